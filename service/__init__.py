@@ -1,0 +1,1 @@
+"""Mergebook: an HTTP tokenization service with a registry of BPE models."""

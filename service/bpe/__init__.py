@@ -1,0 +1,1 @@
+"""Byte-pair encoding: the algorithms, with no knowledge of HTTP or SQL."""

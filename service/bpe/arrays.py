@@ -1,0 +1,19 @@
+"""The array types that the algorithms exchange."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Bytes = NDArray[np.uint8]
+# Signed, because numba turns a mix of signed and unsigned 64-bit integers into floats.
+Ints = NDArray[np.int32]
+Longs = NDArray[np.int64]
+
+
+def as_array(data: bytes) -> Bytes:
+    """A read-only view. Kernels take text in this form only, since each other form would compile again."""
+    return np.frombuffer(data, np.uint8)
+
+
+def ends_of(parts: list[bytes]) -> Ints:
+    """Where each part ends once they are joined."""
+    return np.fromiter(map(len, parts), np.int32, len(parts)).cumsum(dtype=np.int32)

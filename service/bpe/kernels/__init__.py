@@ -1,0 +1,1 @@
+"""The compiled loops. Nothing here checks bounds, so callers validate first."""

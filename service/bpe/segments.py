@@ -1,0 +1,16 @@
+"""A batch of documents on its way to the splitter."""
+
+from typing import NamedTuple
+
+from service.bpe.arrays import Ints
+
+PLAIN = -1
+
+
+class Segments(NamedTuple):
+    """Normalized documents, joined and cut at added tokens. No piece crosses the end of a segment."""
+
+    text: bytes  # UTF-8
+    ends: Ints  # Where each segment ends in `text`. A segment may be empty.
+    added_ids: Ints  # The added token that each segment stands for, or PLAIN.
+    document_ends: Ints  # How many segments there are up to the end of each document. Each has at least one.
