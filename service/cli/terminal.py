@@ -1,0 +1,77 @@
+"""What people read in a terminal. Other people's text passes through `inert`, so it cannot steer the terminal."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+# Control characters, marks that reorder or break a line, and surrogates (from file names that are not UTF-8).
+_ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
+
+
+def inert(text: str, keep: str = "") -> str:
+    return _ACTIVE.sub(lambda found: found[0] if found[0] in keep else repr(found[0])[1:-1], text)
+
+
+def say(message: str) -> None:
+    click.echo(inert(message))
+
+
+def note(message: str) -> None:
+    """A remark beside the result. It goes to standard error, so that pipes do not see it."""
+    click.echo(inert(message), err=True)
+
+
+def print_json(value: object) -> None:
+    text = json.dumps(value, ensure_ascii=False)
+    click.echo(_ACTIVE.sub(lambda found: f"\\u{ord(found[0]):04x}", text).encode())
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """One line a row, never cut or wrapped, so that ids can be copied and lines searched."""
+    from rich.cells import cell_len
+
+    body = list(rows)
+    numeric = [any(type(row[column]) is int for row in body) for column in range(len(headings))]
+    lines = [[_cell(value) for value in row] for row in [headings, *body]]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for number, line in enumerate(lines):
+        cells = []
+        for cell, width, right in zip(line, widths, numeric, strict=True):
+            padding = " " * (width - cell_len(cell))
+            cells.append(padding + cell if right else cell + padding)
+        click.secho("  ".join(cells).rstrip(), bold=number == 0)
+
+
+def print_fields(fields: dict[str, object]) -> None:
+    width = max(map(len, fields))
+    for name, value in fields.items():
+        if value not in (None, "", [], {}):
+            click.echo(f"{click.style(inert(name).ljust(width), bold=True)}  {_cell(value)}")
+
+
+def _cell(value: object) -> str:
+    if type(value) is int:
+        return f"{value:,}"
+    if isinstance(value, dict):
+        return ", ".join(f"{_cell(name)}={inert(str(item))}" for name, item in value.items())
+    if isinstance(value, list):
+        return ", ".join(map(_cell, value))
+    return "" if value is None else inert(str(value))
+
+
+def progress_bars() -> "Progress":
+    """Bars on standard error, if that is a terminal."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+    return Progress(*columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
