@@ -82,7 +82,9 @@ class Table:
         return cls(stored.token_bytes, ends, byte_ids, merges.reshape(-1, 4), stored.pipeline)
 
     def to_bytes(self) -> bytes:
-        ends, byte_ids, merges = (ints.astype("<i4").tobytes() for ints in (self.token_ends, self.byte_ids, self.merges))
+        ends, byte_ids, merges = (
+            ints.astype("<i4").tobytes() for ints in (self.token_ends, self.byte_ids, self.merges)
+        )
         stored = _Stored(FORMAT_VERSION, UNICODE_VERSION, self.token_bytes, ends, byte_ids, merges, self.pipeline)
         return msgspec.msgpack.encode(stored)
 
