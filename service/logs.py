@@ -1,0 +1,87 @@
+"""Logs as JSON lines on standard error, with no user text and no keys."""
+
+import logging
+import os
+import select
+import sys
+import time
+import traceback
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import UTC, datetime
+
+import orjson
+
+_logger = logging.getLogger("mergebook")
+
+
+def configure(level: str) -> None:
+    logging.basicConfig(level=max(logging.WARNING, logging.getLevelNamesMapping()[level.upper()]), force=True)
+    logging.root.handlers = [_Handler()]
+    _logger.setLevel(level.upper())
+
+
+def info(event: str, **fields: object) -> None:
+    _logger.info(event, extra={"fields": fields})
+
+
+def warning(event: str, **fields: object) -> None:
+    _logger.warning(event, extra={"fields": fields})
+
+
+def error(event: str, **fields: object) -> None:
+    _logger.error(event, extra={"fields": fields})
+
+
+def failure(event: str, exception: BaseException, **fields: object) -> None:
+    error(event, **fields, **_without_message(exception))
+
+
+def info_in_bulk(event: str, entries: Iterable[tuple[float, dict[str, object]]]) -> None:
+    """For entries too frequent to afford the `logging` module. Each comes with its time."""
+    if _logger.isEnabledFor(logging.INFO):
+        _write(_line(moment, "info", event, fields) for moment, fields in entries)
+
+
+class _Handler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        fields: dict[str, object] | None = getattr(record, "fields", None)
+        event = record.msg
+        if fields is None:
+            event, fields = record.name, {"message": _without_text(record)}
+        if record.exc_info and record.exc_info[1]:
+            fields |= _without_message(record.exc_info[1])
+        _write([_line(time.time(), record.levelname.lower(), event, {"pid": record.process, **fields})])
+
+
+def _without_message(exception: BaseException) -> dict[str, object]:
+    """An exception's message can quote a request, so only its type and its place are kept."""
+    frames = traceback.extract_tb(exception.__traceback__)
+    return {"exception": type(exception).__name__, "stack": [f"{f.filename}:{f.lineno} {f.name}" for f in frames]}
+
+
+def _without_text(record: logging.LogRecord) -> str:
+    """Libraries quote requests in a message's arguments, or after its first ': '. Numbers are safe."""
+    arguments = tuple(value if isinstance(value, int | float) else "-" for value in record.args or ())
+    message = str(record.msg)
+    with suppress(TypeError, ValueError):
+        message %= arguments
+    return message.partition(": ")[0]
+
+
+def _line(moment: float, level: str, event: str, fields: dict[str, object]) -> bytes:
+    entry = {"time": datetime.fromtimestamp(moment, UTC), "level": level, "event": event, **fields}
+    return orjson.dumps(entry, option=orjson.OPT_UTC_Z | orjson.OPT_APPEND_NEWLINE)
+
+
+def _write(lines: Iterable[bytes]) -> None:
+    """Whole lines, in writes so small that a pipe does not mix them with those of another process."""
+    block = bytearray()
+    with suppress(OSError):  # A full disk under the log must not stop the service.
+        for line in lines:
+            if len(block) + len(line) > select.PIPE_BUF:
+                os.write(sys.stderr.fileno(), block)
+                block.clear()
+            block += line
+        if block:
+            os.write(sys.stderr.fileno(), block)

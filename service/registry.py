@@ -1,0 +1,92 @@
+"""From a key and a model id to a loaded tokenizer, with no query on the way.
+
+Look-ups are cached in a view that any write to the registry throws away. A write on this machine is seen at once,
+through shared memory. One on another machine is seen through the database's generation number, which `refresh` reads.
+"""
+
+import time
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from service.bpe.tokenizer import Tokenizer
+from service.errors import Unauthorized
+from service.loaded import LoadedTokenizers
+from service.settings import Settings
+from service.store import Store
+from service.store.keys import digest
+from service.store.records import ADMIN, Caller, ModelRecord
+
+# A view that the database has not confirmed for this long is not used: a revoked key must stop working in time.
+TRUSTED_SECONDS = 0.9
+_MAX_CACHED_IDS = 10_000
+
+
+class Model(NamedTuple):
+    record: ModelRecord
+    tokenizer: Tokenizer
+
+
+@dataclass(slots=True)
+class _View:
+    stamp: bytes = b""
+    generation: int = -1
+    trusted_until: float = 0
+    callers: dict[bytes, Caller | None] = field(default_factory=dict)
+    records: dict[tuple[Caller, str], ModelRecord] = field(default_factory=dict)
+
+
+class Registry:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.store = Store(settings)
+        self.tokenizers = LoadedTokenizers(self.store.versions.table, settings.memory_budget_bytes)
+        self._stamp = self.store.database.registry_changed.stamp
+        self._view = _View()
+
+    def is_open(self) -> bool:
+        return not self.settings.admin_key and not self._current_view().callers
+
+    def authenticate(self, key: str | None) -> Caller:
+        callers = self._current_view().callers
+        if not callers:
+            return ADMIN
+        if not key:
+            raise Unauthorized("This server needs a key. Send the header 'Authorization: Bearer <key>'.")
+        caller = callers.get(digest(key))
+        if caller is None:
+            raise Unauthorized("The key is unknown or revoked. Ask the server's admin for a new one.")
+        return caller
+
+    def resolve(self, caller: Caller, model_id: str) -> ModelRecord:
+        records = self._current_view().records
+        record = records.get((caller, model_id))
+        if record is None:
+            if len(records) >= _MAX_CACHED_IDS:
+                records.clear()
+            record = records[caller, model_id] = self.store.versions.find(caller, model_id)
+        return record
+
+    def load(self, caller: Caller, model_id: str) -> Model:
+        record = self.resolve(caller, model_id)
+        return Model(record, self.tokenizers.get(record))
+
+    def refresh(self) -> _View:
+        """A server calls this in the background, more often than TRUSTED_SECONDS, so that no request has to."""
+        # Both are read before the query: a write that it misses then still ends this view.
+        stamp, trusted_until = self._stamp(), time.monotonic() + TRUSTED_SECONDS
+        generation = self.store.database.generation()
+        old = self._view
+        if generation == old.generation:
+            view = _View(stamp, generation, trusted_until, old.callers, old.records)
+        else:
+            view = _View(stamp, generation, trusted_until, self.store.keys.callers())
+            if self.settings.admin_key:
+                view.callers[digest(self.settings.admin_key)] = ADMIN
+        self._view = view
+        return view
+
+    def _current_view(self) -> _View:
+        view = self._view
+        if view.stamp == self._stamp() and time.monotonic() < view.trusted_until:
+            return view
+        return self.refresh()
