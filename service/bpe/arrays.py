@@ -17,3 +17,10 @@ def as_array(data: bytes) -> Bytes:
 def ends_of(parts: list[bytes]) -> Ints:
     """Where each part ends once they are joined."""
     return np.fromiter(map(len, parts), np.int32, len(parts)).cumsum(dtype=np.int32)
+
+
+def aligned_longs(size: int, value: int) -> Longs:
+    """Starts on a cache line, so that no slot of a hash table lies across two."""
+    memory = np.full(size + 8, value, np.int64)
+    skipped = -memory.ctypes.data % 64 // 8
+    return memory[skipped : skipped + size]

@@ -24,6 +24,11 @@ def _pointer(context: Any, builder: Any, signature: Any, args: Any, to: Any, pos
     return builder.bitcast(builder.gep(array.data, [index]), to.as_pointer())
 
 
+def _repeated(builder: Any, value: Any, vector_type: Any) -> Any:
+    first = builder.insert_element(vector_type(ir.Undefined), value, I32(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(I32, vector_type.count)(None))
+
+
 @intrinsic
 def load_word(_: Any, array: Any, index: Any) -> Any:
     """Eight bytes at any alignment, as a little-endian int64."""
@@ -52,8 +57,7 @@ def bytes_at_least(_: Any, array: Any, index: Any, threshold: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         block = ir.VectorType(I8, 64)
         values = builder.load(_pointer(context, builder, signature, args, block), align=1)
-        first = builder.insert_element(block(ir.Undefined), builder.trunc(args[2], I8), I32(0))
-        thresholds = builder.shuffle_vector(first, first, ir.VectorType(I32, 64)(None))
+        thresholds = _repeated(builder, builder.trunc(args[2], I8), block)
         return builder.bitcast(builder.icmp_unsigned(">=", values, thresholds), I64)
 
     return types.int64(array, index, types.int64), emit
@@ -93,3 +97,17 @@ def fold_multiply(_: Any, left: Any, right: Any) -> Any:
         return builder.xor(builder.trunc(product, I64), builder.trunc(builder.lshr(product, wide(64)), I64))
 
     return types.int64(types.int64, types.int64), emit
+
+
+@intrinsic
+def least_of_8(_: Any, array: Any, index: Any, flip: Any) -> Any:
+    """The least of eight int64 values, each xored with `flip` first."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        block = ir.VectorType(I64, 8)
+        values = builder.load(_pointer(context, builder, signature, args, block), align=8)
+        prototype = ir.FunctionType(I64, [block])
+        least = cgutils.get_or_insert_function(builder.module, prototype, "llvm.vector.reduce.smin.v8i64")
+        return builder.call(least, [builder.xor(values, _repeated(builder, args[2], block))])
+
+    return types.int64(array, index, types.int64), emit

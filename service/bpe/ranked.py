@@ -1,0 +1,22 @@
+"""Merges for vocabularies that only rank their tokens, as tiktoken's and SentencePiece's do.
+
+Those join any two neighbours that spell a token. But the merges inside a token's span happen in the same order in any
+context, so each token is only ever formed from one pair, and that one merge gives the same ids.
+"""
+
+import numpy as np
+
+from service.bpe.arrays import Ints, as_array
+from service.bpe.kernels.vocabulary import recover_merges
+from service.bpe.rules import rules_of
+from service.bpe.table import RANK, RESULT, Table
+
+
+def merges_from_ranks(table_without_merges: Table, ranks: Ints) -> Ints:
+    """`ranks[id]` is the token's priority, lowest first and ties allowed, or -1 if merging never makes it."""
+    table, lengths = table_without_merges, table_without_merges.token_lengths
+    ids = np.flatnonzero((ranks >= 0) & (lengths > 1)).astype(np.int32)
+    ids = ids[np.argsort(lengths[ids], kind="stable")]
+    rules = rules_of(table, spare_merges=len(ids))
+    merges = recover_merges(rules, as_array(table.token_bytes), table.token_ends, ids, ranks.astype(np.int32))
+    return merges[np.lexsort((merges[:, RESULT], merges[:, RANK]))]

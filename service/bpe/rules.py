@@ -1,0 +1,55 @@
+"""Table -> the arrays that the merge kernel reads."""
+
+import secrets
+
+import numpy as np
+
+from service.bpe.arrays import Bytes, Ints, aligned_longs, as_array
+from service.bpe.kernels.merge import BUCKET, EMPTY, NEVER, Rules, add_merges
+from service.bpe.table import LEFT, MISSING, RIGHT, Table
+
+_MERGES_PER_BUCKET = 3.5  # At most; so few buckets overflow that the check for it is predicted right.
+
+
+def random_seed() -> int:
+    """For hashing. No result depends on it, and nobody can prepare input that collides."""
+    return secrets.randbits(62) | 1 << 62 | 1
+
+
+def rules_of(table: Table, spare_merges: int = 0) -> Rules:
+    capacity = len(table.merges) + spare_merges
+    buckets = 1 << int(capacity / _MERGES_PER_BUCKET).bit_length()
+    rules = Rules(
+        pairs=aligned_longs(buckets * BUCKET, EMPTY),
+        outcomes=np.full(capacity + 1, NEVER, np.int64),
+        byte_ids=table.byte_ids,
+        character_ids=_character_ids(table),
+        seed=random_seed(),
+    )
+    add_merges(rules, table.merges)
+    return rules
+
+
+def joinable_bytes(table: Table) -> Bytes:
+    """For every two bytes, whether a token can lie across them. Elsewhere a piece falls into independent parts."""
+    text, ends = as_array(table.token_bytes), table.token_ends
+    left, right = table.merges[:, LEFT], table.merges[:, RIGHT]
+    joinable = np.zeros((256, 256), np.uint8)
+    joinable[text[ends[left] - 1], text[ends[right] - table.token_lengths[right]]] = True
+    if table.pipeline.symbols == "characters":
+        joinable[:, 0x80:0xC0] = True
+    return joinable.reshape(-1)
+
+
+def _character_ids(table: Table) -> Ints:
+    if table.pipeline.symbols == "bytes":
+        return np.empty(0, np.int32)
+    short = np.flatnonzero((table.token_lengths > 0) & (table.token_lengths <= 4))
+    ids = {}
+    for id_ in np.setdiff1d(short, [*table.byte_ids, *table.special_tokens.values()]).tolist():
+        token = table.token(id_)
+        if len(text := token.decode(errors="ignore")) == 1 and text.encode() == token:
+            ids[ord(text)] = id_
+    by_code_point = np.full(max(ids, default=0) + 1, MISSING, np.int32)
+    by_code_point[list(ids)] = list(ids.values())
+    return by_code_point
