@@ -26,6 +26,9 @@ class Batch(NamedTuple):
     def framed(self, before: tuple[int, ...], after: tuple[int, ...]) -> "Batch":
         """With the same ids put around every row."""
         frame = np.array(before + after, np.int32)
-        places = np.column_stack([self.ends - self.counts()] * len(before) + [self.ends] * len(after))
-        ids = np.insert(self.ids, places.reshape(-1), np.tile(frame, len(self.ends)))
+        ids = np.insert(self.ids, self.frame_places(len(before), len(after)), np.tile(frame, len(self.ends)))
         return Batch(ids, self.ends + len(frame) * np.arange(1, len(self.ends) + 1, dtype=np.int32))
+
+    def frame_places(self, before: int, after: int) -> Ints:
+        """Where to insert so many values before and after every row."""
+        return np.column_stack([self.ends - self.counts(), self.ends]).repeat([before, after], axis=1).reshape(-1)

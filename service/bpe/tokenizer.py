@@ -47,9 +47,12 @@ class Tokenizer:
         return self.encode_batch((text,), special, add_template).ids
 
     def encode_batch(self, texts: Sequence[str], special: Special = "text", add_template: bool = False) -> Batch:
-        segments = self.preparer.prepare(utf8(texts), special)
-        batch = by_document(self.encode_segments(segments), segments)
+        batch = self.encode_utf8(utf8(texts), special)
         return self.with_template(batch) if add_template else batch
+
+    def encode_utf8(self, documents: Sequence[bytes], special: Special = "text") -> Batch:
+        segments = self.preparer.prepare(documents, special)
+        return by_document(self.encode_segments(segments), segments)
 
     def encode_segments(self, segments: Segments) -> Batch:
         """A row for each segment."""

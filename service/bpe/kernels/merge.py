@@ -5,7 +5,7 @@ from typing import NamedTuple
 from service.bpe.arrays import Bytes, Ints, Longs
 from service.bpe.kernels.intrinsics import fold_multiply, least_of_8
 from service.bpe.kernels.jit import inlined, kernel, signed, subroutine, unsigned
-from service.bpe.kernels.utf8 import character_size, code_point
+from service.bpe.kernels.utf8 import character_at, character_size, is_inside_character
 from service.bpe.table import LEFT, MISSING, RANK, RESULT, RIGHT
 
 ID_BITS, INDEX_BITS = 21, 21
@@ -117,15 +117,11 @@ def _first_symbols(rules: Rules, text: Bytes, start: int, end: int, ids: Ints) -
 
 @subroutine
 def _character(rules: Rules, text: Bytes, start: int, end: int) -> tuple[int, int]:
-    lead = signed(text[start])
-    width = character_size(lead)
-    if 0x80 <= lead < 0xC0 or start + width > end:
+    """The id and size of the character here. A vocabulary's tokens come this way too, and may be any bytes."""
+    if is_inside_character(text, start) or start + character_size(text[start]) > end:
         return MISSING, 1
-    word = 0
-    for index in range(width):
-        word |= signed(text[start + index]) << 8 * index
-    point = code_point(word) if width > 1 else lead
-    return signed(rules.character_ids[point]) if point < len(rules.character_ids) else MISSING, width
+    point, after = character_at(text, start)
+    return signed(rules.character_ids[point]) if point < len(rules.character_ids) else MISSING, after - start
 
 
 @inlined
