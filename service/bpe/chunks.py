@@ -51,7 +51,9 @@ def truncate(tokenizer: Tokenizer, text: str, max_tokens: int, keep: Literal["st
         slack = _more_slack(slack, count - max_tokens)
 
 
-def chunk(tokenizer: Tokenizer, text: str, max_tokens: int, overlap: int = 0, max_chars: int = MAX_CHARS) -> list[Chunk]:
+def chunk(
+    tokenizer: Tokenizer, text: str, max_tokens: int, overlap: int = 0, max_chars: int = MAX_CHARS
+) -> list[Chunk]:
     if overlap >= max_tokens:
         raise Invalid(f"`overlap` is {overlap}, but must be below `max_tokens`, which is {max_tokens}.")
     chunker = _Chunker(tokenizer, text, max_tokens, overlap)

@@ -14,7 +14,9 @@ from service.bpe.tokenizer import Tokenizer
 
 
 def compile_kernels() -> None:
-    pipeline = Pipeline(added_tokens=(AddedToken("<s>", 257),), normalizers=("lowercase",), splits=STOCK_PATTERNS["gpt4"])
+    pipeline = Pipeline(
+        added_tokens=(AddedToken("<s>", 257),), normalizers=("lowercase",), splits=STOCK_PATTERNS["gpt4"]
+    )
     bare = Table.from_tokens({byte: bytes([byte]) for byte in range(256)} | {256: b"ab"}, [], pipeline)
     tokenizer = Tokenizer(replace(bare, merges=merges_from_ranks(bare, np.arange(bare.vocab_size, dtype=np.int32))))
     tokenizer.decode(tokenizer.encode("Ab<s>", "parse"))

@@ -38,7 +38,8 @@ def recall(cache: Cache, text: Bytes, start: int, size: int, key: tuple[int, int
     while True:
         stored = slots[unsigned(slot + 1)]
         if (slots[unsigned(slot)] ^ low) | (stored ^ high) & KEY_MASK == 0:
-            if count := stored >> COUNT_SHIFT & 7:
+            count = stored >> COUNT_SHIFT & 7
+            if count:
                 copy_16_bytes(out, at, slots, slot + 2)
                 return signed(at + count)
             place, count = slots[unsigned(slot + 2)], slots[unsigned(slot + 3)]
@@ -51,7 +52,9 @@ def recall(cache: Cache, text: Bytes, start: int, size: int, key: tuple[int, int
 
 
 @subroutine
-def remember(cache: Cache, text: Bytes, start: int, size: int, key: tuple[int, int, int], ids: Ints, count: int) -> None:
+def remember(
+    cache: Cache, text: Bytes, start: int, size: int, key: tuple[int, int, int], ids: Ints, count: int
+) -> None:
     """`key` names the free slot, and `ids` has four entries to spare. Does nothing if there is no room."""
     low, high, slot = key
     slots, place = cache.slots, cache.usage[SPILL_USED]

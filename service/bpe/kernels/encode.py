@@ -14,7 +14,7 @@ from service.bpe.table import MAX_TOKEN_BYTES
 
 BATCH = 64  # Pieces whose slots are fetched from memory together.
 BYTES_PER_TURN = 1 << 18  # Then the kernel returns, so that a long text does not keep the cache from other threads.
-PART = 32 << 56  # In a key: part of a piece, to which `whole_pieces` does not apply.
+PART = 1 << 60  # In a key: part of a piece, to which `whole_pieces` does not apply.
 
 Cursor = tuple[int, int, int]  # The next segment, the next piece, and the number of ids written.
 
@@ -67,7 +67,9 @@ def _prepare_keys(cache: Cache, text: Bytes, start: int, ends: Ints, keys: Longs
 
 
 @subroutine
-def _encode_batch(model: Model, text: Bytes, start: int, ends: Ints, keys: Longs, work: Longs, out: Ints, at: int) -> int:
+def _encode_batch(
+    model: Model, text: Bytes, start: int, ends: Ints, keys: Longs, work: Longs, out: Ints, at: int
+) -> int:
     for index in range(len(ends)):
         size = ends[index] - start
         low, high = keys[3 * index], keys[3 * index + 1]

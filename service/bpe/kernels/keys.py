@@ -7,8 +7,7 @@ from service.bpe.kernels.intrinsics import fold_multiply, load_word
 from service.bpe.kernels.jit import inlined, signed, subroutine, unsigned
 
 SHORT = 15  # Up to this many bytes, a piece is its own key.
-SIZE_SHIFT = 56  # The last byte of a key: a short piece's size, or LONG. Its top three bits are left to the user.
-LONG = 16 << SIZE_SHIFT
+SIZE_SHIFT = 56  # The last byte of a key: a short piece's size, else zero. Its top four bits are left free.
 
 _MASKS = np.array([[0xFF] * size + [0] * (16 - size) for size in range(SHORT + 1)], np.uint8).view(np.int64).ravel()
 _ODD = 0x2545F4914F6CDD1D
@@ -18,7 +17,7 @@ _ODD = 0x2545F4914F6CDD1D
 def piece_key(text: Bytes, start: int, size: int, seed: int) -> tuple[int, int]:
     """The second word is never zero. Equal keys of long pieces prove nothing: compare the bytes too."""
     if size > SHORT:
-        return _hash_long(text, start, size, seed), LONG | size
+        return _hash_long(text, start, size, seed), size
     if start + 16 > len(text):
         low, high = _load_near_end(text, start, size)
     else:

@@ -79,7 +79,10 @@ def merge(rules: Rules, text: Bytes, start: int, end: int, work: Longs, out: Int
         _offer(rules, queue, results, node, ids[node], ids[node + 1])
     root, width = _build_levels(queue, size)
 
-    while (best := _least(queue, root, width)) < NEVER:
+    while True:
+        best = _least(queue, root, width)
+        if best >= NEVER:
+            break
         node = best & LOW_HALF
         before, gone = links[unsigned(node)] >> 32, links[unsigned(node)] & LOW_HALF
         after = links[unsigned(gone)] & LOW_HALF

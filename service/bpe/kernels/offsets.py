@@ -24,7 +24,9 @@ def byte_spans(ids: Ints, id_ends: Ints, segment_ends: Ints, token_lengths: Ints
 @allocating_kernel
 def count_characters(text: Bytes, spans: Ints, astral_units: int) -> None:
     """Turn byte spans into character spans, in place, widening each to whole characters."""
-    before = np.empty((len(text) + 1, 2), np.int32)  # Units before a span that starts here, and up to one that ends here.
+    before = np.empty(
+        (len(text) + 1, 2), np.int32
+    )  # Units before a span that starts here, and up to one that ends here.
     started = ended = 0
     for at, byte in enumerate(text):
         is_lead = byte & 0xC0 != 0x80
