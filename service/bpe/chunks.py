@@ -131,7 +131,7 @@ def _more_slack(slack: int, excess: int) -> int:
 def _check_size(size: float, max_chars: int) -> None:
     if size > max_chars:
         raise TooLarge(
-            f"The chunks would total more than {max_chars} characters. Lower `overlap`, raise `max_tokens` or send less."
+            f"The chunks would total more than {max_chars} characters. Lower `overlap` or raise `max_tokens`."
         )
 
 

@@ -1,7 +1,8 @@
 """Seeded random text of the kinds that split patterns tell apart."""
 
 FRAGMENTS = [
-    *"  \n\n\r\t\x0b\x1c\x85\xa0\u3000'''sStTdmlLvre\u017fabAZ0123٣½.,/!-_\x00é\u0301ǅʰ中文かな한яЯ🦊\u200d\u0558\ua7cb\u0295",
+    *"  \n\n\r\t\x0b\x1c\x85\xa0\u3000'''sStTdmlLvre\u017f",
+    *"abAZ0123٣½.,/!-_\x00é\u0301ǅʰ中文かな한яЯ🦊\u200d\u0558\ua7cb\u0295",
     *["'ll", "'RE", "\r\n", "   ", "the", " of", "12345", "\U00031350", "\U0010ffff"],
 ]
 

@@ -29,7 +29,7 @@ class Model(NamedTuple):
 def encode(
     model: Model, text: Bytes, ends: Ints, segment_ends: Ints, added_ids: Ints, out: Ints, id_ends: Ints, cursor: Cursor
 ) -> Cursor:
-    """Go on from `cursor` until the text ends, the turn is over or the cache is full. `out` needs four spare entries."""
+    """Go on from `cursor` until the text or the turn ends, or the cache is full. `out` needs four spare entries."""
     segment, piece, at = cursor
     keys, work = np.empty(3 * BATCH, np.int64), np.empty(work_needed(256), np.int64)
     start = signed(ends[piece - 1]) if piece else 0
