@@ -2,7 +2,7 @@
 
 import glob
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -37,6 +37,12 @@ def _files_under(path: Path) -> Iterator[Path]:
     for child in sorted(path.iterdir()):
         if not child.name.startswith(".") and (child.is_file() or (child.is_dir() and not child.is_symlink())):
             yield from _files_under(child)
+
+
+def total_size(paths: Sequence[Path]) -> int | None:
+    """None if a pipe is among them."""
+    sized = all(path != STDIN and path.is_file() for path in paths)
+    return sum(path.stat().st_size for path in paths) if sized else None
 
 
 def label(path: Path) -> str:

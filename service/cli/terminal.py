@@ -4,6 +4,7 @@ import json
 import re
 import sys
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from typing import TYPE_CHECKING
 
 import click
@@ -30,9 +31,23 @@ def note(message: str) -> None:
     click.echo(inert(message), err=True)
 
 
+def when(timestamp: str | None) -> str | None:
+    """An ISO 8601 time, to the minute, in the reader's time zone."""
+    return timestamp and f"{datetime.fromisoformat(timestamp).astimezone():%Y-%m-%d %H:%M}"
+
+
 def print_json(value: object) -> None:
     text = json.dumps(value, ensure_ascii=False)
     click.echo(_ACTIVE.sub(lambda found: f"\\u{ord(found[0]):04x}", text).encode())
+
+
+def print_bytes(data: bytes) -> None:
+    """Exact in a pipe or a file; inert on a terminal."""
+    if sys.stdout.isatty():
+        text = inert(data.decode(errors="backslashreplace"), keep="\n\t")
+        click.echo(text, nl=not text.endswith("\n"))
+    else:
+        click.echo(data, nl=False)
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
