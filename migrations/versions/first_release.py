@@ -71,6 +71,7 @@ def upgrade() -> None:
         Column("new_version", Boolean),
         Column("error", Text),
         Column("error_code", Text),
+        Column("error_status", Integer),
         Column("created_at", Text, nullable=False),
         Column("created_by", Text, nullable=False),
         Column("finished_at", Text),

@@ -27,13 +27,12 @@ from service.settings import Settings
 from service.store.schema import generation
 from service.store.signals import Signal
 
-DISK_FULL = "disk_full"
-
-_FULL = (DISK_FULL, "The database cannot write: its disk is full or failing. Nothing was stored. Free space and retry.")
+_FULL = ("disk_full", "The database's disk is full or failing. Nothing was stored. Free some space and retry.")
 _LOCKED = ("database_locked", "Another process has kept the database locked. Nothing was stored. Retry shortly.")
 _DAMAGED = ("database_damaged", "The database file is damaged. Restore it from a backup.")
 _READ_ONLY = ("database_read_only", "The database is read-only. Nothing was stored. Give the server write access.")
 _UNREACHABLE = ("database_unavailable", "The database cannot be reached. Retry shortly.")
+PASSING_FAULTS = {_LOCKED[0], _UNREACHABLE[0]}
 # By SQLite's error name or PostgreSQL's SQLSTATE.
 _FAULTS = {
     "SQLITE_FULL": _FULL,

@@ -53,7 +53,7 @@ class Leases:
         )
         with self._database.write() as connection:
             exhausted = abandoned & (jobs.c.attempts >= self._max_attempts)
-            finish(connection, exhausted, "failed", error=reason, error_code="trainer_died")
+            finish(connection, exhausted, "failed", **_outcome(Unavailable(reason, "trainer_died")))
             row = connection.execute(
                 update(jobs)
                 .where(jobs.c.job_id == oldest.with_for_update(skip_locked=True).correlate(None).scalar_subquery())
@@ -97,7 +97,7 @@ class Leases:
 
     def fail(self, lease: Lease, problem: Problem) -> None:
         with self._database.write() as connection:
-            if not finish(connection, _held(lease), "failed", error=storable(problem.detail), error_code=problem.code):
+            if not finish(connection, _held(lease), "failed", **_outcome(problem)):
                 raise LeaseLost
         self._database.jobs_changed.send()
 
@@ -109,3 +109,7 @@ class Leases:
 
 def _held(lease: Lease) -> ColumnElement[bool]:
     return (jobs.c.job_id == lease.job_id) & (jobs.c.state == "running") & (jobs.c.trainer == lease.trainer)
+
+
+def _outcome(problem: Problem) -> dict[str, object]:
+    return {"error": storable(problem.detail), "error_code": problem.code, "error_status": problem.status}

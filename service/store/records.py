@@ -123,6 +123,7 @@ class JobRecord(Struct):
     model_id: str | None
     error: str | None
     error_code: str | None
+    error_status: int | None
     new_version: bool | None
     attempts: int
     created_at: str
