@@ -11,6 +11,7 @@ import tarfile
 import tempfile
 from collections.abc import Iterator
 from functools import cache
+from itertools import islice
 from pathlib import Path
 
 FOLDER = Path(os.environ.get("MERGEBOOK_TEST_CORPORA") or Path(__file__).parent / "data")
@@ -70,10 +71,10 @@ def plain_path(name: str) -> Path:
     return target
 
 
-def documents(name: str) -> list[str]:
+def documents(name: str, limit: int | None = None) -> list[str]:
     """New strings on every call, since a string remembers its UTF-8 form once a library has asked for it."""
     with path(name).open("rb") as lines:
-        return [json.loads(line)["text"] for line in lines]
+        return [json.loads(line)["text"] for line in islice(lines, limit)]
 
 
 def _documents(package: str, wanted: str) -> Iterator[str]:
