@@ -7,15 +7,18 @@ from typing import NamedTuple
 
 from service.bpe.arrays import Bytes, Ints, Longs
 from service.bpe.kernels.intrinsics import copy_16_bytes
-from service.bpe.kernels.jit import inlined, kernel, signed, subroutine, unsigned
+from service.bpe.kernels.jit import inlined, kernel, signed, unsigned
 from service.bpe.kernels.keys import SHORT, hash_key, piece_key, same_long_bytes
 from service.bpe.kernels.vocabulary import token_span
+from service.bpe.table import MAX_TOKEN_BYTES
 
 SLOT = 4  # int64 values in a slot
 INLINE_IDS = 4
 COUNT_SHIFT = 61  # The key's spare bits say how many ids are in the slot itself.
 KEY_MASK = (1 << COUNT_SHIFT) - 1
 FREE_SLOTS, SPILL_USED, MISSES = range(3)  # The entries of `usage`.
+
+Key = tuple[int, int, int]  # The two words of a piece's key, and the slot from which to search.
 
 
 class Cache(NamedTuple):
@@ -31,7 +34,21 @@ def home_slot(cache: Cache, low: int, high: int) -> int:
 
 
 @inlined
-def recall(cache: Cache, text: Bytes, start: int, size: int, key: tuple[int, int, int], out: Ints, at: int) -> int:
+def recall_simple(slots: Longs, keys: Longs, index: int, stop: int, out: Ints, at: int) -> tuple[int, int]:
+    """The common case of `recall`, in a loop of its own: go on while pieces have their ids in their home slots."""
+    while index < stop:
+        low, high, slot = keys[unsigned(3 * index)], keys[unsigned(3 * index + 1)], keys[unsigned(3 * index + 2)]
+        stored = slots[unsigned(slot + 1)]
+        count = stored >> COUNT_SHIFT & 7
+        if (slots[unsigned(slot)] ^ low) | (stored ^ high) & KEY_MASK or not count:
+            break
+        copy_16_bytes(out, at, slots, slot + 2)
+        index, at = index + 1, at + count
+    return index, at
+
+
+@inlined
+def recall(cache: Cache, text: Bytes, start: int, size: int, key: Key, out: Ints, at: int) -> int:
     """Write the piece's ids to `out` from `at` and return where they end, or return `~slot` for the free slot."""
     low, high, slot = key
     slots = cache.slots
@@ -51,15 +68,14 @@ def recall(cache: Cache, text: Bytes, start: int, size: int, key: tuple[int, int
         slot = slot + SLOT & len(slots) - 1
 
 
-@subroutine
-def remember(
-    cache: Cache, text: Bytes, start: int, size: int, key: tuple[int, int, int], ids: Ints, count: int
-) -> None:
-    """`key` names the free slot, and `ids` has four entries to spare. Does nothing if there is no room."""
+@inlined
+def remember(cache: Cache, text: Bytes, start: int, size: int, key: Key, ids: Ints, count: int) -> None:
+    """`ids` has four entries to spare. Does nothing if there is no room."""
     low, high, slot = key
     slots, place = cache.slots, cache.usage[SPILL_USED]
-    if not cache.usage[FREE_SLOTS]:
+    if not cache.usage[FREE_SLOTS] or size > MAX_TOKEN_BYTES:
         return
+    slot = _free_slot(slots, slot)
     if size <= SHORT and count <= INLINE_IDS:
         high |= count << COUNT_SHIFT
         copy_16_bytes(slots, slot + 2, ids, 0)
@@ -88,10 +104,9 @@ def _copy(
 
 
 @inlined
-def _free_slot(cache: Cache, low: int, high: int) -> int:
-    slot = home_slot(cache, low, high)
-    while cache.slots[unsigned(slot + 1)]:
-        slot = slot + SLOT & len(cache.slots) - 1
+def _free_slot(slots: Longs, slot: int) -> int:
+    while slots[unsigned(slot + 1)]:
+        slot = slot + SLOT & len(slots) - 1
     return slot
 
 
@@ -101,14 +116,14 @@ def remember_tokens(cache: Cache, token_bytes: Bytes, token_ends: Ints, ids: Int
     for index in range(len(ids) - INLINE_IDS):
         start, end = token_span(token_ends, ids[index])
         low, high = piece_key(token_bytes, start, end - start, cache.seed)
-        remember(cache, token_bytes, start, end - start, (low, high, _free_slot(cache, low, high)), ids[index:], 1)
+        remember(cache, token_bytes, start, end - start, (low, high, home_slot(cache, low, high)), ids[index:], 1)
 
 
 @kernel
 def move_slots(old_slots: Longs, cache: Cache) -> None:
     for old in range(0, len(old_slots), SLOT):
         if old_slots[old + 1]:
-            slot = _free_slot(cache, old_slots[old], old_slots[old + 1] & KEY_MASK)
+            slot = _free_slot(cache.slots, home_slot(cache, old_slots[old], old_slots[old + 1] & KEY_MASK))
             for index in range(SLOT):
                 cache.slots[slot + index] = old_slots[old + index]
             cache.usage[FREE_SLOTS] -= 1

@@ -5,12 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from service.bpe.arrays import Bytes, Ints, Longs
-from service.bpe.kernels.cache import FREE_SLOTS, MISSES, Cache, home_slot, recall, remember
+from service.bpe.kernels.cache import FREE_SLOTS, MISSES, Cache, Key, home_slot, recall, recall_simple, remember
 from service.bpe.kernels.intrinsics import prefetch
 from service.bpe.kernels.jit import allocating_kernel, inlined, signed, subroutine, unsigned
 from service.bpe.kernels.keys import SHORT, piece_key
 from service.bpe.kernels.merge import Rules, merge, work_needed
-from service.bpe.table import MAX_TOKEN_BYTES
 
 BATCH = 64  # Pieces whose slots are fetched from memory together.
 BYTES_PER_TURN = 1 << 18  # Then the kernel returns, so that a long text does not keep the cache from other threads.
@@ -66,54 +65,48 @@ def _prepare_keys(cache: Cache, text: Bytes, start: int, ends: Ints, keys: Longs
     return longest
 
 
-@subroutine
+@inlined
 def _encode_batch(
     model: Model, text: Bytes, start: int, ends: Ints, keys: Longs, work: Longs, out: Ints, at: int
 ) -> int:
-    for index in range(len(ends)):
-        size = ends[index] - start
-        low, high = keys[3 * index], keys[3 * index + 1]
-        found = recall(model.cache, text, start, size, (low, high, keys[3 * index + 2]), out, at)
-        at = found if found >= 0 else _encode_new(model, text, start, size, (low, high, ~found), work, out, at)
-        start += size
-    return at
-
-
-@subroutine
-def _encode_new(
-    model: Model, text: Bytes, start: int, size: int, key: tuple[int, int, int], work: Longs, out: Ints, at: int
-) -> int:
-    """A long piece is cut where no token can lie across, since its parts are cheaper to merge and likelier known."""
-    cache, end, first = model.cache, start + size, at
-    cache.usage[MISSES] += 1
-    part = start
-    if size > SHORT:
-        for cut in range(start + 1, end):
-            if not model.joinable[unsigned(signed(text[unsigned(cut - 1)]) << 8 | text[unsigned(cut)])]:
-                at, part = _encode_part(model, text, part, cut - part, work, out, at), cut
-    if part == start:
-        return _merge_and_remember(model, text, start, size, key, work, out, at)
-    at = _encode_part(model, text, part, end - part, work, out, at)
-    if size <= MAX_TOKEN_BYTES:
-        # A part may have taken the slot that was free.
-        slot = ~recall(cache, text, start, size, key, out, at)
-        remember(cache, text, start, size, (key[0], key[1], slot), out[first:], at - first)
-    return at
-
-
-@subroutine
-def _encode_part(model: Model, text: Bytes, start: int, size: int, work: Longs, out: Ints, at: int) -> int:
-    low, high = piece_key(text, start, size, model.cache.seed)
-    high |= PART
-    found = recall(model.cache, text, start, size, (low, high, home_slot(model.cache, low, high)), out, at)
-    return found if found >= 0 else _merge_and_remember(model, text, start, size, (low, high, ~found), work, out, at)
+    index = 0
+    while True:
+        index, at = recall_simple(model.cache.slots, keys, index, len(ends), out, at)
+        if index == len(ends):
+            return at
+        begin = signed(ends[index - 1]) if index else start
+        size, low, high = ends[index] - begin, keys[3 * index], keys[3 * index + 1]
+        found = recall(model.cache, text, begin, size, (low, high, keys[3 * index + 2]), out, at)
+        at = found if found >= 0 else _encode_new(model, text, begin, size, (low, high, ~found), work, out, at)
+        index += 1
 
 
 @inlined
-def _merge_and_remember(
-    model: Model, text: Bytes, start: int, size: int, key: tuple[int, int, int], work: Longs, out: Ints, at: int
-) -> int:
-    end = merge(model.rules, text, start, start + size, work, out, at)
-    if size <= MAX_TOKEN_BYTES:
-        remember(model.cache, text, start, size, key, out[at:], end - at)
-    return end
+def _encode_new(model: Model, text: Bytes, start: int, size: int, key: Key, work: Longs, out: Ints, at: int) -> int:
+    """A long piece is cut where no token can lie across, since its parts are cheaper to merge and likelier known."""
+    cache, first, part, end = model.cache, at, start, start + size
+    cache.usage[MISSES] += 1
+    part_key = key
+    while part < end:
+        cut = _next_cut(model.joinable, text, part, end) if size > SHORT else end
+        found = -1
+        if cut - part < size:
+            low, high = piece_key(text, part, cut - part, cache.seed)
+            high |= PART
+            found = recall(cache, text, part, cut - part, (low, high, home_slot(cache, low, high)), out, at)
+            part_key = low, high, ~found
+        if found < 0:
+            found = merge(model.rules, text, part, cut, work, out, at)
+            remember(cache, text, part, cut - part, part_key, out[at:], found - at)
+        part, at = cut, found
+    if part_key[1] & PART:
+        remember(cache, text, start, size, key, out[first:], at - first)
+    return at
+
+
+@inlined
+def _next_cut(joinable: Bytes, text: Bytes, start: int, end: int) -> int:
+    cut = start + 1
+    while cut < end and joinable[unsigned(signed(text[unsigned(cut - 1)]) << 8 | text[unsigned(cut)])]:
+        cut += 1
+    return cut

@@ -51,6 +51,20 @@ def copy_16_bytes(_: Any, target: Any, target_index: Any, source: Any, source_in
 
 
 @intrinsic
+def copy_8_ints_plus(_: Any, target: Any, target_index: Any, source: Any, source_index: Any, addend: Any) -> Any:
+    """Copy eight int32 values, adding `addend` to each."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        block = ir.VectorType(I32, 8)
+        values = builder.load(_pointer(context, builder, signature, args, block, position=2), align=4)
+        sums = builder.add(values, _repeated(builder, builder.trunc(args[4], I32), block))
+        builder.store(sums, _pointer(context, builder, signature, args, block), align=4)
+        return context.get_dummy_value()
+
+    return types.void(target, target_index, source, source_index, types.int64), emit
+
+
+@intrinsic
 def bytes_at_least(_: Any, array: Any, index: Any, threshold: Any) -> Any:
     """A bit for each of 64 bytes, set where the byte is at least `threshold`."""
 

@@ -29,7 +29,7 @@ def piece_key(text: Bytes, start: int, size: int, seed: int) -> tuple[int, int]:
 @inlined
 def hash_key(low: int, high: int, seed: int) -> int:
     """All bits are usable. `seed` is random, so that no text can be written to collide."""
-    return fold_multiply(fold_multiply(low ^ seed, _ODD) ^ high, _ODD)
+    return fold_multiply(low ^ seed, high ^ fold_multiply(seed, _ODD))
 
 
 @inlined

@@ -63,7 +63,7 @@ def work_needed(size: int) -> int:
     return 4 * size + 4 * _ROOT
 
 
-@subroutine
+@inlined
 def merge(rules: Rules, text: Bytes, start: int, end: int, work: Longs, out: Ints, at: int) -> int:
     """Write the piece's ids to `out` from `at`, and return where they end.
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from service.bpe.arrays import Bytes, Ints
-from service.bpe.kernels.intrinsics import bytes_at_least, count_ones, load_word, trailing_zeros
+from service.bpe.kernels.intrinsics import bytes_at_least, copy_8_ints_plus, count_ones, load_word, trailing_zeros
 from service.bpe.kernels.jit import allocating_kernel, inlined, signed, subroutine, unsigned
 from service.bpe.kernels.utf8 import code_point
 
@@ -17,7 +17,9 @@ FLAG = 0x80  # The top bit of a state.
 ROW = 257
 LANES = 8
 _PADDING = 64
+# For each byte, eight entries that start with the positions of its set bits.
 _SET_BITS = np.array([([bit for bit in range(8) if mask >> bit & 1] + [0] * 8)[:8] for mask in range(256)], np.int32)
+_SET_BITS = _SET_BITS.reshape(-1)
 
 Transitions = NDArray[np.uint16]
 
@@ -121,7 +123,6 @@ def _list_flags(trail: Bytes, start: int, end: int, positions: Ints, count: int)
             flags &= (1 << end - block) - 1
         for offset in range(0, 64, 8):
             mask = flags >> offset & 0xFF
-            for index in range(8):
-                positions[unsigned(count + index)] = block + offset + _SET_BITS[mask, index]
+            copy_8_ints_plus(positions, count, _SET_BITS, 8 * mask, block + offset)
             count += count_ones(mask)
     return count
