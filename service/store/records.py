@@ -45,6 +45,7 @@ class ModelRecord(Struct, frozen=True, kw_only=True):
     vocab_size: int
     merge_count: int
     special_tokens: dict[str, int]
+    patterns: list[str]
     lossless: bool
     fingerprint: str
     description: str

@@ -150,6 +150,7 @@ def _record_of(draft: Draft, name: Name, version: int, author: str) -> ModelReco
         vocab_size=table.vocab_size,
         merge_count=len(table.merges),
         special_tokens=table.special_tokens,
+        patterns=list(table.pipeline.splits),
         lossless=table.pipeline.lossless,
         fingerprint=table.fingerprint,
         description=draft.description,

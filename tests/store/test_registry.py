@@ -1,0 +1,76 @@
+import pytest
+from msgspec.structs import replace
+from sqlalchemy import event, select
+
+from service import registry as registry_module
+from service.errors import NotFound, Unauthorized
+from service.registry import Registry
+from service.store import schema
+from service.store.records import ADMIN
+from tests.support.stored import READER, STRANGER, WRITER, draft
+
+
+@pytest.fixture
+def registry(settings, monkeypatch):
+    """Its view never grows old, so only a signal can end it."""
+    monkeypatch.setattr(registry_module, "TRUSTED_SECONDS", 3600)
+    registry = Registry(settings)
+    yield registry
+    registry.store.database.disconnect()
+
+
+def test_a_repeated_look_up_makes_no_query(registry, store):
+    key = store.keys.create("search", "read").key
+    store.versions.publish(WRITER, "docs", draft())
+    first = registry.load(registry.authenticate(key), "docs")
+    statements = []
+    event.listen(registry.store.database.engine, "before_cursor_execute", lambda *call: statements.append(call))
+    assert (registry.load(registry.authenticate(key), "docs"), registry.is_open(), statements) == (first, False, [])
+
+
+def test_a_write_on_this_machine_is_seen_at_once(registry, store):
+    store.versions.publish(WRITER, "docs", draft(1))
+    store.catalog.share(WRITER, "docs", ["ads"])
+    assert registry.resolve(STRANGER, "search/docs").version == 1
+    store.versions.publish(WRITER, "docs", draft(2))
+    assert registry.resolve(STRANGER, "search/docs").version == 2
+    store.catalog.share(WRITER, "docs", [])
+    assert registry.resolve(READER, "search/docs").version == 2
+    with pytest.raises(NotFound):
+        registry.resolve(STRANGER, "search/docs")
+
+
+def test_keys_are_stored_hashed_and_revoking_the_last_does_not_open_the_server(registry, store):
+    assert (registry.is_open(), registry.authenticate(None)) == (True, ADMIN)
+    created = store.keys.create("search", "write")
+    assert registry.authenticate(created.key).team == "search"
+    with store.database.read() as connection:
+        assert created.key not in repr(connection.execute(select(schema.keys)).all())
+    store.keys.revoke(created.id)
+    for key in (created.key, None, "", "\udc80"):
+        with pytest.raises(Unauthorized):
+            registry.authenticate(key)
+
+
+def test_caches_are_trimmed_before_any_tokenizer_is_unloaded(settings, store):
+    records = [store.versions.publish(WRITER, f"m{number}", draft(number))[0] for number in range(3)]
+
+    def use(budget):
+        tokenizers = Registry(replace(settings, memory_budget_bytes=budget)).tokenizers
+        loaded = [tokenizers.get(record) for record in records]
+        empty = tokenizers.nbytes
+        for tokenizer in loaded:
+            for start in range(0, 60_000, 10_000):
+                tokenizer.encode_batch([f"w{number}" for number in range(start, start + 10_000)])
+        grown = tokenizers.nbytes
+        tokenizers.keep_to_budget()
+        return tokenizers, loaded, empty, grown
+
+    _, _, empty, grown = use(1 << 40)
+    assert grown > empty
+    tokenizers, loaded, _, _ = use(grown - 1)
+    assert len(tokenizers) == 3
+    assert loaded[0].nbytes < loaded[1].nbytes == loaded[2].nbytes
+    tokenizers, loaded, _, _ = use(1)
+    assert (len(tokenizers), tokenizers.get(records[2])) == (1, loaded[2])
+    assert tokenizers.get(records[0]).encode("a\0").tolist() == [256]

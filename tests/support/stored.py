@@ -1,0 +1,17 @@
+"""Small models and callers for tests of what is stored."""
+
+import numpy as np
+
+from service.bpe.pipeline import Pipeline
+from service.bpe.table import Table
+from service.store.records import Caller, Draft
+
+WRITER = Caller("search", "write", "search:w")
+READER = Caller("search", "read", "search:r")
+STRANGER = Caller("ads", "write", "ads:w")
+
+
+def draft(number=0, **fields):
+    """One merge, of `a` and the byte `number`."""
+    tokens = {byte: bytes([byte]) for byte in range(256)} | {256: b"a" + bytes([number])}
+    return Draft(Table.from_tokens(tokens, [(97, number, 256, 0)], Pipeline()), np.array([1 << 40]), **fields)
