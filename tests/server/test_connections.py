@@ -1,0 +1,79 @@
+import json
+import socket
+import time
+from contextlib import ExitStack
+from http.client import HTTPResponse
+
+import pytest
+
+from tests.support.faults import encode, train
+from tests.support.server import Server
+
+BODY = b'{"model_id": "demo", "text": "aaabdaaabac"}'
+
+
+def head(length, extra=""):
+    lines = "POST /encode HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer the-admin-key\r\n"
+    return f"{lines}Content-Type: application/json\r\nContent-Length: {length}\r\n{extra}\r\n".encode()
+
+
+REQUEST = head(len(BODY)) + BODY
+
+
+def connect(server, sent=b""):
+    client = socket.create_connection(("127.0.0.1", server.port), timeout=20)
+    client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    client.sendall(sent)
+    return client
+
+
+def answer(client):
+    response = HTTPResponse(client)
+    response.begin()
+    return json.loads(response.read())
+
+
+@pytest.mark.parametrize("sent", [0, 30, len(REQUEST) - 5], ids=["idle", "in the head", "in the body"])
+def test_stalled_clients_do_not_starve_others_and_are_served_in_the_end(server, sent):
+    with ExitStack() as stack:
+        clients = [stack.enter_context(connect(server, REQUEST[:sent])) for _ in range(40)]
+        assert encode(server, "demo", timeout=20).ok
+        for client in clients:
+            client.sendall(REQUEST[sent:])
+            assert answer(client)["count"] == 5
+
+
+def test_a_request_may_be_cut_anywhere(server):
+    with connect(server) as client:
+        for cut in range(1, len(REQUEST), 3):
+            client.sendall(REQUEST[:cut])
+            client.sendall(REQUEST[cut:])
+            assert answer(client)["count"] == 5
+
+
+def test_pipelined_requests_are_all_answered(server):
+    with connect(server, REQUEST * 3 + head(len(BODY), "Connection: close\r\n") + BODY) as client:
+        assert client.makefile("rb").read().count(b"HTTP/1.1 200") == 4
+
+
+def test_a_client_that_expects_100_continue_gets_it(server):
+    with connect(server, head(len(BODY), "Expect: 100-continue\r\n")) as client:
+        assert client.recv(100) == b"HTTP/1.1 100 Continue\r\n\r\n"
+        client.sendall(BODY)
+        assert answer(client)["count"] == 5
+
+
+def test_silent_clients_are_dropped_and_sigterm_drains_the_others(tmp_path):
+    with Server(tmp_path, client_timeout=2, admin_key="the-admin-key") as server:
+        train(server, "demo")
+        with connect(server) as idle, connect(server, head(1_000_000) + b" " * 100_000) as stalled:
+            assert idle.recv(1) == b""
+            assert 400 <= answer(stalled)["status"] < 500
+        with connect(server, head(100_000 + len(BODY)) + b" " * 100_000) as slow:
+            assert encode(server, "demo").ok
+            server.process.terminate()
+            time.sleep(0.5)
+            slow.sendall(BODY)
+            assert answer(slow)["count"] == 5
+        assert server.process.wait(60) == 0
+        assert server.logged("request")[-1]["status"] == 200

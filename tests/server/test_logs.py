@@ -1,0 +1,25 @@
+import json
+import logging
+
+import pytest
+
+from service import logs
+
+
+@pytest.fixture
+def entries(capfd, monkeypatch):
+    monkeypatch.setattr(logging.root, "handlers", [])
+    logs.configure("warning")
+    return lambda: [json.loads(line) for line in capfd.readouterr().err.splitlines()]
+
+
+def test_an_exception_is_logged_by_type_and_place_only(entries):
+    try:
+        int("Ses" + "ame")
+    except ValueError as error:
+        logs.failure("request_failed", error, request_id="1")
+        logging.getLogger("library").exception("Failed on %s after %d tries: Sesame", "Sesame", 3)
+    ours, theirs = entries()
+    assert (ours["exception"], theirs["message"]) == ("ValueError", "Failed on - after 3 tries")
+    assert "test_logs.py" in ours["stack"][0]
+    assert "Sesame" not in str([ours, theirs])
