@@ -45,7 +45,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     trainers: Annotated[int, Meta(ge=0)] = 1
     max_jobs: Positive = 16
     max_uploads: Positive = 4
-    job_lease: Seconds = 15
+    job_lease: Annotated[float, Meta(ge=1)] = 15
     job_attempts: Positive = 3
 
     # Limits on a request
