@@ -109,7 +109,9 @@ def live_version(connection: Connection, model: int, name: Name, revision: int |
 
 
 def alias_target(connection: Connection, model: int, alias: str) -> int | None:
-    return connection.scalar(select(aliases.c.version).where(aliases.c.model == model, aliases.c.alias == alias))
+    query = select(aliases.c.version).where(aliases.c.model == model, aliases.c.alias == alias)
+    version: int | None = connection.scalar(query)
+    return version
 
 
 def read_record(stored: bytes, deleted: bool) -> ModelRecord:
