@@ -11,10 +11,21 @@ from service.bpe.table import Table
 from service.errors import Invalid
 from service.formats import mergebook, minbpe, sentencepiece, tiktoken
 from service.formats.huggingface import reader, writer
-from service.formats.huggingface.repository import hub_files
+from service.formats.huggingface.repository import hub_files, token_roles
+from service.formats.huggingface.writer import token_names
 from service.formats.parsing import damaged, text_of
 
-__all__ = ["ExportFormat", "Exported", "ImportFormat", "Imported", "hub_files", "read", "write"]
+__all__ = [
+    "ExportFormat",
+    "Exported",
+    "ImportFormat",
+    "Imported",
+    "hub_files",
+    "read",
+    "token_names",
+    "token_roles",
+    "write",
+]
 
 ExportFormat = Literal["mergebook", "tiktoken", "huggingface", "minbpe"]
 ImportFormat = Literal[ExportFormat, "sentencepiece"]

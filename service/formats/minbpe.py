@@ -30,7 +30,8 @@ def read(text: str) -> Table:
     for number, token in special.items():
         if token.id in tokens:
             raise damaged(f"On line {number}, the special token has the id of a byte or a merge.")
-    pipeline = Pipeline(added_tokens=tuple(special.values()), splits=(pattern,) if pattern else ())
+    added = tuple(sorted(special.values(), key=lambda token: token.id))
+    pipeline = Pipeline(added_tokens=added, splits=(pattern,) if pattern else ())
     return Table.from_tokens(tokens, merges, pipeline)
 
 

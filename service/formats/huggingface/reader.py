@@ -1,7 +1,5 @@
 """tokenizer.json -> table."""
 
-from collections.abc import Mapping
-
 from service.bpe.character_rules import METASPACE
 from service.bpe.pipeline import Pipeline
 from service.bpe.table import MISSING, RANK, Table
@@ -23,7 +21,7 @@ def read(text: str) -> Table:
         if getattr(model, option):
             raise unsupported(f"`$.model.{option}`")
     pipeline = read_pipeline(file)
-    _check_ids(model.vocab, pipeline)
+    _check_ids(file)
     merges = _read_merges(model)
     if pipeline.symbols == "bytes":
         tokens, byte_ids = _byte_tokens(model, pipeline, merges)
@@ -32,14 +30,17 @@ def read(text: str) -> Table:
     return Table.from_tokens(tokens, merges, pipeline, byte_ids)
 
 
-def _check_ids(vocab: Mapping[str, int], pipeline: Pipeline) -> None:
+def _check_ids(file: schema.File) -> None:
+    vocab = file.model.vocab
     names: dict[int, str] = {}
     for name, id_ in vocab.items():
         if names.setdefault(id_, name) != name:
             raise damaged(f"At `$.model.vocab`, {quoted(names[id_])} and {quoted(name)} both have the id {id_}.")
-    for index, token in enumerate(pipeline.added_tokens):
-        if names.get(token.id, token.text) != token.text or vocab.get(token.text, token.id) != token.id:
-            raise damaged(f"`$.added_tokens[{index}]` and `$.model.vocab` disagree on the id of {quoted(token.text)}.")
+    for index, token in enumerate(file.added_tokens or ()):
+        if names.get(token.id, token.content) != token.content or vocab.get(token.content, token.id) != token.id:
+            raise damaged(
+                f"`$.added_tokens[{index}]` and `$.model.vocab` disagree on the id of {quoted(token.content)}."
+            )
 
 
 def _read_merges(model: schema.Model) -> list[_Merge]:

@@ -39,7 +39,7 @@ class _Steps:
     def __init__(self, file: schema.File) -> None:
         self.added_tokens = tuple(
             AddedToken(t.content, t.id, t.special, t.normalized, t.lstrip, t.rstrip, t.single_word)
-            for t in file.added_tokens or ()
+            for t in sorted(file.added_tokens or (), key=lambda token: token.id)
         )
         self.normalizers: list[Normalizer] = []
         self.prefix_space: Literal["never", "always", "first"] = "never"

@@ -1,9 +1,11 @@
 """Table -> tokenizer.json 1.0, which tokenizers 0.23 and 1.0 both read."""
 
 from collections import Counter
+from collections.abc import Iterable
 from itertools import groupby
 
 import msgspec
+import numpy as np
 
 from service.bpe.character_rules import METASPACE
 from service.bpe.patterns import STOCK_PATTERNS
@@ -19,10 +21,7 @@ from service.formats.sentencepiece import BYTE_PIECES
 
 def write(table: Table) -> bytes:
     pipeline = table.pipeline
-    names = token_names(table)
-    vocab = {name: id_ for id_, name in names.items()}
-    if len(vocab) < len(names):
-        raise _inexact(f"two of its ids are spelled {quoted(Counter(names.values()).most_common(1)[0][0])}")
+    names = token_names(table, np.flatnonzero(table.token_lengths).tolist())
     file = schema.File(
         version="1.0",
         added_tokens=[
@@ -33,12 +32,11 @@ def write(table: Table) -> bytes:
         pre_tokenizer=_pre_tokenizer(pipeline),
         post_processor=_template(pipeline, names),
         decoder=_decoder(pipeline),
-        # Added tokens are in `vocab` too, or those after a gap would be renumbered.
         model=schema.Model(
             type="BPE",
             byte_fallback=pipeline.symbols == "characters" and bool((table.byte_ids != MISSING).any()),
             ignore_merges=pipeline.whole_pieces,
-            vocab=vocab,
+            vocab=_vocab(table, names),
             merges=_merges(table, names),
         ),
     )
@@ -47,15 +45,30 @@ def write(table: Table) -> bytes:
     return msgspec.json.encode(steps | msgspec.to_builtins(file)) + b"\n"
 
 
-def token_names(table: Table) -> dict[int, str]:
-    pipeline = table.pipeline
+def token_names(table: Table, ids: Iterable[int]) -> dict[int, str]:
+    """How tokenizer.json spells these tokens."""
+    pipeline, space = table.pipeline, _space(table.pipeline)
+    added = {token.id: token.text for token in pipeline.added_tokens}
     if pipeline.symbols == "bytes":
-        names = {id_: spell_bytes(token) for id_, token in table.tokens().items()}
-    else:
-        space = _space(pipeline)
-        names = {id_: token.decode(errors="replace").replace(" ", space) for id_, token in table.tokens().items()}
-        names |= {id_: name for name, id_ in zip(BYTE_PIECES, table.byte_ids.tolist(), strict=True) if id_ != MISSING}
-    return names | {token.id: token.text for token in pipeline.added_tokens}
+        return {id_: added.get(id_) or spell_bytes(table.token(id_)) for id_ in ids}
+    fixed = dict(zip(table.byte_ids.tolist(), BYTE_PIECES, strict=True)) | added
+    return {id_: fixed.get(id_) or table.token(id_).decode(errors="replace").replace(" ", space) for id_ in ids}
+
+
+def _vocab(table: Table, names: dict[int, str]) -> dict[str, int]:
+    """Added tokens are in it too, or those after a gap in the ids would be renumbered."""
+    vocab = {name: id_ for id_, name in names.items()}
+    if len(vocab) < len(names):
+        raise _inexact(f"two of its ids are spelled {quoted(Counter(names.values()).most_common(1)[0][0])}")
+    if table.pipeline.whole_pieces:
+        # But there a special token could be taken as a whole piece, so leave out those that keep their ids anyway.
+        special = table.special_tokens
+        highest_merged = max(
+            table.merges[:, :RANK].max(initial=0), table.byte_ids.max(initial=0, where=table.byte_ids != MISSING)
+        )
+        while highest_merged < len(vocab) - 1 == special.get(next(reversed(vocab))):
+            vocab.popitem()
+    return vocab
 
 
 def _inexact(reason: str) -> Invalid:
@@ -75,11 +88,11 @@ def _merges(table: Table, names: dict[int, str]) -> list[str | tuple[str, str]]:
                 raise _inexact(f"the parts of its token {result} cannot be spelled there")
             tied.append((names[left], names[right]))
         if len(tied) > 1:
-            # There are no ties there. The usual one grows a run of spaces from the left, as longest-first does too.
-            unit = tied[0][1]
-            if len(unit) > 1 or any(right != unit or left.strip(unit) for left, right in tied):
+            # There are no ties there. The usual one is among runs of spaces, where longest first equals leftmost first.
+            unit = tied[0][0][0]
+            if (unit, unit) not in tied or any((left + right).strip(unit) for left, right in tied):
                 raise _inexact("several of its merges share a rank")
-            tied.sort(reverse=True)
+            tied.sort(key=lambda pair: -len(pair[0] + pair[1]))
         merges += tied
     return merges
 

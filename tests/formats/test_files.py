@@ -1,0 +1,151 @@
+"""Exports that other libraries load, files as people save them, and what is refused."""
+
+import gzip
+import json
+from functools import cache
+from itertools import pairwise
+
+import numpy as np
+import pytest
+import regex
+
+from service import formats
+from service.bpe.options import TrainOptions, corpus_pipeline
+from service.bpe.patterns import STOCK_PATTERNS
+from service.bpe.tokenizer import Tokenizer
+from service.bpe.trainer import train
+from service.corpus import Limits, count_texts
+from service.errors import Invalid
+from tests.support.parity import assert_like_tiktoken, assert_like_tokenizers, assert_same_ids
+from tests.support.vocabularies import (
+    BYTE_LEVEL,
+    BYTES,
+    added,
+    load,
+    mixed_texts,
+    rank_file,
+    ranks_of,
+    sentencepiece_model,
+    sequence,
+    split,
+    tokenizer_json,
+)
+
+TEXT_FORMATS = ["mergebook", "tiktoken", "huggingface", "minbpe"]
+TEXTS = mixed_texts(500, ["<|end|>"])
+
+
+@cache
+def trained(**options):
+    options = TrainOptions(vocab_size=500, special_tokens=["<|end|>"], **options)
+    return train(count_texts(TEXTS, corpus_pipeline(options), Limits()), options)
+
+
+def minbpe_encode(data, text):
+    """minbpe's algorithm for ordinary text. It is not published as a package."""
+    _, pattern, count, *lines = data.decode().split("\n")[:-1]
+    merges = {tuple(map(int, line.split())): id_ for id_, line in enumerate(lines[int(count) :], 256)}
+    result = []
+    for piece in regex.findall(pattern, text) if pattern else [text]:
+        ids = list(piece.encode())
+        while found := [(merges[pair], index) for index, pair in enumerate(pairwise(ids)) if pair in merges]:
+            id_, index = min(found)
+            ids[index : index + 2] = [id_]
+        result += ids
+    return result
+
+
+@pytest.mark.parametrize("options", [*({"pattern": name} for name in STOCK_PATTERNS), {"regex": r"\w+|\W"}], ids=str)
+def test_exports_of_a_trained_model_give_its_ids(options):
+    table = trained(**options).table
+    ours, pattern = Tokenizer(table), "".join(table.pipeline.splits) or r"[\s\S]+"
+    ranks, hugging_face, minbpe = (formats.write(table, name).data for name in TEXT_FORMATS[1:])
+    assert_like_tiktoken(ours, ranks_of(ranks), pattern, table.special_tokens, TEXTS)
+    assert_like_tokenizers(ours, hugging_face, TEXTS)
+    settled = [text for text in TEXTS if not {"\u0558", "\u0295"} & {*text}]  # Their category changed after Unicode 16.
+    assert_same_ids(ours, settled, [minbpe_encode(minbpe, text) for text in settled])
+    assert load(minbpe).table.fingerprint == table.fingerprint
+
+
+def test_our_format_keeps_everything():
+    table, counts, _ = trained()
+    imported = formats.read(formats.write(table, "mergebook", counts).data, None)
+    assert (imported.format, imported.table.fingerprint) == ("mergebook", table.fingerprint)
+    assert np.array_equal(imported.merge_counts, counts)
+
+
+@pytest.mark.parametrize("format", TEXT_FORMATS)
+def test_a_file_reads_the_same_however_it_was_saved(format):
+    data = formats.write(trained().table, format).data
+    options = {"pattern": "gpt4"} if format == "tiktoken" else {}
+    forms = [data, b"\xef\xbb\xbf" + data.replace(b"\n", b" \r\n"), b"\n\n" + data + b"\n\n", data.rstrip()]
+    results = [formats.read(form, None, **options) for form in forms]
+    assert {(result.format, result.table.fingerprint) for result in results} == {(format, results[0].table.fingerprint)}
+
+
+def own_format(**changes):
+    file = json.loads(formats.write(load(tokenizer_json(BYTES | {b"ab": 256}, [(b"a", b"b")])).table, "mergebook").data)
+    return json.dumps(file | changes).encode()
+
+
+REFUSED = {
+    "WordPiece": lambda: b'{"model": {"vocab": {}, "max_input_chars_per_word": 100}}',
+    "Unigram model at": lambda: b'{"model": {"type": "Unigram", "vocab": [["a", 0.0]]}}',
+    "$.model.dropout": lambda: tokenizer_json(model={"dropout": 0.1}),
+    "$.model.end_of_word_suffix": lambda: tokenizer_json(model={"end_of_word_suffix": "</w>"}),
+    "'Precompiled' at `$.normalizer`": lambda: tokenizer_json(normalizer={"type": "Precompiled"}),
+    "'Whitespace' at `$.pre_tokenizer.pretokenizers[0]`": lambda: tokenizer_json(
+        pre_tokenizer=sequence({"type": "Whitespace"})
+    ),
+    "'Removed'": lambda: tokenizer_json(pre_tokenizer=sequence(split("a+", "Removed", True), BYTE_LEVEL)),
+    "Split after ByteLevel": lambda: tokenizer_json(pre_tokenizer=sequence(BYTE_LEVEL, split("a"))),
+    "prefix space after": lambda: tokenizer_json(pre_tokenizer=sequence(split("a"), {"type": "ByteLevel"})),
+    "split pattern is not valid": lambda: tokenizer_json(pattern="(a"),
+    "$.model.merges[0]": lambda: tokenizer_json(merges=[(b"a", b"b")]),
+    "$.added_tokens[0]": lambda: tokenizer_json(added_tokens=[added("<s>", 5)]),
+    "256 bytes each": lambda: tokenizer_json(added_tokens=[added("x" * 257, 256)]),
+    "cut short": lambda: tokenizer_json()[:-9],
+    "nested too deeply": lambda: b'{"a":' + b"[" * 100_000,
+    "Line 1 is not UTF-8": lambda: gzip.compress(tokenizer_json()),
+    "Git LFS": lambda: b"version https://git-lfs.github.com/spec/v1\n",
+    "is empty": lambda: b"",
+    "line 2 must be a token in base64": lambda: b"YQ== 0\nY!== 1\n",
+    "line 1, '9999999'": lambda: b"YQ== 9999999\n",
+    "holds no split pattern": lambda: rank_file(BYTES),
+    "line 4, id 256 is used before": lambda: b"minbpe v1\n\n0\n256 0\n",
+    "line 16, the vocabulary outgrows": lambda: (
+        b"minbpe v1\n\n0\n" + b"".join(b"%d %d\n" % (n, n) for n in range(255, 300))
+    ),
+    "$.merges[0]": lambda: own_format(merges=[[98, 97, 256, 0]]),
+    "upgrade Mergebook": lambda: own_format(format_version=2),
+    "a Unigram model, not": lambda: sentencepiece_model(model_type="unigram", hard_vocab_limit=False),
+    "'nmt_nfkc'": lambda: sentencepiece_model(normalization_rule_name="nmt_nfkc"),
+    "treat_whitespace_as_suffix": lambda: sentencepiece_model(treat_whitespace_as_suffix=True),
+    "the file is damaged or cut short": lambda: sentencepiece_model()[:-3],
+}
+
+
+@pytest.mark.parametrize("reason", REFUSED)
+def test_a_refusal_names_the_part(reason):
+    with pytest.raises(Invalid) as refusal:
+        formats.read(REFUSED[reason](), None)
+    assert reason in refusal.value.detail
+
+
+@pytest.mark.parametrize(
+    ("data", "format", "reason"),
+    [
+        (tokenizer_json(normalizer={"type": "NFC"}), "tiktoken", "normalizes"),
+        (tokenizer_json(pattern=r"\w+"), "tiktoken", "unmatched"),
+        (tokenizer_json(pre_tokenizer=sequence(split("a"), split("b"), BYTE_LEVEL)), "minbpe", "chains"),
+        (tokenizer_json(added_tokens=[added("<s>", 256)]), "tiktoken", "plain special token"),
+        (tokenizer_json(added_tokens=[added("< s>", 256, special=True)]), "minbpe", "holds whitespace"),
+        (tokenizer_json({token: 255 - id_ for token, id_ in BYTES.items()}), "minbpe", "256 byte values"),
+        (b"minbpe v1\n\\bx\n0\n", "huggingface", r"\\b"),
+        (b"minbpe v1\n\n1\nab 257\n97 98\n", "huggingface", "two of its ids are spelled 'ab'"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "file",
+)
+def test_an_export_that_would_give_other_ids_is_refused(data, format, reason):
+    with pytest.raises(Invalid, match=reason):
+        formats.write(load(data).table, format)
