@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from service.bpe.arrays import Bytes, Ints, as_array
-from service.bpe.kernels.normalize import splice
+from service.bpe.kernels.normalize import MAX_TEXT_BYTES, splice
 from service.bpe.segments import Segments
 from service.errors import TooLarge
 
-MAX_TEXT_BYTES = 1 << 28  # After normalization, which can make a text eleven times longer.
+_BEYOND = np.int32(np.iinfo(np.int32).max)
 
 
 class Edits(NamedTuple):
@@ -59,6 +59,3 @@ class Alignment:
             begun = (edits.starts + growth[:-1]).searchsorted(positions)
             positions = np.maximum(positions - growth[begun], np.append(np.int32(0), edits.ends)[begun])
         return positions
-
-
-_BEYOND = np.int32(np.iinfo(np.int32).max)

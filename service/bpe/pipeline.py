@@ -22,6 +22,7 @@ Normalizer = Literal[
 ]
 
 MAX_NORMALIZERS = 8
+MAX_TEMPLATE_IDS = 16  # Each text of a batch gets them, so a small request must not multiply a long template.
 MAX_ADDED_TOKEN_BYTES = 256  # The search for added tokens may read this far ahead of every byte.
 MAX_ADDED_BYTES = 2 << 20
 
@@ -62,6 +63,8 @@ class Pipeline(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tr
     def __post_init__(self) -> None:
         if len(self.normalizers) > MAX_NORMALIZERS:
             raise Invalid(f"A model has at most {MAX_NORMALIZERS} normalizers.", "invalid_model")
+        if len(self.bos_ids) + len(self.eos_ids) > MAX_TEMPLATE_IDS:
+            raise Invalid(f"A model's template adds at most {MAX_TEMPLATE_IDS} ids.", "invalid_model")
         sizes = [len(added.text.encode()) for added in self.added_tokens]
         if max(sizes, default=0) > MAX_ADDED_TOKEN_BYTES or sum(sizes) > MAX_ADDED_BYTES:
             raise Invalid(

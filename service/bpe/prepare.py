@@ -9,7 +9,7 @@ from service.bpe.added import AddedTokens
 from service.bpe.arrays import ends_of
 from service.bpe.edits import Alignment, Edits
 from service.bpe.normalize import normalizer_edits, prefix_space_edits
-from service.bpe.pipeline import AddedToken, Normalizer, Pipeline, Special
+from service.bpe.pipeline import MAX_ADDED_BYTES, MAX_ADDED_TOKEN_BYTES, AddedToken, Normalizer, Pipeline, Special
 from service.bpe.segments import PLAIN, Segments
 from service.errors import Invalid
 
@@ -65,6 +65,8 @@ def normalized_spellings(pipeline: Pipeline) -> dict[bytes, AddedToken]:
     segments, _ = _normalize(_documents([token.text.encode() for token in tokens]), steps)
     spellings: dict[bytes, AddedToken] = {}
     for token, (start, end) in zip(tokens, pairwise([0, *segments.ends.tolist()]), strict=True):
+        if end - start > MAX_ADDED_TOKEN_BYTES or end > MAX_ADDED_BYTES:
+            raise Invalid(f"Once normalized, the added token {token.id} is over the size limits.", "invalid_model")
         other = spellings.setdefault(segments.text[start:end], token)
         if other is not token:
             raise Invalid(f"The added tokens {other.id} and {token.id} are the same once normalized.", "invalid_model")

@@ -104,6 +104,10 @@ REFUSED = {
     "$.model.merges[0]": lambda: tokenizer_json(merges=[(b"a", b"b")]),
     "$.added_tokens[0]": lambda: tokenizer_json(added_tokens=[added("<s>", 5)]),
     "256 bytes each": lambda: tokenizer_json(added_tokens=[added("x" * 257, 256)]),
+    "over the size limits": lambda: tokenizer_json(
+        added_tokens=[added("\ufdfa" * 9, 256, normalized=True)], normalizer={"type": "NFKC"}
+    ),
+    "at most 16 ids": lambda: own_format(pipeline={"bos_ids": [0] * 17}),
     "cut short": lambda: tokenizer_json()[:-9],
     "nested too deeply": lambda: b'{"a":' + b"[" * 100_000,
     "Line 1 is not UTF-8": lambda: gzip.compress(tokenizer_json()),

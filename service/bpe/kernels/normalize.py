@@ -12,6 +12,7 @@ from service.bpe.segments import PLAIN
 CHANGES = 1  # The character changes even when it stands alone.
 JOINS = 2  # It may be reordered or composed with what stands before it.
 CODE_BITS = 21
+MAX_TEXT_BYTES = 1 << 28  # After normalization, which can make a text eleven times longer.
 
 
 class Rules(NamedTuple):
@@ -29,13 +30,14 @@ def find_changes(text: Bytes, ends: Ints, ids: Ints, rules: Rules) -> tuple[Ints
     """The starts and ends of what changes in plain segments; the sizes of the replacements; and these, joined.
 
     A cluster is a character with those that join it. Clusters do not affect each other, so all others are passed over.
+    Gives up once the replacements alone are over the limit, which applying them then reports.
     """
     starts, stops, sizes = [np.int32(0)][:0], [np.int32(0)][:0], [np.int32(0)][:0]
     replacements = [np.uint8(0)][:0]
     codes, spare, encoded = np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0, np.uint8)
     for segment in range(len(ends)):
         position, last = signed(ends[segment - 1] if segment else 0), signed(ends[segment])
-        while ids[segment] == PLAIN and position < last:
+        while ids[segment] == PLAIN and position < last and len(replacements) <= MAX_TEXT_BYTES:
             start, position, count = _next_cluster(text, position, last, rules)
             if count > len(codes):
                 codes, spare = np.empty(2 * count, np.int32), np.empty(2 * count, np.int32)

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
+from service.bpe.pipeline import MAX_TEMPLATE_IDS
 from service.bpe.table import MAX_MERGES, MAX_VOCAB_SIZE
 
 Id = Annotated[int, Meta(ge=0, lt=MAX_VOCAB_SIZE)]
@@ -103,7 +104,7 @@ class TemplateItem(Struct, omit_defaults=True):
 
 class TemplateToken(Struct):
     id: str
-    ids: tuple[Id, ...]
+    ids: Annotated[tuple[Id, ...], Meta(max_length=MAX_TEMPLATE_IDS)]
     tokens: tuple[str, ...] = ()
 
 
