@@ -49,6 +49,10 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     job_attempts: Positive = 3
 
     # Limits on a request
+    # Kernels count a request's bytes in 32 bits, and normalizing can make a text several times longer.
+    max_body_bytes: Annotated[int, Meta(ge=1, le=512 * MIB)] = 128 * MIB
+    max_corpus_bytes: Positive = 256 * GIB
+    max_distinct_pieces: Positive = 50_000_000
 
     @classmethod
     def from_env(cls, **overrides: object) -> Self:

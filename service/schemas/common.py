@@ -14,13 +14,15 @@ ModelId = Annotated[
     Meta(
         min_length=1,
         max_length=300,
-        description="`team/name@version`. The version may be an alias, or left out for the newest; so may your own team.",
+        description="`team/name@version` or `@alias`. Your own team and the newest version may be left out.",
         examples=["local/demo@1"],
     ),
 ]
 ModelName = Annotated[
     str,
-    Meta(min_length=1, max_length=200, description="`name` or `team/name`. Stores its next version.", examples=["demo"]),
+    Meta(
+        min_length=1, max_length=200, description="`name` or `team/name`. Stores its next version.", examples=["demo"]
+    ),
 ]
 Description = Annotated[str, Meta(max_length=10_000, pattern=WITHOUT_NUL, description="Free text.")]
 Offset = Annotated[int, Meta(ge=0, le=MAX_INT, description="How many entries to skip.")]

@@ -10,6 +10,12 @@ from service.schemas.common import MAX_INT, ModelId, Request, TextField
 MAX_BATCH = 1_000_000
 MAX_COMPARED_MODELS = 16
 MAX_SAMPLES = 100
+# With an overlap, the chunks may total this many times the text, and this many characters more.
+MAX_CHUNK_GROWTH = 16
+FREE_CHUNK_CHARS = 1 << 20
+# Ids may spell this many bytes each, and this many bytes more.
+MAX_BYTES_PER_ID = 256
+FREE_DECODED_BYTES = 16 << 20
 
 _IDS = {"type": "array", "items": {"type": "integer", "minimum": 0, "maximum": MAX_INT}}
 _SPANS = {"type": "array", "items": _IDS}
@@ -33,7 +39,7 @@ class CountOptions(Request, kw_only=True):
 
 class CountRequest(CountOptions, kw_only=True):
     text: Annotated[str | None, Meta(description="One text. Give this or `texts`.", examples=["Hello"])] = None
-    texts: Annotated[list[str], Meta(max_length=MAX_BATCH, description="Texts, each encoded alone.")] | None = None
+    texts: Annotated[list[str] | None, Meta(description=f"Up to {MAX_BATCH} texts, each encoded alone.")] = None
 
 
 class CountQuery(CountOptions, kw_only=True):

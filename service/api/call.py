@@ -1,0 +1,107 @@
+"""One request, as a view sees it. Reads the WSGI environ directly, and only what is asked for."""
+
+from typing import NamedTuple, TypeVar
+from wsgiref.types import WSGIEnvironment
+
+from msgspec import Struct
+from msgspec.structs import replace
+from werkzeug.datastructures import MIMEAccept
+from werkzeug.http import parse_accept_header, parse_options_header
+
+from service.api.body import Body, read_within
+from service.api.decoding import from_pairs, query_pairs
+from service.api.multipart import Form
+from service.api.replies import BINARY, JSON, JSONL
+from service.corpus import decompressed
+from service.errors import Gone, NotFound, UnsupportedMedia
+from service.jobs import Jobs
+from service.monitor import Monitor
+from service.registry import Model, Registry
+from service.store.records import Caller, ModelDetail, ModelRecord
+
+S = TypeVar("S", bound=Struct)
+R = TypeVar("R", bound=ModelRecord)
+
+_SYNONYMS = dict.fromkeys(["application/jsonl", "application/jsonlines", "application/x-jsonlines"], JSONL)
+
+
+class Services(NamedTuple):
+    registry: Registry
+    jobs: Jobs
+    monitor: Monitor
+
+
+class Call:
+    __slots__ = ("body", "caller", "environ", "registry", "services", "settings", "store", "tokens")
+
+    def __init__(self, services: Services, environ: WSGIEnvironment, body: Body, caller: Caller) -> None:
+        self.services = services
+        self.registry = services.registry
+        self.settings = services.registry.settings
+        self.store = services.registry.store
+        self.environ = environ
+        self.body = body
+        self.caller = caller
+        self.tokens = 0  # How many the view encoded or decoded, for the metrics.
+
+    @property
+    def media_type(self) -> str:
+        media_type: str = self.environ.get("CONTENT_TYPE", "")
+        if media_type == JSON:
+            return media_type
+        media_type = media_type.partition(";")[0].strip().lower()
+        return _SYNONYMS.get(media_type, media_type)
+
+    @property
+    def media_parameters(self) -> dict[str, str]:
+        return parse_options_header(self.environ.get("CONTENT_TYPE", ""))[1]
+
+    @property
+    def content_encoding(self) -> str | None:
+        return self.environ.get("HTTP_CONTENT_ENCODING")
+
+    @property
+    def wants_binary(self) -> bool:
+        accept = self.environ.get("HTTP_ACCEPT", "")
+        if BINARY not in accept:
+            return False
+        return accept == BINARY or parse_accept_header(accept, MIMEAccept).best_match([JSON, BINARY]) == BINARY
+
+    def query(self, schema: type[S], fields: list[tuple[str, str]] | None = None) -> S:
+        """A form's `fields` count as part of the query."""
+        return from_pairs(query_pairs(self.environ.get("QUERY_STRING", "")) + (fields or []), schema)
+
+    def read_body(self) -> bytes:
+        limit = self.settings.max_body_bytes
+        if encoding := self.content_encoding:
+            self.body.refuse_over(limit)
+            return read_within(decompressed(self.body, encoding).read, limit, "The expanded body")
+        return self.body.read_all(limit)
+
+    def form(self) -> Form:
+        if self.content_encoding:
+            raise UnsupportedMedia("A form cannot have a Content-Encoding. Compress its files, as in corpus.jsonl.gz.")
+        return Form(self.body, self.media_parameters.get("boundary"))
+
+    def model(self, model_id: str) -> Model:
+        model = self.registry.load(self.caller, model_id)
+        self.environ["mergebook.model"] = model.record.model_id
+        return model
+
+    def record(self, model_id: str) -> ModelRecord:
+        return self.shown(self.registry.resolve(self.caller, model_id))
+
+    def family(self, team: str, name: str) -> ModelDetail:
+        detail = self.store.catalog.describe(self.caller, f"{team}/{name}")
+        return replace(detail, versions=[self.shown(record) for record in detail.versions])
+
+    def shown(self, record: R) -> R:
+        """Every record in an answer goes through here: a parent that the caller may not see is left out."""
+        try:
+            if record.parent:
+                self.registry.resolve(self.caller, record.parent)
+        except NotFound:
+            return replace(record, parent=None)
+        except Gone:
+            pass
+        return record

@@ -1,0 +1,66 @@
+"""The texts of a request, from whichever kind of body carries them."""
+
+from codecs import BOM_UTF8
+from collections.abc import Callable
+from functools import partial
+
+import msgspec
+
+from service.api.call import Call
+from service.api.replies import JSONL, TEXT
+from service.errors import Invalid, TooLarge, UnsupportedMedia
+from service.schemas.tokens import MAX_BATCH, CountQuery, CountRequest
+from service.schemas.training import TrainRequest
+
+
+def texts_of(request: CountRequest | TrainRequest) -> list[str]:
+    text, texts = request.text, request.texts
+    if text is not None and texts is None:
+        return [text]
+    if text is not None or texts is None:
+        raise Invalid("Give either `text` or `texts`.")
+    if isinstance(request, CountRequest):
+        _limit_batch(len(texts))
+    return texts
+
+
+def text_readers(options: type[CountQuery], schema: type[CountRequest]) -> dict[str, Callable[[Call], CountRequest]]:
+    """Readers that make a `schema` from a text or JSONL body and the `options` in the query."""
+
+    def read(call: Call, is_batch: bool) -> CountRequest:
+        query = call.query(options)
+        request = msgspec.convert(query, schema, from_attributes=True)
+        if is_batch:
+            request.texts = _jsonl_texts(call.read_body(), query)
+        else:
+            request.text = _plain_text(call.read_body(), call.media_parameters.get("charset", "utf-8"))
+        return request
+
+    return {TEXT: partial(read, is_batch=False), JSONL: partial(read, is_batch=True)}
+
+
+def _limit_batch(size: int) -> None:
+    if size > MAX_BATCH:
+        raise TooLarge(f"A batch has at most {MAX_BATCH} texts. Send them in several requests.")
+
+
+def _plain_text(data: bytes, charset: str) -> str:
+    try:
+        return data.decode(charset)
+    except UnicodeDecodeError as error:
+        raise Invalid(f"The body is not {charset} at byte {error.start}. Name its charset in Content-Type.") from None
+    except (LookupError, ValueError):
+        raise UnsupportedMedia(f"The charset {charset!r} is unknown. Send UTF-8.") from None
+
+
+def _jsonl_texts(data: bytes, query: CountQuery) -> list[str]:
+    _limit_batch(data.count(b"\n"))
+    line_type = msgspec.defstruct("Line", [("text", str)], rename={"text": query.text_field})
+    decode, texts = msgspec.json.Decoder(line_type).decode, []
+    for number, line in enumerate(data.removeprefix(BOM_UTF8).split(b"\n"), query.first_line):
+        try:
+            if line and not line.isspace():
+                texts.append(decode(line).text)
+        except (ValueError, RecursionError) as error:
+            raise Invalid(f"Line {number} is not a JSON object with a string `{query.text_field}`: {error}.") from None
+    return texts

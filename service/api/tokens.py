@@ -1,0 +1,203 @@
+"""Routes that turn text into tokens and back."""
+
+from base64 import b64encode
+from itertools import combinations, pairwise
+from typing import Any
+
+import numpy as np
+from flask import Blueprint
+from msgspec import Struct
+
+from service.api.call import Call
+from service.api.ids import binary_ids_reply, ids_from_binary, ids_from_json, json_ids_reply
+from service.api.replies import BINARY, Reply
+from service.api.routing import Access, route
+from service.api.texts import text_readers, texts_of
+from service.bpe import chunks
+from service.bpe.arrays import Ints
+from service.bpe.compare import Vocabulary, overlap
+from service.bpe.readable import readable
+from service.bpe.spans import encode_with_offsets
+from service.bpe.table import Table
+from service.bpe.tokenizer import Batch
+from service.errors import Invalid
+from service.schemas import tokens as schemas
+
+blueprint = Blueprint("tokens", __name__)
+
+
+@route(
+    blueprint,
+    "POST",
+    "/encode",
+    access=Access.READ,
+    returns=(schemas.Encoded, BINARY),
+    other_bodies=text_readers(schemas.EncodeQuery, schemas.EncodeRequest),
+    options=schemas.EncodeQuery,
+)
+def encode(call: Call, body: schemas.EncodeRequest) -> Reply | dict[str, Any]:
+    """Turn a text, or a batch of texts, into ids.
+
+    With `Accept: application/octet-stream` the answer is little-endian uint32 ids, and `X-Model-Id` names the model.
+    For a batch, `X-Text-Count` counts come before the ids.
+    """
+    texts, binary, single = texts_of(body), call.wants_binary, body.texts is None
+    if binary and (body.offsets or body.tokens):
+        raise Invalid("A binary answer holds only ids. Leave out `offsets` and `tokens`, or accept JSON.")
+    model = call.model(body.model_id)
+    model_id, details = model.record.model_id, dict[str, Any]()
+    if body.offsets:
+        batch, details["offsets"] = encode_with_offsets(
+            model.tokenizer, texts, body.offsets, body.special, body.add_template
+        )
+    else:
+        batch = model.tokenizer.encode_batch(texts, body.special, body.add_template)
+    call.tokens = len(batch.ids)
+    if binary:
+        return binary_ids_reply(model_id, batch.ids, None if single else batch.counts())
+    if body.tokens:
+        details["tokens"] = _readable_forms(model.tokenizer.table, batch.ids)
+    if single and not details:
+        return json_ids_reply(model_id, batch.ids)
+    if single:
+        return {"model_id": model_id, "ids": batch.ids, "count": len(batch.ids), **details}
+    details = {name: _by_text(values, batch) for name, values in details.items()}
+    return {"model_id": model_id, "ids": batch.rows(), "counts": batch.counts(), **details}
+
+
+def _readable_forms(table: Table, ids: Ints) -> list[str]:
+    distinct, places = np.unique(ids, return_inverse=True)
+    forms = [readable(table.token(id_)) for id_ in distinct.tolist()]
+    return [forms[place] for place in places.tolist()]
+
+
+def _by_text(values: Any, batch: Batch) -> list[Any]:
+    return [values[start:end] for start, end in pairwise([0, *batch.ends.tolist()])]
+
+
+@route(
+    blueprint,
+    "POST",
+    "/count",
+    access=Access.READ,
+    returns=schemas.Counted,
+    other_bodies=text_readers(schemas.CountQuery, schemas.CountRequest),
+    options=schemas.CountQuery,
+)
+def count(call: Call, body: schemas.CountRequest) -> dict[str, Any]:
+    """Count the tokens of a text, or of each text in a batch."""
+    texts, model = texts_of(body), call.model(body.model_id)
+    batch = model.tokenizer.encode_batch(texts, body.special, body.add_template)
+    call.tokens = len(batch.ids)
+    if body.texts is None:
+        return {"model_id": model.record.model_id, "count": len(batch.ids)}
+    return {"model_id": model.record.model_id, "counts": batch.counts()}
+
+
+def _read_binary_ids(call: Call) -> tuple[schemas.DecodeOptions, Ints]:
+    return call.query(schemas.DecodeOptions), ids_from_binary(call.read_body())
+
+
+@route(
+    blueprint,
+    "POST",
+    "/decode",
+    access=Access.READ,
+    returns=(schemas.Decoded, BINARY),
+    other_bodies={BINARY: _read_binary_ids},
+    options=schemas.DecodeOptions,
+)
+def decode(call: Call, body: schemas.DecodeRequest | tuple[schemas.DecodeOptions, Ints]) -> Reply | schemas.Decoded:
+    """Turn ids, or a list of lists of ids, into text.
+
+    The body may also be little-endian uint32 ids. With `Accept: application/octet-stream` the answer for one list is
+    its bytes, whether or not they are UTF-8.
+    """
+    options, ids = body if isinstance(body, tuple) else (body, ids_from_json(body.ids))
+    model = call.model(options.model_id)
+    model_id, call.tokens = model.record.model_id, len(ids.ids if isinstance(ids, Batch) else ids)
+    limit = min(schemas.FREE_DECODED_BYTES + schemas.MAX_BYTES_PER_ID * call.tokens, call.settings.max_body_bytes)
+    if isinstance(ids, Batch):
+        if call.wants_binary:
+            raise Invalid("A binary answer holds one text. Send one list of ids, or accept JSON.")
+        rows = model.tokenizer.decode_batch(ids, options.skip_special, limit)
+        if options.errors == "base64":
+            return schemas.Decoded(model_id=model_id, bytes=[b64encode(row).decode() for row in rows])
+        texts = [_as_text(row, options, f"list {number}") for number, row in enumerate(rows)]
+        lossy = any(lossy for _, lossy in texts)
+        return schemas.Decoded(model_id=model_id, texts=[text for text, _ in texts], lossy=lossy)
+    data = model.tokenizer.decode(ids, options.skip_special, limit)
+    if call.wants_binary:
+        return Reply(data, BINARY, headers=[("X-Model-Id", model_id)])
+    if options.errors == "base64":
+        return schemas.Decoded(model_id=model_id, bytes=b64encode(data).decode())
+    text, lossy = _as_text(data, options, "`ids`")
+    return schemas.Decoded(model_id=model_id, text=text, lossy=lossy)
+
+
+def _as_text(data: bytes, options: schemas.DecodeOptions, source: str) -> tuple[str, bool]:
+    """The text, and whether any bytes were replaced."""
+    try:
+        return data.decode(), False
+    except UnicodeDecodeError as error:
+        if options.errors == "strict":
+            raise Invalid(
+                f"The bytes of {source} are not UTF-8 at position {error.start}. "
+                "Send the ids of whole characters, or set `errors` to `replace` or `base64`.",
+                "invalid_utf8",
+            ) from None
+        return data.decode(errors="replace"), True
+
+
+@route(blueprint, "POST", "/truncate", access=Access.READ, returns=schemas.Truncated)
+def truncate(call: Call, body: schemas.TruncateRequest) -> schemas.Truncated:
+    """Cut a text to a number of tokens, without cutting a character."""
+    model = call.model(body.model_id)
+    kept = chunks.truncate(model.tokenizer, body.text, body.max_tokens, body.keep)
+    call.tokens = kept.count
+    return schemas.Truncated(model.record.model_id, kept.text, kept.count, len(kept.text) < len(body.text))
+
+
+class Chunked(Struct):
+    """`start` and `end` are in code points."""
+
+    model_id: str
+    chunks: list[chunks.Chunk]
+
+
+@route(blueprint, "POST", "/chunk", access=Access.READ, returns=Chunked)
+def chunk(call: Call, body: schemas.ChunkRequest) -> Chunked:
+    """Cut a text into slices that each fit a number of tokens.
+
+    A slice ends at a paragraph, sentence or word end when one is near.
+    """
+    model = call.model(body.model_id)
+    max_chars = schemas.MAX_CHUNK_GROWTH * len(body.text) + schemas.FREE_CHUNK_CHARS
+    max_chars = min(max_chars, 2 * call.settings.max_body_bytes)
+    slices = chunks.chunk(model.tokenizer, body.text, body.max_tokens, body.overlap, max_chars)
+    call.tokens = sum(part.count for part in slices)
+    return Chunked(model.record.model_id, slices)
+
+
+@route(blueprint, "POST", "/compare", access=Access.READ, returns=schemas.Comparison)
+def compare(call: Call, body: schemas.CompareRequest) -> schemas.Comparison:
+    """Compare models: what sample texts cost with each, and how their vocabularies overlap."""
+    texts = list(body.samples.values())
+    sizes = [len(text.encode()) for text in texts]
+    models, vocabularies = [], []
+    for model_id in body.model_ids:
+        model = call.model(model_id)
+        table, counts = model.tokenizer.table, model.tokenizer.encode_batch(texts).counts().tolist()
+        call.tokens += sum(counts)
+        costs = {
+            label: schemas.SampleCost(tokens, round(size / max(tokens, 1), 4))
+            for label, size, tokens in zip(body.samples, sizes, counts, strict=True)
+        }
+        models.append(schemas.ModelCosts(model.record.model_id, table.vocab_size, costs))
+        if len(body.model_ids) > 1:
+            vocabularies.append((model.record.model_id, Vocabulary(table)))
+    pairs = [
+        schemas.ModelPair([first_id, second_id], *overlap(first, second))
+        for (first_id, first), (second_id, second) in combinations(vocabularies, 2)
+    ]
+    return schemas.Comparison(models, pairs)
