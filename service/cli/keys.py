@@ -42,7 +42,10 @@ def list_keys(client: Client, as_json: bool) -> None:
 @pass_client
 def create(client: Client, as_json: bool, **fields: str) -> None:
     """Make a key for TEAM and print it. It is shown only this once."""
+    was_open = client.call("GET", "/whoami")["open"]
     made = client.call("POST", "/keys", fields)
+    if was_open:
+        note("The server now needs a key for every request. To manage keys, restart it with MERGEBOOK_ADMIN_KEY set.")
     if as_json:
         print_json(made)
         return

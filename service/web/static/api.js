@@ -39,16 +39,6 @@ export const post = async (path, body, signal) => (await send("POST", path, { bo
 export const probe = (path, query, signal) => send("GET", path, { query, signal }).then((answer) => answer.body.cancel());
 export const remove = (path) => send("DELETE", path, {});
 
-/** Every entry of a paged list. */
-export async function getAll(path, list, limit, signal) {
-  let entries = [];
-  for (;;) {
-    const page = await get(path, { offset: entries.length, limit }, signal);
-    entries = entries.concat(page[list]);
-    if (entries.length >= page.total || !page[list].length) return entries;
-  }
-}
-
 /** A plain link could not send the key. */
 export async function download(path, query) {
   const response = await send("GET", path, { query });

@@ -12,7 +12,7 @@ export function pager(label, limit, load) {
   const next = h("button", { onclick: () => turn(offset + limit) }, "Next");
 
   const refresh = latest(error, async (signal) => {
-    const { total, content } = await load({ q: search.value, offset, limit }, signal);
+    const { total, content } = await load({ ...(search.value && { q: search.value }), offset, limit }, signal);
     if (signal.aborted) return;
     show(results, total > 0 && content);
     const last = Math.min(offset + limit, total);

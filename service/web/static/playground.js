@@ -1,5 +1,5 @@
 // Type text and see how two models cut it.
-import { get, getAll, post } from "./api.js";
+import { get, post } from "./api.js";
 import { h, show } from "./dom.js";
 import { modelPage, nameOf, number } from "./format.js";
 import { tokenView } from "./tokens.js";
@@ -15,8 +15,18 @@ def area(radius):
 
 Grüße aus Köln · 你好，世界 · 🙂`;
 
+/** The id of each model's newest version. */
+async function newestIds() {
+  const ids = [];
+  for (;;) {
+    const { models, total } = await get("models", { offset: ids.length, limit: 1000 });
+    ids.push(...models.map((record) => record.model_id));
+    if (ids.length >= total || !models.length) return ids;
+  }
+}
+
 export async function playground(query) {
-  const newest = (await getAll("models", "models", 1000)).map((record) => record.model_id);
+  const newest = await newestIds();
   if (!newest.length) return welcome();
   const input = h("textarea.input", { rows: 7, spellcheck: "false", "aria-label": "Text to tokenize", oninput: update }, text);
   const special = h("input", { type: "checkbox", onchange: update });

@@ -1,5 +1,5 @@
 // A model's tokens and merges, searchable.
-import { get, getAll } from "./api.js";
+import { get } from "./api.js";
 import { h, show } from "./dom.js";
 import { number, visible } from "./format.js";
 import { pager } from "./pager.js";
@@ -23,19 +23,8 @@ function tokenList(modelId) {
 }
 
 function mergeList(modelId) {
-  const path = `models/${modelId}/merges`;
-  let everyMerge;
-
-  // The server pages merges but does not search them, so the first search fetches them all.
-  async function find({ q, offset, limit }, signal) {
-    if (!q) return get(path, { offset, limit }, signal);
-    everyMerge ??= await getAll(path, "merges", 100_000, signal);
-    const found = everyMerge.filter((merge) => (merge.left_token + merge.right_token).includes(q) || `${merge.id}` === q);
-    return { total: found.length, merges: found.slice(offset, offset + limit) };
-  }
-
   return pager("Search merges by text or id", PAGE, async (query, signal) => {
-    const { merges, total } = await find(query, signal);
+    const { merges, total } = await get(`models/${modelId}/merges`, { ...query, tokens: true }, signal);
     const rows = merges.map((merge) => [
       merge.id,
       [piece(merge.left_token), " + ", piece(merge.right_token)],
