@@ -73,7 +73,8 @@ def show_record(record: dict[str, Any], as_json: bool) -> None:
         specials[MAX_SPECIALS_SHOWN:] = [f"and {len(specials) - MAX_SPECIALS_SHOWN:,} more"]
     first = {key: record[key] for key in ("model_id", "description", "vocab_size", "merge_count", "source", "format")}
     training = {key: value for key, value in (record["training"] or {}).items() if key not in record}
-    last = {key: record[key] for key in ("parent", "lossless", "fingerprint", "created_at", "created_by")}
+    last = {key: record[key] for key in ("parent", "lossless", "fingerprint")}
+    last["created"] = f"{when(record['created_at'])} by {record['created_by']}"
     print_fields(first | {"special_tokens": specials} | training | last)
 
 

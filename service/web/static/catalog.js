@@ -28,6 +28,6 @@ export async function catalog() {
   return h(
     "div.stack",
     h("div.row.spread", h("h1", "Models"), h("a.button.primary", { href: "#/new" }, "New model")),
-    h("section.card", pager("Search models", 25, load)),
+    h("section.card.catalog", pager("Search models", 25, load)),
   );
 }

@@ -30,7 +30,7 @@ function versions(current, family) {
   const moves = family.history.map((move) => [move.alias, move.version ? `@${move.version}` : "removed", move.moved_by, date(move.moved_at)]);
   return card(
     "Versions",
-    table(["Version", "Made from", "Tokens", "Created"], rows, [2, 3]),
+    h("div.versions", table(["Version", "Made from", "Tokens", "Created"], rows, [2, 3])),
     moves.length > 0 && h("details", h("summary.small", "Alias history"), table(["Alias", "Moved to", "By", "When"], moves, [3])),
   );
 }
@@ -41,21 +41,26 @@ function specials(record) {
   return all.length ? [shown, all.length > shown.length && `and ${number(all.length - shown.length)} more`] : "none";
 }
 
-function details(record, family) {
+function facts(entries) {
+  return h("dl.facts", entries.map(([name, value]) => (value ? [h("dt", name), h("dd", value)] : null)));
+}
+
+function details(record, { sharing }) {
+  const entries = Object.entries({
+    Created: `${date(record.created_at)} by ${record.created_by}`,
+    "Shared with": sharing.teams.includes("*") ? "every team" : sharing.teams.join(", ") || "no other team",
+    "Special tokens": specials(record),
+    "Round trip": record.lossless ? "decoding gives the text back" : "decoding may change the text",
+    "Split by": record.patterns.length > 0 && record.patterns.map((pattern) => h("p", h("code", pattern))),
+    Fingerprint: h("code", record.fingerprint),
+  });
+  return card("Details", facts(entries));
+}
+
+function training(summary) {
   const plain = (value) => (typeof value === "number" ? number(value) : visible(String(value)));
-  const options = Object.entries(record.training ?? {}).filter(([, value]) => value !== null && typeof value !== "object");
-  const facts = {
-    created: `${date(record.created_at)} by ${record.created_by}`,
-    parent: record.parent && link(record.parent),
-    "shared with": family.sharing.teams.includes("*") ? "every team" : family.sharing.teams.join(", ") || "nobody",
-    "special tokens": specials(record),
-    "round trip": record.lossless ? "decoding gives the text back" : "decoding may change the text",
-    ...Object.fromEntries(options.map(([name, value]) => [name.replaceAll("_", " "), plain(value)])),
-    "split by": record.patterns.length > 0 && record.patterns.map((pattern) => h("p", h("code", pattern))),
-    fingerprint: h("code", record.fingerprint),
-  };
-  const rows = Object.entries(facts).map(([name, value]) => (value ? [h("dt", name), h("dd", value)] : null));
-  return card("Details", h("dl.facts", rows));
+  const scalars = Object.entries(summary).filter(([, value]) => typeof value !== "object");
+  return card("Corpus and options", facts(scalars.map(([name, value]) => [h("code", name), plain(value)])));
 }
 
 export async function model(modelId, caller) {
@@ -77,11 +82,11 @@ export async function model(modelId, caller) {
       figure(number(record.merge_count), "merges"),
       perToken ? figure(perToken.toFixed(2), "bytes per token") : null,
     ),
+    usage(record, !caller.open),
     h(
       "div.columns",
       h("div.stack", chart(record, curve.points, caller.role !== "read"), vocabulary(id)),
-      h("div.stack", versions(record, family), details(record, family)),
+      h("div.stack", versions(record, family), details(record, family), record.training && training(record.training)),
     ),
-    usage(record, !caller.open),
   );
 }

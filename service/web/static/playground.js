@@ -8,7 +8,7 @@ import { errorBox, figure, latest, select } from "./widgets.js";
 
 // Kept here, not in the address or in storage, so that it survives a change of view and goes nowhere else.
 let text = `A tokenizer reads text as pieces it has often seen before.
-Common words stay whole; rare ones, like "zymurgy", fall apart.
+Common words stay whole, but "zymurgy" falls apart.
 
 def area(radius):
     return 3.14159 * radius ** 2

@@ -37,6 +37,7 @@ export function tokenView(text, answer) {
   return [
     h("div.tokens", { role: "group", "aria-label": "Tokens" }, chips),
     h("div.ids", { role: "group", "aria-label": "Ids" }, ids),
+    chips.some((chip) => chip.dataset.parts) && h("p.muted.small", "A raised number counts tokens that share a character."),
     answer.count > MAX_SHOWN && h("p.muted.small", `The first ${number(MAX_SHOWN)} tokens are shown.`),
   ];
 }

@@ -5,7 +5,7 @@ import { number, visible } from "./format.js";
 import { pager } from "./pager.js";
 import { switcher, table } from "./widgets.js";
 
-const PAGE = 10;
+const PAGE = 12;
 
 const piece = (token) => h("span.piece", visible(token).replaceAll(" ", "␣"));
 
@@ -36,7 +36,7 @@ function mergeList(modelId) {
 
 export function vocabulary(modelId) {
   const body = h("div");
-  const lists = { Tokens: tokenList, Merges: mergeList };
+  const lists = { Merges: mergeList, Tokens: tokenList };
   const choice = switcher(Object.keys(lists), (name) => show(body, lists[name](modelId)));
   return h("section.card.stack", h("div.row.spread", h("h2", "Vocabulary"), choice), body);
 }
