@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from msgspec import Meta, Raw, Struct
+from msgspec import UNSET, Meta, Raw, Struct
 
 from service.bpe.pipeline import Special
 from service.schemas.common import MAX_INT, ModelId, Request, TextField
@@ -73,8 +73,8 @@ class Encoded(Counted, kw_only=True):
     """For `texts`, `ids`, `offsets` and `tokens` hold a list for each text."""
 
     ids: Annotated[Raw, _one_or_many(_IDS, "Token ids.")]
-    offsets: Annotated[Raw, _one_or_many(_SPANS, "Half-open spans into the text as sent.")] = Raw()
-    tokens: Annotated[Raw, _one_or_many(_STRINGS, "Readable forms. A byte that is no character reads `\\xNN`.")] = Raw()
+    offsets: Annotated[object, _one_or_many(_SPANS, "Half-open spans into the text as sent.")] = UNSET
+    tokens: Annotated[object, _one_or_many(_STRINGS, "Readable forms. A byte that is no character reads `\\xNN`.")] = UNSET
 
 
 class DecodeOptions(Request, kw_only=True):
