@@ -11,7 +11,7 @@ from werkzeug.exceptions import HTTPException, MethodNotAllowed
 from werkzeug.routing import Rule
 
 from service import logs
-from service.api import keys, models, operation, tokens, training, transfer, vocabulary
+from service.api import hub, keys, models, operation, protocols, tokens, training, transfer, vocabulary
 from service.api.access import Access, admit
 from service.api.body import Body
 from service.api.call import Call, Services
@@ -30,6 +30,8 @@ BLUEPRINTS = [
     models.blueprint,
     vocabulary.blueprint,
     transfer.blueprint,
+    hub.blueprint,
+    protocols.blueprint,
     keys.blueprint,
     operation.blueprint,
 ]

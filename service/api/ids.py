@@ -3,11 +3,12 @@
 import msgspec
 import numpy as np
 
+from service.api.call import Call
 from service.api.replies import BINARY, Reply, json_reply
 from service.bpe.arrays import Ints
 from service.bpe.tokenizer import Batch, as_ids
 from service.errors import Invalid, Malformed, TooLarge
-from service.schemas.tokens import MAX_BATCH
+from service.schemas.tokens import FREE_DECODED_BYTES, MAX_BATCH, MAX_BYTES_PER_ID
 
 _FLAT = msgspec.json.Decoder(list[int])
 _NESTED = msgspec.json.Decoder(list[list[int]])
@@ -44,6 +45,11 @@ def ids_from_binary(data: bytes) -> Ints:
     if len(ids) and ids.min() < 0:
         return as_ids(ids.view(np.uint32).tolist())  # Names the id as it was sent.
     return ids
+
+
+def decoded_bytes_limit(call: Call) -> int:
+    """How much text the `call.tokens` ids of a request may spell."""
+    return min(FREE_DECODED_BYTES + MAX_BYTES_PER_ID * call.tokens, call.settings.max_body_bytes)
 
 
 def json_ids_reply(model_id: str, ids: Ints) -> Reply:

@@ -26,6 +26,9 @@ _VARIABLES = {
         "The model's name. Where a version is meant, `name@version`, `name@alias`, or bare for the newest.",
         "demo",
     ),
+    "revision": ("A version, an alias, a commit, or `main` for the newest version.", "main"),
+    "file": ("A file of the model.", "tokenizer.json"),
+    "folder": ("Models have no folders, but Hub clients ask for some.", "additional_chat_templates"),
     "alias": ("A movable name for a version.", "prod"),
 }
 

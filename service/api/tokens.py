@@ -9,7 +9,7 @@ from flask import Blueprint
 from msgspec import Struct
 
 from service.api.call import Call
-from service.api.ids import binary_ids_reply, ids_from_binary, ids_from_json, json_ids_reply
+from service.api.ids import binary_ids_reply, decoded_bytes_limit, ids_from_binary, ids_from_json, json_ids_reply
 from service.api.replies import BINARY, Reply
 from service.api.routing import Access, route
 from service.api.texts import text_readers, texts_of
@@ -116,7 +116,7 @@ def decode(call: Call, body: schemas.DecodeRequest | tuple[schemas.DecodeOptions
     options, ids = body if isinstance(body, tuple) else (body, ids_from_json(body.ids))
     model = call.model(options.model_id)
     model_id, call.tokens = model.record.model_id, len(ids.ids if isinstance(ids, Batch) else ids)
-    limit = min(schemas.FREE_DECODED_BYTES + schemas.MAX_BYTES_PER_ID * call.tokens, call.settings.max_body_bytes)
+    limit = decoded_bytes_limit(call)
     if isinstance(ids, Batch):
         if call.wants_binary:
             raise Invalid("A binary answer holds one text. Send one list of ids, or accept JSON.")

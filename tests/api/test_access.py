@@ -49,6 +49,17 @@ RULES = {
     f"DELETE {MODEL}/aliases/<alias>": (CHANGES, {}),
     f"PUT {MODEL}/sharing": (CHANGES, {"json": {"teams": []}}),
     f"POST {MODEL}/shrink": (CHANGES, {"json": {"vocab_size": 260}}),
+    "GET /hub/<team>/<name>/resolve/<revision>/<path:file>": (READS, {}),
+    "GET /hub/api/models/<team>/<name>": (READS, {}),
+    "GET /hub/api/models/<team>/<name>/revision/<revision>": (READS, {}),
+    "GET /hub/api/models/<team>/<name>/tree/<revision>": (READS, {}),
+    "GET /hub/api/models/<team>/<name>/tree/<revision>/<path:folder>": ((401, 403, 404, 404, 404, 404), {}),
+    "POST /tokenize": (READS, {"json": {"model": SECRET, "prompt": "a"}}),
+    "POST /detokenize": (READS, {"json": {"model": SECRET, "tokens": [97]}}),
+    "GET /tokenizer_info": (READS, {"query_string": {"model": SECRET}}),
+    f"POST {MODEL}/tokenize": (READS, {"json": {"content": "a"}}),
+    f"POST {MODEL}/detokenize": (READS, {"json": {"tokens": [97]}}),
+    f"GET {MODEL}/tokenizer_info": (READS, {}),
     "POST /import": (CREATES, RANKS),
     "POST /train": (CREATES, {"json": {"name": SECRET, "text": "abab", "vocab_size": 257, "wait": False}}),
     "GET /jobs": (LISTS, {}),
@@ -76,7 +87,7 @@ def send(client, route, variables):
     method, path = route.split()
     request = dict(RULES[route][1])
     for variable, value in (variables | {"name": request.pop("name", "secret")}).items():
-        path = path.replace(f"<{variable}>", value)
+        path = path.replace("<path:", "<").replace(f"<{variable}>", value)
     return client.open(path, method=method, **request)
 
 
@@ -85,7 +96,7 @@ def test_every_route_keeps_its_rule(make_app):
     keys = [("search", "metrics"), ("search", "read"), ("search", "write"), ("ads", "write")]
     clients = [admin.application.test_client(), *(member(admin, *key) for key in keys), admin]
     stranger = clients[CALLERS.index("another team")]
-    variables = {"team": "search", "alias": "prod", "revision": "main", "job_id": "absent"}
+    variables = {"team": "search", "alias": "prod", "revision": "main", "folder": "absent", "job_id": "absent"}
     variables["key_id"] = ok(admin.post("/keys", json={"team": "old", "role": "read"}), 201)["id"]
 
     def variables_for(route):

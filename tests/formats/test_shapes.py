@@ -109,6 +109,12 @@ def test_added_token_flags(seed):
     assert_like_tokenizers(load(data), data, texts, decodes=False)
 
 
+@pytest.mark.parametrize("lstrip", [False, True])
+def test_a_whitespace_token_inside_swallowed_whitespace(lstrip):
+    data = shaped("qwen", {"<a>": {"rstrip": True}, "\n": {"lstrip": lstrip, "rstrip": True}})
+    assert_like_tokenizers(load(data), data, ["<a> \n x", "\n\n \nx", "<a>\n<a>"], decodes=False)
+
+
 @pytest.mark.parametrize("name", ["prefix", "mistral", "words"])
 def test_version_2_means_the_same_as_version_1(name):
     data = shaped(name, {"<s>": {"special": True}})

@@ -41,7 +41,9 @@ def cut_at_added(text: Bytes, ends: Ints, ids: Ints, trie: Trie, skip_special: b
                 continue
             if flags & SINGLE_WORD and _touches_word(text, first, start, position, last, trie.word_edges):
                 continue
-            if start < done:  # It lies in whitespace that the token before has swallowed.
+            if start < done:  # It starts in whitespace that the token before has swallowed.
+                if flags & LSTRIP and position <= done:  # Nothing is left of it, so tokenizers drops it.
+                    continue
                 cuts[-1] = (np.int32(start), cuts[-1][1])
             if flags & LSTRIP:
                 start = _skip_spaces_back(text, start, done)

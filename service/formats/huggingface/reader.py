@@ -79,6 +79,9 @@ def _byte_tokens(model: schema.Model, pipeline: Pipeline, merges: list[_Merge]) 
 def _character_tokens(model: schema.Model, pipeline: Pipeline) -> tuple[dict[int, bytes], list[int]]:
     names = {id_: name for name, id_ in model.vocab.items()}
     added = {token.id: token for token in pipeline.added_tokens}
+    for token in added.values():
+        if token.special and len(token.text) == 1 and token.id in names:
+            raise unsupported(f"a special token that is also a character of `$.model.vocab`, {quoted(token.text)}")
     if "metaspace" in pipeline.normalizers:
         if METASPACE not in model.vocab:
             raise unsupported("U+2581 for spaces without a token for it at `$.model.vocab`")

@@ -99,6 +99,8 @@ class _Steps:
         if scheme != "never":
             if self.splits or self.prefix_space != "never":
                 raise unsupported("a prefix space after another step at `$.pre_tokenizer`")
+            if scheme == "first" and "collapse_spaces" in self.normalizers:
+                raise unsupported("a prefix space for the first word only, after a normalizer that drops spaces")
             self.prefix_space = scheme
 
     def _metaspace(self, replacement: str, scheme: schema.PrependScheme) -> None:

@@ -120,6 +120,8 @@ def _pre_tokenizer(pipeline: Pipeline) -> schema.PreTokenizer | None:
         known: dict[str, schema.PreTokenizer] = {**DIGIT_SPLITS, **METASPACE_SPLITS}
         if any(pattern not in known for pattern in splits):
             raise _inexact("its pattern would see U+2581 in place of spaces")
+        if prefix == "first" and "collapse_spaces" in pipeline.normalizers:
+            raise _inexact("tokenizers would leave out its prefix space where spaces were dropped")
         parts += [schema.Metaspace(METASPACE, prefix, split=False)] * (prefix != "never")
         parts += [known[pattern] for pattern in splits]
     elif prefix == "never":
