@@ -42,7 +42,8 @@ def _starts(segments: Segments) -> Ints:
 
 
 def _has_plain_text(segments: Segments, starts: Ints) -> NDArray[np.bool_]:
-    return np.logical_and(segments.added_ids == PLAIN, segments.ends > starts)
+    plain: NDArray[np.bool_] = segments.added_ids == PLAIN
+    return plain & (segments.ends > starts)
 
 
 def _insert_spaces(positions: Ints) -> Edits:

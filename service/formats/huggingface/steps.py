@@ -59,7 +59,7 @@ class _Steps:
         return "metaspace" in self.normalizers
 
     def _normalize(self, parts: list[schema.Part]) -> None:
-        names = {part: name for name, part in NORMALIZERS.items()}
+        names: dict[schema.Part, Normalizer] = {part: name for name, part in NORMALIZERS.items()}
         for part in parts:
             space = METASPACE if NORMALIZERS["metaspace"] in parts else " "
             name: Normalizer | None = "prepend_space" if part == schema.Prepend(space) else names.get(part)
