@@ -58,7 +58,9 @@ def decoding() -> Iterator[Row]:
         rows = [ours.encode(text).copy() for text in texts]
         unsigned_rows = [row.view(np.uint32) for row in rows]
         require_equal([*map(ours.decode, rows)], [*map(theirs.decode, unsigned_rows)], corpus)
-        times = best(partial(seconds_for_each, ours.decode, rows), partial(seconds_for_each, theirs.decode, unsigned_rows))
+        times = best(
+            partial(seconds_for_each, ours.decode, rows), partial(seconds_for_each, theirs.decode, unsigned_rows)
+        )
         yield Row("Decode", f"cl100k, {corpus}", "gigatoken", *(megabytes(texts) / time for time in times), "MB/s", 2)
 
 
