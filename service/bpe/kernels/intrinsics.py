@@ -40,6 +40,15 @@ def load_word(_: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
+def store_word(_: Any, array: Any, index: Any, word: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.store(args[2], _pointer(context, builder, signature, args, I64), align=1)
+        return context.get_dummy_value()
+
+    return types.void(array, index, types.int64), emit
+
+
+@intrinsic
 def copy_16_bytes(_: Any, target: Any, target_index: Any, source: Any, source_index: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         block = ir.VectorType(I8, 16)
