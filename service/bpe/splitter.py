@@ -19,7 +19,8 @@ from service.errors import Invalid
 MAX_PATTERN_CHARS = 4096
 MAX_REPEAT_PRODUCT = 100_000  # `regex` unrolls counted repeats, so nested ones multiply its memory.
 REGEX_SECONDS, REGEX_SECONDS_PER_MB = 2.0, 2.0
-_SETTLING_BYTES = 4096
+_SETTLING_BYTES = 512
+_CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 
 
 class Pieces(NamedTuple):
@@ -49,11 +50,12 @@ class Splitter:
             totals = np.concatenate([np.zeros(1, np.int32), finer])[totals]
         return Pieces(ends, totals)
 
-    def settled(self, text: bytes) -> int:
+    def settled(self, text: bytes | memoryview) -> int:
         """A late end of a piece, such that no continuation of `text` moves it or any before it; 0 if none is known."""
         if not self._engines or not isinstance(automaton := self._engines[0], scan.Automaton):
             return 0
-        tail = text[-_SETTLING_BYTES:].decode(errors="ignore")
+        window = bytes(text[-_SETTLING_BYTES:]).lstrip(_CONTINUATION_BYTES)
+        tail = window.decode(errors="ignore")  # `text` may end inside a character.
         backward, forward = (table.reshape(-1, scan.ROW) // scan.ROW % scan.FLAG for table in automaton[1:])
         starts = automaton.forward.reshape(-1, scan.ROW) // scan.ROW >= scan.FLAG
 
@@ -67,7 +69,7 @@ class Splitter:
         states = np.arange(forward.max() + 1 if len(text) > _SETTLING_BYTES else 1)
         for position, lookahead in enumerate(reversed(known)):
             if position and starts[states, lookahead].all():
-                return len(text) - len(tail[position:].encode())
+                return len(text) - len(window) + len(tail[:position].encode())
             states = forward[states, lookahead]
         return 0
 
