@@ -1,5 +1,6 @@
 """Slow, plainly right twins of the compiled code."""
 
+from collections import Counter
 from itertools import pairwise
 
 import regex
@@ -38,3 +39,34 @@ def encode(table, text):
     for piece in map(str.encode, split(text, table.pipeline.splits)):
         ids += [whole[piece]] if piece in whole else merge(table.byte_ids[list(piece)].tolist(), merges)
     return ids
+
+
+def train(rows, lengths, wanted, options):
+    """Recounts every pair at every step. Gives (left, right, count) for each merge.
+
+    `rows` are the corpus's pieces as ids, in order, and `lengths` each id's size in bytes.
+    """
+    lengths, merges = list(lengths), []
+    while len(merges) < wanted:
+        counts = Counter()  # Remembers the order in which pairs were first seen.
+        for row in rows:
+            for pair in dict.fromkeys(pairwise(row)):
+                replacements = len(row) - len(replaced(row, pair, -1))
+                counts[pair] += list(pairwise(row)).count(pair) if options.pair_count == "overlapping" else replacements
+        allowed = [pair for pair in counts if lengths[pair[0]] + lengths[pair[1]] <= options.max_token_bytes]
+        best = max(sorted(allowed) if options.tie_break == "lowest_ids" else allowed, key=counts.get, default=None)
+        if best is None or counts[best] < options.min_frequency:
+            break
+        merges.append((*best, counts[best]))
+        rows = [replaced(row, best, len(lengths)) for row in rows]
+        lengths.append(lengths[best[0]] + lengths[best[1]])
+    return merges
+
+
+def replaced(row, pair, new):
+    result, at = [], 0
+    while at < len(row):
+        found = tuple(row[at : at + 2]) == pair
+        result.append(new if found else row[at])
+        at += 1 + found
+    return result

@@ -252,7 +252,8 @@ def _update_pairs(learner: Learner, left: int, right: int, new: int, neighbours:
         neighbour = signed(scratch.neighbours[k])
         gain, size = scratch.gains[neighbour], scratch.cursors[neighbour]
         old_left, old_right = _beside(neighbour, left, right)
-        _lower(records, old_left, old_right, gain)
+        if old_left != new:  # `_replace` has seen to the pair between two new tokens.
+            _lower(records, old_left, old_right, gain)
         key = pair_key(*_beside(neighbour, new, new))
         scratch.gains[neighbour], scratch.cursors[neighbour] = 0, -1
         if not _may_merge(learner, key, gain):

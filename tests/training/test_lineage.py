@@ -1,0 +1,90 @@
+import random
+
+import pytest
+import tokenizers
+
+from service import formats
+from service.bpe.lineage import shrink
+from service.bpe.options import TrainOptions
+from service.bpe.pipeline import Pipeline
+from service.bpe.table import Table
+from service.bpe.tokenizer import Tokenizer
+from service.errors import Invalid
+from tests.support import naive, vocabularies
+from tests.support.tables import random_table
+from tests.support.texts import random_text
+from tests.support.training import merges_of, trained
+
+BYTES = {byte: bytes([byte]) for byte in range(256)}
+
+
+@pytest.mark.parametrize("tie_break", ["first_seen", "lowest_ids"])
+def test_new_merges_equal_the_naive_trainer_and_follow_the_base(tie_break):
+    rng = random.Random(1)
+    for _ in range(40):
+        old, new = (["".join(rng.choices("aab c", k=40)) for _ in range(4)] for _ in range(2))
+        base = trained(old, vocab_size=265, special_tokens=["<s>"]).table
+        options = {"vocab_size": base.vocab_size + 12, "tie_break": tie_break}
+        rows = [naive.encode(base, piece) for text in new for piece in naive.split(text, base.pipeline.splits)]
+        result = trained(new, base, **options)
+        assert merges_of(result)[len(base.merges) :] == naive.train(
+            rows, base.token_lengths, 12, TrainOptions(**options)
+        )
+        assert result.table.tokens().items() >= base.tokens().items()
+        assert result.table.special_tokens == base.special_tokens
+
+
+def test_a_token_of_the_base_never_gets_a_second_id():
+    base = Table.from_tokens(BYTES | {256: b"ab"}, [], Pipeline(whole_pieces=True))
+    table = trained(["abc"] * 3, base, vocab_size=259).table
+    assert [table.token(id_) for id_ in range(256, 259)] == [b"ab", b"bc", b"abc"]
+
+
+def test_a_byte_that_the_base_lacks_gets_an_id():
+    table = trained(["aq"], Table.from_tokens({0: b"a"}, [], Pipeline()), vocab_size=256).table
+    assert table.tokens() == {0: b"a", 1: b"q", 2: b"aq"}
+
+
+@pytest.mark.parametrize("name", ["cl100k", "roberta"])
+def test_an_extended_real_model_keeps_its_ids_and_exports(name):
+    if name == "cl100k":
+        data = (vocabularies.vocab_folder() / "cl100k_base.tiktoken").read_bytes()
+    else:
+        data = vocabularies.hub_file("FacebookAI/roberta-base")
+    texts = vocabularies.corpus_texts()[200:] or pytest.skip("MERGEBOOK_TEST_CORPORA is not set")
+    base, held_out = formats.read(data, None).table, texts[::4]
+    table = trained([text for text in texts if text not in held_out], base, vocab_size=base.vocab_size + 3000).table
+    old, new = (Tokenizer(model).encode_batch(held_out, "parse") for model in (base, table))
+    assert Tokenizer(table).decode_batch(old) == Tokenizer(base).decode_batch(old)
+    assert len(new.ids) < 0.95 * len(old.ids)
+    peer = tokenizers.Tokenizer.from_str(formats.write(table, "huggingface").data.decode())
+    assert [peer.encode(text, add_special_tokens=False).ids for text in held_out] == [
+        row.tolist() for row in new.rows()
+    ]
+
+
+@pytest.mark.parametrize("special_tokens", [[], ["<s>", "</s>"]])
+@pytest.mark.parametrize("vocab_size", [258, 259, 399])
+def test_a_shrunk_model_equals_one_trained_to_that_size(vocab_size, special_tokens):
+    texts = [random_text(random.Random(2), 2000)]
+    large, small = (trained(texts, vocab_size=size, special_tokens=special_tokens).table for size in (400, vocab_size))
+    assert shrink(large, vocab_size).fingerprint == small.fingerprint
+
+
+def test_an_extended_model_shrinks_like_one_extended_less():
+    rng = random.Random(3)
+    base, texts = (
+        trained([random_text(rng, 500)], vocab_size=280, special_tokens=["<s>"]).table,
+        [random_text(rng, 900)],
+    )
+    large, small = (trained(texts, base, vocab_size=size, special_tokens=["<t>"]).table for size in (320, 300))
+    assert shrink(large, 300).fingerprint == small.fingerprint
+
+
+def test_what_cannot_be_shrunk_is_refused():
+    table = trained(["abcdef"], vocab_size=260, special_tokens=["<s>"]).table
+    for vocab_size, detail in [(256, "at least 257"), (260, "below")]:
+        with pytest.raises(Invalid, match=detail):
+            shrink(table, vocab_size)
+    with pytest.raises(Invalid, match="merge order"):
+        shrink(random_table(random.Random(4), "ab", 20), 260)
