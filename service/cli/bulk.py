@@ -1,6 +1,5 @@
 """JSONL corpora of any size. Blocks of whole lines go to the server unparsed, several at a time."""
 
-import contextlib
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -8,10 +7,10 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from service.cli.client import Answer, Client
-from service.cli.files import label, open_input, total_size
+from service.cli.files import naming, open_input, total_size
 from service.cli.terminal import progress_bars
 from service.compression import expand
-from service.errors import Invalid, Problem, TooLarge
+from service.errors import Invalid, TooLarge
 
 BLOCK_BYTES = 2 << 20
 MAX_LINE_BYTES = 1 << 30
@@ -68,7 +67,7 @@ def _answers(
     headers = {"Content-Type": "application/x-ndjson", "Accept": accept}
 
     def send(path: Path, first_line: int, block: bytes) -> Answer:
-        with _naming(path):
+        with naming(path):
             return client.send("POST", route, block, headers, {**query, "first_line": first_line})
 
     pending: deque[Future[Answer]] = deque()
@@ -91,7 +90,7 @@ def _answers(
 def _blocks(path: Path, stream: BinaryIO) -> Iterator[tuple[int, bytes]]:
     """Runs of whole lines, each with the number of its first line."""
     first_line = 1
-    with _naming(path):
+    with naming(path):
         lines = expand(stream, path.name)
         while block := lines.read(BLOCK_BYTES):
             rest = lines.readline(MAX_LINE_BYTES)
@@ -101,11 +100,3 @@ def _blocks(path: Path, stream: BinaryIO) -> Iterator[tuple[int, bytes]]:
             if not block.isspace():
                 yield first_line, block
             first_line += block.count(b"\n")
-
-
-@contextlib.contextmanager
-def _naming(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except Problem as problem:
-        raise Problem(f"{label(path)}: {problem.detail}") from None

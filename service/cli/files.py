@@ -2,14 +2,14 @@
 
 import glob
 import os
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-import click
-
-from service.errors import Invalid
+from service.compression import expand
+from service.errors import Invalid, Problem
 
 STDIN = Path("-")
 
@@ -50,9 +50,18 @@ def label(path: Path) -> str:
 
 
 @contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Puts the file's name before a refusal that it caused."""
+    try:
+        yield
+    except Problem as problem:
+        raise Problem(f"{label(path)}: {problem.detail}") from None
+
+
+@contextmanager
 def open_input(path: Path) -> Iterator[BinaryIO]:
     if path == STDIN:
-        yield click.get_binary_stream("stdin")
+        yield sys.stdin.buffer
     else:
         with path.open("rb") as stream:
             yield stream
@@ -60,8 +69,8 @@ def open_input(path: Path) -> Iterator[BinaryIO]:
 
 def read_text(path: Path, charset: str) -> str:
     """Line ends stay as they are: they are part of what is tokenized."""
-    with open_input(path) as stream:
-        data = stream.read()
+    with open_input(path) as stream, naming(path):
+        data = expand(stream, path.name).read()
     try:
         return data.decode(charset)
     except LookupError:
@@ -74,7 +83,7 @@ def read_text(path: Path, charset: str) -> str:
 def write_atomically(path: Path) -> Iterator[BinaryIO]:
     """The file appears whole or not at all, and an older one survives a failure. Pipes are written directly."""
     if path == STDIN:
-        yield click.get_binary_stream("stdout")
+        yield sys.stdout.buffer
         return
     if path.exists() and not path.is_file():
         with path.open("wb") as stream:

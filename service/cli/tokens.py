@@ -2,6 +2,7 @@
 
 import base64
 import re
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +41,7 @@ charset_option = click.option("--charset", default="utf-8", help="The input's en
 def encode(client: Client, /, model: str, files: tuple[str, ...], **options: Any) -> None:
     """Print the ids of FILES or standard input, on one line for each file.
 
-    With --flat, FILES are JSONL (.gz and .zst too). The result is one array of little-endian ids, with the
+    With --flat, FILES are JSONL. The result is one array of little-endian ids, with the
     end-of-text id after each document, as numpy.memmap reads it.
 
     \b
@@ -76,7 +77,7 @@ def _write_flat(client: Client, model: str, paths: list[Path], options: dict[str
     dtype = options["dtype"] or ("uint16" if record["vocab_size"] <= 1 << 16 else "uint32")
     query = _request(record["model_id"], options) | {"text_field": options["text_field"]}
     to_pipe = str(options["flat"]) == "-"
-    if to_pipe and (options["as_json"] or click.get_binary_stream("stdout").isatty()):
+    if to_pipe and (options["as_json"] or sys.stdout.isatty()):
         raise click.UsageError("`--flat -` writes binary to a pipe, so it goes with neither a terminal nor --json.")
     with write_atomically(options["flat"]) as output:
         documents, tokens = bulk.write_tokens(client, paths, query, output, dtype, eot)
@@ -120,7 +121,7 @@ def decode(client: Client, model: str, file: Path, skip_special: bool, as_json: 
 @special_option
 @template_option
 @charset_option
-@click.option("--jsonl", is_flag=True, help="Count the documents in JSONL files, of any size (.gz and .zst too).")
+@click.option("--jsonl", is_flag=True, help="Count the documents in JSONL files of any size.")
 @field_option
 @json_option
 @pass_client
@@ -161,4 +162,6 @@ def _text(path: Path, charset: str) -> str:
     text = read_text(path, charset)
     if text.startswith("\ufeff"):
         note(f"{label(path)} starts with a byte order mark, which counts as text. --charset utf-8-sig drops it.")
+    if {".jsonl", ".ndjson"} & set(path.suffixes):
+        note(f"{path} is read as one text, JSON and all. For its documents, use `encode --flat` or `count --jsonl`.")
     return text

@@ -1,0 +1,141 @@
+import gzip
+import json
+import random
+from pathlib import Path
+
+import numpy as np
+import pytest
+import zstandard
+
+from service.cli import bulk
+
+EOT = 269
+TEXT = "\ufeffthe cat\r\n\x1b[31m sat\r on 你好\x00\n\n"
+
+
+def ids_of(server, text):
+    return server.request("POST", "/encode", json={"model_id": "base", "text": text}).json()["ids"]
+
+
+def test_bytes_survive_a_pipe(run, server):
+    encoded = run("encode", "base", input=TEXT.encode())
+    assert encoded.stdout.split() == list(map(str, ids_of(server, TEXT)))
+    assert "byte order mark" in encoded.stderr
+    assert run("decode", "base", input=encoded.stdout).stdout_bytes == TEXT.encode()
+
+
+@pytest.mark.parametrize("ids", ["104 255", "[104, 255]\n", "\ufeff104,\r\n255\r\n"])
+def test_decode_reads_lists_and_writes_exact_bytes(run, ids):
+    assert run("decode", "base", input=ids.encode()).stdout_bytes == b"h\xff"
+
+
+def test_empty_input(run):
+    assert [run(command, "base", input="").stdout for command in ("encode", "decode", "count")] == ["\n", "", "0\n"]
+
+
+def test_bad_input_is_named(run):
+    assert '"-2" at position 1' in run("decode", "base", input="1 -2", status=1).stderr
+    assert "9999" in run("decode", "base", input="1 9999", status=1).stderr
+    assert "--charset" in run("encode", "base", input=b"caf\xe9", status=1).stderr
+    assert "nothing" in run("count", "nothing", input="x", status=1).stderr
+
+
+def test_count_adds_files_up(run, server):
+    Path("a").write_bytes("café".encode("cp1252"))
+    Path("b").write_bytes(b"the rat")
+    answer = json.loads(run("count", "base", "a", "b", "--charset", "cp1252", "--json").stdout)
+    counts = [len(ids_of(server, "café")), len(ids_of(server, "the rat"))]
+    assert [each["count"] for each in answer["files"]] == counts
+    assert run("count", "base", "a", "b", "--charset", "cp1252").stdout.split()[-2:] == [str(sum(counts)), "total"]
+
+
+def test_compressed_jsonl_taken_as_one_text_is_remarked_on(run, server):
+    Path("a.jsonl.gz").write_bytes(gzip.compress(b'{"text": "z"}'))
+    result = run("count", "base", "a.jsonl.gz")
+    assert int(result.stdout) == len(ids_of(server, '{"text": "z"}'))
+    assert "--jsonl" in result.stderr
+
+
+@pytest.fixture
+def corpus(server, monkeypatch):
+    """JSONL that fills many blocks, and the ids that it must give."""
+    monkeypatch.setattr(bulk, "BLOCK_BYTES", 500)
+    rng = random.Random(1)
+    texts = ["".join(rng.choices(["the ", "cat", "\n", "é", "\u2028"], k=rng.choice([0, 5, 200]))) for _ in range(40)]
+    rows = server.request("POST", "/encode", json={"model_id": "base", "texts": texts}).json()["ids"]
+    lines = "".join(json.dumps({"text": text}, ensure_ascii=False) + "\n" for text in texts)
+    return lines.encode(), [token for row in rows for token in [*row, EOT]]
+
+
+FORMS = {
+    "plain.jsonl": bytes,
+    "windows.jsonl": lambda data: b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n\r\n").rstrip(),
+    "packed.jsonl.gz": gzip.compress,
+    "packed.jsonl.zst": lambda data: zstandard.compress(data[:99]) + zstandard.compress(data[99:]),
+}
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_flat_file(run, corpus, name):
+    data, ids = corpus
+    Path(name).write_bytes(FORMS[name](data))
+    summary = json.loads(run("encode", "base", name, "--flat", "out.bin", "--json").stdout)
+    assert np.fromfile("out.bin", "<u2").tolist() == ids
+    assert summary == {
+        "model_id": "local/base@1",
+        "documents": 40,
+        "tokens": len(ids),
+        "dtype": "uint16",
+        "eot_id": EOT,
+    }
+    assert run("count", "base", name, "--jsonl").stdout == f"{len(ids) - 40}\n"
+
+
+def test_flat_file_in_a_pipe_with_chosen_width_and_no_separator(run, corpus):
+    data, ids = corpus
+    output = run("encode", "base", "--flat", "-", "--dtype", "uint32", "--eot", "none", input=data).stdout_bytes
+    assert np.frombuffer(output, "<u4").tolist() == [token for token in ids if token != EOT]
+
+
+@pytest.mark.parametrize(
+    ("name", "damage", "reason"),
+    [
+        ("bad.jsonl", lambda data: data + b'\n{"body": "x"}\n', "Line 42"),
+        ("bad.jsonl.gz", lambda data: gzip.compress(data)[:-20], "bad.jsonl.gz"),
+        ("bad.jsonl.zst", lambda data: zstandard.compress(data)[:-20], "bad.jsonl.zst"),
+        ("bad.jsonl", lambda data: b"\n", "no documents"),
+    ],
+)
+def test_a_failure_keeps_the_older_flat_file(run, corpus, name, damage, reason):
+    Path(name).write_bytes(damage(corpus[0]))
+    Path("out.bin").write_bytes(b"older")
+    assert reason in run("encode", "base", name, "--flat", "out.bin", status=1).stderr
+    assert Path("out.bin").read_bytes() == b"older"
+    assert sorted(path.name for path in Path().iterdir()) == [name, "out.bin"]
+
+
+def test_an_alias_that_moves_during_the_run_changes_nothing(run, server, monkeypatch):
+    for text in ("abab", "cdcd"):
+        run("train", "drifting", "--vocab-size", 257, input=text)
+    run("alias", "drifting", "prod", 1)
+
+    def blocks(path, stream):
+        server.request("PUT", "/models/local/drifting/aliases/prod", json={"version": 2}).raise_for_status()
+        yield 1, b'{"text": "abcd"}'
+
+    monkeypatch.setattr(bulk, "_blocks", blocks)
+    output = run("encode", "drifting@prod", "--flat", "-", "--eot", "none").stdout_bytes
+    assert np.frombuffer(output, "<u2").tolist() == [256, 99, 100]
+
+
+def test_large_ids_take_uint32(run):
+    ranks = run("export", "base", "--format", "tiktoken").stdout_bytes
+    run("import", "wide", "-", "--pattern", "gpt4", "--special-token", "</s>", 65536, input=ranks)
+    line = b'{"text": "z"}'
+    assert np.frombuffer(run("encode", "wide", "--flat", "-", input=line).stdout_bytes, "<u4").tolist() == [122, 65536]
+    assert "uint32" in run("encode", "wide", "--flat", "x", "--dtype", "uint16", input=line, status=1).stderr
+
+
+@pytest.mark.parametrize("eot", ["<|nothing|>", "5000"])
+def test_an_unknown_separator_is_refused(run, eot):
+    assert eot in run("encode", "base", "--flat", "x", "--eot", eot, input=b'{"text": "z"}', status=1).stderr
