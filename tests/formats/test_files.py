@@ -10,6 +10,7 @@ import pytest
 import regex
 
 from service import formats
+from service.bpe import unicode
 from service.bpe.options import TrainOptions, corpus_pipeline
 from service.bpe.patterns import STOCK_PATTERNS
 from service.bpe.tokenizer import Tokenizer
@@ -62,7 +63,7 @@ def test_exports_of_a_trained_model_give_its_ids(options):
     ranks, hugging_face, minbpe = (formats.write(table, name).data for name in TEXT_FORMATS[1:])
     assert_like_tiktoken(ours, ranks_of(ranks), pattern, table.special_tokens, TEXTS)
     assert_like_tokenizers(ours, hugging_face, TEXTS)
-    settled = [text for text in TEXTS if not {"\u0558", "\u0295"} & {*text}]  # Their category changed after Unicode 16.
+    settled = [text for text in TEXTS if unicode.pin(text) == text]  # minbpe follows the Unicode version of `regex`.
     assert_same_ids(ours, settled, [minbpe_encode(minbpe, text) for text in settled])
     assert load(minbpe).table.fingerprint == table.fingerprint
 
