@@ -16,7 +16,12 @@ export function keyForm(done) {
     "form.card.stack.narrow.welcome",
     { onsubmit: submit },
     h("h1", "Enter your key"),
-    h("p.muted", "This server needs an API key. Its admin makes one with ", h("code", "mergebook keys create TEAM"), "."),
+    h(
+      "p.muted",
+      "This server needs an API key. Its admin makes one with ",
+      h("code", "mergebook keys create TEAM"),
+      ".",
+    ),
     refused && h("p.error", { role: "alert" }, "That key is unknown or revoked."),
     field("API key", key, "It is kept in this tab only."),
     h("div", h("button.primary", "Continue")),

@@ -36,7 +36,8 @@ async function send(method, path, { query = {}, body, signal }) {
 
 export const get = async (path, query, signal) => (await send("GET", path, { query, signal })).json();
 export const post = async (path, body, signal) => (await send("POST", path, { body, signal })).json();
-export const probe = (path, query, signal) => send("GET", path, { query, signal }).then((answer) => answer.body.cancel());
+export const probe = (path, query, signal) =>
+  send("GET", path, { query, signal }).then((answer) => answer.body.cancel());
 export const remove = (path) => send("DELETE", path, {});
 
 /** A plain link could not send the key. */

@@ -11,7 +11,10 @@ function row(record) {
   return [
     [link, h("p.description.muted.small", record.description)],
     `@${record.version}`,
-    h("div.row", Object.entries(record.aliases).map(([alias, version]) => h("span.badge", `${alias} → ${version}`))),
+    h(
+      "div.row",
+      Object.entries(record.aliases).map(([alias, version]) => h("span.badge", `${alias} → ${version}`)),
+    ),
     number(record.vocab_size),
     record.training?.bytes_per_token?.toFixed(2) ?? "–",
     date(record.created_at),
@@ -20,7 +23,10 @@ function row(record) {
 
 async function load(query, signal) {
   const { models, total } = await get("models", query, signal);
-  return { total, content: table(["Model", "Newest", "Aliases", "Tokens", "Bytes per token", "Created"], models.map(row), [3, 4, 5]) };
+  return {
+    total,
+    content: table(["Model", "Newest", "Aliases", "Tokens", "Bytes per token", "Created"], models.map(row), [3, 4, 5]),
+  };
 }
 
 export async function catalog() {

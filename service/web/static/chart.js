@@ -24,12 +24,19 @@ function plot(points) {
   const sizes = powers.length > 1 ? powers : [points[0].vocab_size, points.at(-1).vocab_size];
   const drawing = svg(
     "svg",
-    { class: "chart", viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": "Bytes per token by vocabulary size" },
+    {
+      class: "chart",
+      viewBox: `0 0 ${WIDTH} ${HEIGHT}`,
+      role: "img",
+      "aria-label": "Bytes per token by vocabulary size",
+    },
     ticks(floor, ceiling).map((value) => [
       svg("line", { class: "grid", x1: LEFT, x2: RIGHT, y1: y(value), y2: y(value) }),
       svg("text", { x: LEFT - 10, y: y(value) + 4, "text-anchor": "end" }, value),
     ]),
-    sizes.map((size) => svg("text", { x: x(size), y: HEIGHT - 6, "text-anchor": "middle" }, size % 1024 ? size : `${size / 1024}k`)),
+    sizes.map((size) =>
+      svg("text", { x: x(size), y: HEIGHT - 6, "text-anchor": "middle" }, size % 1024 ? size : `${size / 1024}k`),
+    ),
     svg("polygon", { class: "area", points: `${LEFT},${BOTTOM} ${places.join(" ")} ${RIGHT},${BOTTOM}` }),
     svg("polyline", { class: "curve", points: places.join(" ") }),
   );
@@ -38,7 +45,8 @@ function plot(points) {
 
 export function chart(model, points, mayWrite) {
   const title = "Bytes per token by vocabulary size";
-  if (points.length < 2) return card(title, h("p.muted", "This chart needs merge counts, which only training here gives."));
+  if (points.length < 2)
+    return card(title, h("p.muted", "This chart needs merge counts, which only training here gives."));
   const { drawing, places } = plot(points);
   const marker = drawing.appendChild(svg("circle", { r: 6 }));
   const last = points.length - 1;

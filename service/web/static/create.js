@@ -8,18 +8,31 @@ const POLL_MILLISECONDS = 300;
 const PATTERNS = { gpt4: "gpt4", gpt2: "gpt2", cl100k: "cl100k", o200k: "o200k", none: "none" };
 
 const input = (name, attributes) => h("input", { name, ...attributes });
-const nameField = () => field("Name", input("name", { required: true, placeholder: "docs" }), "A name in use gets its next version.");
+const nameField = () =>
+  field("Name", input("name", { required: true, placeholder: "docs" }), "A name in use gets its next version.");
 const more = (label, ...fields) => h("details", h("summary.small", label), h("div.columns", fields));
 
 function trainFields() {
   return [
-    field("Corpus", input("file", { type: "file", multiple: true, required: true }), "Text, JSONL or tally files; .gz and .zst too."),
+    field(
+      "Corpus",
+      input("file", { type: "file", multiple: true, required: true }),
+      "Text, JSONL or tally files; .gz and .zst too.",
+    ),
     h(
       "div.columns",
       nameField(),
-      field("Vocabulary size", input("vocab_size", { type: "number", min: 256, value: 32768, required: true }), "256 bytes + merges + special tokens."),
+      field(
+        "Vocabulary size",
+        input("vocab_size", { type: "number", min: 256, value: 32768, required: true }),
+        "256 bytes + merges + special tokens.",
+      ),
     ),
-    field("Special tokens", h("textarea.mono", { name: "special_tokens", rows: 2, placeholder: "<|endoftext|>" }), "One on each line."),
+    field(
+      "Special tokens",
+      h("textarea.mono", { name: "special_tokens", rows: 2, placeholder: "<|endoftext|>" }),
+      "One on each line.",
+    ),
     field("Description", input("description")),
     more(
       "More options",
@@ -38,7 +51,11 @@ function trainFields() {
 
 function importFields() {
   return [
-    field("Tokenizer file", input("file", { type: "file", required: true }), "tokenizer.json, or a tiktoken, SentencePiece, minbpe or Mergebook file."),
+    field(
+      "Tokenizer file",
+      input("file", { type: "file", required: true }),
+      "tokenizer.json, or a tiktoken, SentencePiece, minbpe or Mergebook file.",
+    ),
     nameField(),
     field("Description", input("description")),
     more(
@@ -63,7 +80,8 @@ function withFilesLast(entries) {
 }
 
 async function train(entries, report, signal) {
-  const lines = ([name, value]) => (name === "special_tokens" ? value.split(/\r?\n/).map((line) => [name, line]) : [[name, value]]);
+  const lines = ([name, value]) =>
+    name === "special_tokens" ? value.split(/\r?\n/).map((line) => [name, line]) : [[name, value]];
   const form = withFilesLast([...entries.flatMap(lines), ["wait", "false"]]);
   const path = `jobs/${(await upload("train", form, (done) => report("Uploading", done), signal)).job_id}`;
   for (;;) {
@@ -83,18 +101,41 @@ async function importFile(entries, report, signal) {
 }
 
 const KINDS = {
-  train: { title: "Train a model", verb: "Train", fields: trainFields, run: train, other: ["#/new/import", "Import one instead"] },
-  import: { title: "Import a tokenizer", verb: "Import", fields: importFields, run: importFile, other: ["#/new", "Train one instead"] },
+  train: {
+    title: "Train a model",
+    verb: "Train",
+    fields: trainFields,
+    run: train,
+    other: ["#/new/import", "Import one instead"],
+  },
+  import: {
+    title: "Import a tokenizer",
+    verb: "Import",
+    fields: importFields,
+    run: importFile,
+    other: ["#/new", "Train one instead"],
+  },
 };
 
 export function create(which, caller) {
   const kind = which === "import" ? KINDS.import : KINDS.train;
   const readOnly = caller.role === "read";
   let controller;
-  const [error, stage, bar] = [errorBox(), h("span.muted.small", { role: "status" }), h("progress", { "aria-label": "Progress" })];
+  const [error, stage, bar] = [
+    errorBox(),
+    h("span.muted.small", { role: "status" }),
+    h("progress", { "aria-label": "Progress" }),
+  ];
   const start = h("button.primary", { disabled: readOnly }, kind.verb);
   const cancel = h("button", { type: "button", onclick: () => controller.abort() }, "Cancel");
-  const form = h("form.card.stack", { onsubmit: submit }, kind.fields(), error, bar, h("div.row", start, cancel, stage));
+  const form = h(
+    "form.card.stack",
+    { onsubmit: submit },
+    kind.fields(),
+    error,
+    bar,
+    h("div.row", start, cancel, stage),
+  );
 
   function report(doing, done) {
     bar.hidden = cancel.hidden = !doing;

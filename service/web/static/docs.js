@@ -9,7 +9,13 @@ let spec;
 /** Text with its `code` spans. */
 const prose = (text = "") => text.split("`").map((part, at) => (at % 2 ? h("code", part) : part));
 
-const resolve = (node) => (node.$ref ? node.$ref.split("/").slice(1).reduce((parent, key) => parent[key], spec) : node);
+const resolve = (node) =>
+  node.$ref
+    ? node.$ref
+        .split("/")
+        .slice(1)
+        .reduce((parent, key) => parent[key], spec)
+    : node;
 
 const alternatives = (schema) => (schema.anyOf ?? schema.oneOf)?.filter((each) => each.type !== "null");
 
@@ -17,14 +23,18 @@ function typeName(reference) {
   const schema = resolve(reference);
   if (alternatives(schema)) return alternatives(schema).map(typeName).join(" or ");
   if (schema.enum) return schema.enum.map((value) => JSON.stringify(value)).join(" | ");
-  if (schema.type === "array") return `list of ${typeName(schema.items ?? {})}`;
+  if (schema.type === "array") return `[${typeName(schema.items ?? {})}]`;
   return schema.format === "binary" ? "file" : (schema.type ?? "any");
 }
 
 function row(name, schema, required, description) {
   const about = description ?? schema.description ?? alternatives(schema)?.[0].description;
   const fallback = schema.default != null && [" Default: ", h("code", JSON.stringify(schema.default))];
-  return [[h("code", name), required && [" ", h("span.badge", "required")]], typeName(schema), [prose(about), fallback]];
+  return [
+    [h("code", name), required && [" ", h("span.badge", "required")]],
+    typeName(schema),
+    [prose(about), fallback],
+  ];
 }
 
 /** A row for each field, and for the fields inside it. */
@@ -42,7 +52,10 @@ function fieldRows(reference, prefix = "", depth = 0) {
 const fields = (rows) => rows.length > 0 && table(["Field", "Type", "Meaning"], rows);
 
 function bodies(title, content = {}) {
-  return Object.entries(content).map(([type, { schema = {} }]) => [h("h3", title, " ", h("code.muted", type)), fields(fieldRows(schema))]);
+  return Object.entries(content).map(([type, { schema = {} }]) => [
+    h("h3", title, " ", h("code.muted", type)),
+    fields(fieldRows(schema)),
+  ]);
 }
 
 function route({ method, path, operation }) {
@@ -52,14 +65,21 @@ function route({ method, path, operation }) {
   const successes = responses.filter(([status]) => status.startsWith("2"));
   return h(
     "details.route",
-    h("summary", h(`span.badge.method.${method}`, method.toUpperCase()), h("code", path), h("span.muted", prose(operation.summary))),
+    h(
+      "summary",
+      h(`span.badge.method.${method}`, method.toUpperCase()),
+      h("code", path),
+      h("span.muted", prose(operation.summary)),
+    ),
     h(
       "div.stack",
       operation.description ? h("p", prose(operation.description)) : null,
+      bodies("Request", operation.requestBody?.content),
       parameters.length > 0 && h("h3", "Parameters"),
       fields(parameters.map((each) => row(each.name, each.schema, each.required, each.description))),
-      bodies("Request", operation.requestBody?.content),
-      successes.map(([status, { content }]) => (content ? bodies(`Answer ${status}`, content) : h("h3", `Answer ${status}`))),
+      successes.map(([status, { content }]) =>
+        content ? bodies(`Answer ${status}`, content) : h("h3", `Answer ${status}`),
+      ),
       failures.length > 0 && h("p.muted.small", `Errors are application/problem+json: ${failures.join(", ")}.`),
     ),
   );
@@ -68,7 +88,9 @@ function route({ method, path, operation }) {
 async function render() {
   spec = await get("openapi.json");
   const routes = Object.entries(spec.paths).flatMap(([path, item]) =>
-    Object.entries(item).filter(([, operation]) => operation.responses).map(([method, operation]) => ({ method, path, operation })),
+    Object.entries(item)
+      .filter(([, operation]) => operation.responses)
+      .map(([method, operation]) => ({ method, path, operation })),
   );
   const groups = Map.groupBy(routes, ({ operation }) => operation.tags?.[0] ?? "routes");
   show(

@@ -17,7 +17,11 @@ function view(section, rest, query, caller) {
 }
 
 function failure(error) {
-  return h("div.card.stack.narrow", h("p.error", { role: "alert" }, error.message), h("a", { href: "#/models" }, "All models"));
+  return h(
+    "div.card.stack.narrow",
+    h("p.error", { role: "alert" }, error.message),
+    h("a", { href: "#/models" }, "All models"),
+  );
 }
 
 async function render() {
@@ -31,7 +35,8 @@ async function render() {
     content = error.status === 401 ? keyForm(render) : failure(error);
   }
   if (turn !== renders) return;
-  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#/${section}` ? "page" : null;
+  for (const link of document.querySelectorAll("nav a"))
+    link.ariaCurrent = link.hash === `#/${section}` ? "page" : null;
   show(document.querySelector("#account"), accountBar(caller, render));
   show(main, content);
   document.title = `${main.querySelector("h1")?.textContent ?? "Error"} · Mergebook`;

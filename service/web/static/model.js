@@ -17,32 +17,45 @@ function aliasBadges(record, aliases) {
 }
 
 function versions(current, family) {
-  const rows = family.versions.toSorted((a, b) => b.version - a.version).map((record) => {
-    const label = `@${record.version}`;
-    const name = record.deleted ? h("s.muted", label) : link(record.model_id, label);
-    return [
-      h("div.row", record.model_id === current.model_id ? h("b", label) : name, aliasBadges(record, family.aliases)),
-      record.parent ? link(record.parent) : h("span.muted", record.format ? `${record.format} file` : "a corpus"),
-      number(record.vocab_size),
-      date(record.created_at),
-    ];
-  });
-  const moves = family.history.map((move) => [move.alias, move.version ? `@${move.version}` : "removed", move.moved_by, date(move.moved_at)]);
+  const rows = family.versions
+    .toSorted((a, b) => b.version - a.version)
+    .map((record) => {
+      const label = `@${record.version}`;
+      const name = record.deleted ? h("s.muted", label) : link(record.model_id, label);
+      return [
+        h("div.row", record.model_id === current.model_id ? h("b", label) : name, aliasBadges(record, family.aliases)),
+        record.parent ? link(record.parent) : h("span.muted", record.format ? `${record.format} file` : "a corpus"),
+        number(record.vocab_size),
+        date(record.created_at),
+      ];
+    });
+  const moves = family.history.map((move) => [
+    move.alias,
+    move.version ? `@${move.version}` : "removed",
+    move.moved_by,
+    date(move.moved_at),
+  ]);
   return card(
     "Versions",
     h("div.versions", table(["Version", "Made from", "Tokens", "Created"], rows, [2, 3])),
-    moves.length > 0 && h("details", h("summary.small", "Alias history"), table(["Alias", "Moved to", "By", "When"], moves, [3])),
+    moves.length > 0 &&
+      h("details", h("summary.small", "Alias history"), table(["Alias", "Moved to", "By", "When"], moves, [3])),
   );
 }
 
 function specials(record) {
   const all = Object.entries(record.special_tokens);
-  const shown = all.slice(0, MAX_SPECIALS_SHOWN).map(([text, id]) => [h("span.piece", { title: id }, visible(text)), " "]);
+  const shown = all
+    .slice(0, MAX_SPECIALS_SHOWN)
+    .map(([text, id]) => [h("span.piece", { title: id }, visible(text)), " "]);
   return all.length ? [shown, all.length > shown.length && `and ${number(all.length - shown.length)} more`] : "none";
 }
 
 function facts(entries) {
-  return h("dl.facts", entries.map(([name, value]) => (value ? [h("dt", name), h("dd", value)] : null)));
+  return h(
+    "dl.facts",
+    entries.map(([name, value]) => (value ? [h("dt", name), h("dd", value)] : null)),
+  );
 }
 
 function details(record, { sharing }) {

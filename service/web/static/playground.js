@@ -28,7 +28,11 @@ async function newestIds() {
 export async function playground(query) {
   const newest = await newestIds();
   if (!newest.length) return welcome();
-  const input = h("textarea.input", { rows: 7, spellcheck: "false", "aria-label": "Text to tokenize", oninput: update }, text);
+  const input = h(
+    "textarea.input",
+    { rows: 7, spellcheck: "false", "aria-label": "Text to tokenize", oninput: update },
+    text,
+  );
   const special = h("input", { type: "checkbox", onchange: update });
   const first = query.get("a") ?? newest[0];
   const second = query.get("b") ?? newest.find((id) => id !== first) ?? "";
@@ -55,7 +59,10 @@ export async function playground(query) {
     "div.stack",
     h("div.row.spread", h("h1", "Playground"), h("label.row.small.muted", special, "Parse special tokens")),
     input,
-    h("div.columns", panes.map((each) => each.element)),
+    h(
+      "div.columns",
+      panes.map((each) => each.element),
+    ),
   );
 }
 
@@ -86,19 +93,28 @@ function pane(label, modelId, { newest, special, chosen, counted, optional }) {
 
   const names = Object.fromEntries([...(optional ? [["", "None"]] : []), ...newest.map((id) => [id, nameOf(id)])]);
   const current = newest.find((id) => nameOf(id) === nameOf(modelId)) ?? modelId;
-  const name = select({ "aria-label": label, onchange: () => pick(name.value) }, { [current]: current, ...names }, current);
+  const name = select(
+    { "aria-label": label, onchange: () => pick(name.value) },
+    { [current]: current, ...names },
+    current,
+  );
   const version = h("select.version", { "aria-label": `${label}'s version`, onchange: () => pick(version.value) });
   const link = h("a.small", "Details");
   show(pickers, name, version, link);
 
-  const listVersions = latest(error, async (signal) => {
-    version.hidden = link.hidden = !self.modelId;
-    if (!self.modelId) return;
-    link.href = modelPage(self.modelId);
-    const { versions } = await get(`models/${nameOf(self.modelId)}`, {}, signal);
-    const option = ({ model_id: id, version }) => h("option", { value: id, selected: id === self.modelId }, `@${version}`);
-    show(version, versions.filter((record) => !record.deleted).map(option));
-  }, 0);
+  const listVersions = latest(
+    error,
+    async (signal) => {
+      version.hidden = link.hidden = !self.modelId;
+      if (!self.modelId) return;
+      link.href = modelPage(self.modelId);
+      const { versions } = await get(`models/${nameOf(self.modelId)}`, {}, signal);
+      const option = ({ model_id: id, version }) =>
+        h("option", { value: id, selected: id === self.modelId }, `@${version}`);
+      show(version, versions.filter((record) => !record.deleted).map(option));
+    },
+    0,
+  );
 
   function pick(id) {
     self.modelId = id;

@@ -25,7 +25,10 @@ export function tokenView(text, answer) {
   for (const group of groups(text, answer)) {
     const label = group.ids.join(" ");
     const lines = group.text.split("\n").map(visible).join("↵\n");
-    const pair = [h("span.token", { title: label, "data-parts": group.ids.length > 1 && group.ids.length }, lines), h("span", label)];
+    const pair = [
+      h("span.token", { title: label, "data-parts": group.ids.length > 1 && group.ids.length }, lines),
+      h("span", label),
+    ];
     for (const node of pair) {
       node.onpointerenter = node.onpointerleave = (event) => {
         for (const each of pair) each.classList.toggle("lit", event.type === "pointerenter");
@@ -37,7 +40,8 @@ export function tokenView(text, answer) {
   return [
     h("div.tokens", { role: "group", "aria-label": "Tokens" }, chips),
     h("div.ids", { role: "group", "aria-label": "Ids" }, ids),
-    chips.some((chip) => chip.dataset.parts) && h("p.muted.small", "A raised number counts tokens that share a character."),
+    chips.some((chip) => chip.dataset.parts) &&
+      h("p.muted.small", "A raised number counts tokens that share a character."),
     answer.count > MAX_SHOWN && h("p.muted.small", `The first ${number(MAX_SHOWN)} tokens are shown.`),
   ];
 }

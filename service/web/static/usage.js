@@ -60,12 +60,21 @@ export function usage(record, keyed) {
   let chosen;
 
   // Where a library would give other ids, the server's reason takes the snippet's place.
-  const draw = latest(error, async (signal) => {
-    const { lines, format } = SNIPPETS[chosen];
-    show(code);
-    if (format) await probe(path, { format }, signal);
-    show(code, lines(record, keyed).filter((line) => line !== false).join("\n"));
-  }, 0);
+  const draw = latest(
+    error,
+    async (signal) => {
+      const { lines, format } = SNIPPETS[chosen];
+      show(code);
+      if (format) await probe(path, { format }, signal);
+      show(
+        code,
+        lines(record, keyed)
+          .filter((line) => line !== false)
+          .join("\n"),
+      );
+    },
+    0,
+  );
   const choice = switcher(Object.keys(SNIPPETS), (name) => {
     chosen = name;
     draw();

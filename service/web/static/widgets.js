@@ -7,18 +7,35 @@ export const figure = (value, label) => h("div.figure", h("b", value), h("span",
 
 export const errorBox = () => h("p.error", { role: "alert" });
 
-export const field = (label, control, hint) => h("label.field", h("span", label), control, hint && h("small.muted", hint));
+export const field = (label, control, hint) =>
+  h("label.field", h("span", label), control, hint && h("small.muted", hint));
 
 /** `choices` maps values to labels. */
 export function select(attributes, choices, chosen) {
-  const options = Object.entries(choices).map(([value, label]) => h("option", { value, selected: value === chosen }, label));
+  const options = Object.entries(choices).map(([value, label]) =>
+    h("option", { value, selected: value === chosen }, label),
+  );
   return h("select", attributes, options);
 }
 
 /** The columns whose indexes are in `numeric` align right. */
 export function table(headings, rows, numeric = []) {
-  const line = (tag, cells) => h("tr", cells.map((cell, at) => h(numeric.includes(at) ? `${tag}.number` : tag, cell)));
-  return h("div.scroll", h("table", h("thead", line("th", headings)), h("tbody", rows.map((row) => line("td", row)))));
+  const line = (tag, cells) =>
+    h(
+      "tr",
+      cells.map((cell, at) => h(numeric.includes(at) ? `${tag}.number` : tag, cell)),
+    );
+  return h(
+    "div.scroll",
+    h(
+      "table",
+      h("thead", line("th", headings)),
+      h(
+        "tbody",
+        rows.map((row) => line("td", row)),
+      ),
+    ),
+  );
 }
 
 /** Buttons of which one is pressed. `choose` runs at once, for the first. */
