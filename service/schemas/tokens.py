@@ -74,7 +74,9 @@ class Encoded(Counted, kw_only=True):
 
     ids: Annotated[Raw, _one_or_many(_IDS, "Token ids.")]
     offsets: Annotated[object, _one_or_many(_SPANS, "Half-open spans into the text as sent.")] = UNSET
-    tokens: Annotated[object, _one_or_many(_STRINGS, "Readable forms. A byte that is no character reads `\\xNN`.")] = UNSET
+    tokens: Annotated[object, _one_or_many(_STRINGS, "Readable forms. A byte that is no character reads `\\xNN`.")] = (
+        UNSET
+    )
 
 
 class DecodeOptions(Request, kw_only=True):
