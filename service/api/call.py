@@ -12,7 +12,7 @@ from service.api.body import Body, read_within
 from service.api.decoding import from_pairs, query_pairs
 from service.api.multipart import Form
 from service.api.replies import BINARY, JSON, JSONL
-from service.corpus import decompressed
+from service.compression import decompressed
 from service.errors import Gone, NotFound, UnsupportedMedia
 from service.jobs import Jobs
 from service.monitor import Monitor

@@ -8,7 +8,9 @@ import msgspec
 
 from service.api.call import Call
 from service.api.replies import JSONL, TEXT
-from service.errors import Invalid, TooLarge, UnsupportedMedia
+from service.corpus.jsonl import documents_of
+from service.corpus.source import known_charset, not_in_charset
+from service.errors import Invalid, TooLarge
 from service.schemas.tokens import MAX_BATCH, CountQuery, CountRequest
 from service.schemas.training import TrainRequest
 
@@ -33,7 +35,7 @@ def text_readers(options: type[CountQuery], schema: type[CountRequest]) -> dict[
         if is_batch:
             request.texts = _jsonl_texts(call.read_body(), query)
         else:
-            request.text = _plain_text(call.read_body(), call.media_parameters.get("charset", "utf-8"))
+            request.text = _plain_text(call.read_body(), known_charset(call.media_parameters.get("charset")))
         return request
 
     return {TEXT: partial(read, is_batch=False), JSONL: partial(read, is_batch=True)}
@@ -48,19 +50,9 @@ def _plain_text(data: bytes, charset: str) -> str:
     try:
         return data.decode(charset)
     except UnicodeDecodeError as error:
-        raise Invalid(f"The body is not {charset} at byte {error.start}. Name its charset in Content-Type.") from None
-    except (LookupError, ValueError):
-        raise UnsupportedMedia(f"The charset {charset!r} is unknown. Send UTF-8.") from None
+        raise not_in_charset(charset, error.start) from None
 
 
 def _jsonl_texts(data: bytes, query: CountQuery) -> list[str]:
     _limit_batch(data.count(b"\n"))
-    line_type = msgspec.defstruct("Line", [("text", str)], rename={"text": query.text_field})
-    decode, texts = msgspec.json.Decoder(line_type).decode, []
-    for number, line in enumerate(data.removeprefix(BOM_UTF8).split(b"\n"), query.first_line):
-        try:
-            if line and not line.isspace():
-                texts.append(decode(line).text)
-        except (ValueError, RecursionError) as error:
-            raise Invalid(f"Line {number} is not a JSON object with a string `{query.text_field}`: {error}.") from None
-    return texts
+    return documents_of(data.removeprefix(BOM_UTF8), query.text_field, query.first_line)

@@ -9,7 +9,7 @@ from flask import Blueprint
 from msgspec import Struct
 
 from service.api.call import Call
-from service.api.ids import binary_ids_reply, decoded_bytes_limit, ids_from_binary, ids_from_json, json_ids_reply
+from service.api.ids import binary_ids_reply, decoded_bytes_limit, ids_from_binary, ids_from_json, json_lists
 from service.api.replies import BINARY, Reply
 from service.api.routing import Access, route
 from service.api.texts import text_readers, texts_of
@@ -45,34 +45,31 @@ def encode(call: Call, body: schemas.EncodeRequest) -> Reply | dict[str, Any]:
     if binary and (body.offsets or body.tokens):
         raise Invalid("A binary answer holds only ids. Leave out `offsets` and `tokens`, or accept JSON.")
     model = call.model(body.model_id)
-    model_id, details = model.record.model_id, dict[str, Any]()
+    model_id, spans = model.record.model_id, None
     if body.offsets:
-        batch, details["offsets"] = encode_with_offsets(
-            model.tokenizer, texts, body.offsets, body.special, body.add_template
-        )
+        batch, spans = encode_with_offsets(model.tokenizer, texts, body.offsets, body.special, body.add_template)
     else:
         batch = model.tokenizer.encode_batch(texts, body.special, body.add_template)
     call.tokens = len(batch.ids)
     if binary:
         return binary_ids_reply(model_id, batch.ids, None if single else batch.counts())
-    if body.tokens:
-        details["tokens"] = _readable_forms(model.tokenizer.table, batch.ids)
-    if single and not details:
-        return json_ids_reply(model_id, batch.ids)
+    answer: dict[str, Any] = {"model_id": model_id, "ids": json_lists(batch.ids, batch, not single)}
     if single:
-        return {"model_id": model_id, "ids": batch.ids, "count": len(batch.ids), **details}
-    details = {name: _by_text(values, batch) for name, values in details.items()}
-    return {"model_id": model_id, "ids": batch.rows(), "counts": batch.counts(), **details}
+        answer["count"] = call.tokens
+    else:
+        answer["counts"] = batch.counts()
+    if spans is not None:
+        answer["offsets"] = json_lists(spans, batch, not single)
+    if body.tokens:
+        forms = _readable_forms(model.tokenizer.table, batch.ids)
+        answer["tokens"] = forms if single else [forms[start:end] for start, end in pairwise([0, *batch.ends.tolist()])]
+    return answer
 
 
 def _readable_forms(table: Table, ids: Ints) -> list[str]:
     distinct, places = np.unique(ids, return_inverse=True)
     forms = [readable(table.token(id_)) for id_ in distinct.tolist()]
     return [forms[place] for place in places.tolist()]
-
-
-def _by_text(values: Any, batch: Batch) -> list[Any]:
-    return [values[start:end] for start, end in pairwise([0, *batch.ends.tolist()])]
 
 
 @route(

@@ -15,11 +15,10 @@ from service.api.routing import Access, route
 from service.api.texts import texts_of
 from service.bpe.options import TrainOptions, corpus_pipeline
 from service.corpus import Limits, Source, count_sources, count_texts
+from service.corpus.source import TALLY_MEDIA_TYPE
 from service.errors import Invalid
 from service.schemas.training import JobAccepted, JobQuery, TrainQuery, TrainRequest
 from service.store.records import JobPage, JobRecord
-
-TALLY = "application/vnd.mergebook.tally"
 
 blueprint = Blueprint("training", __name__)
 
@@ -68,7 +67,7 @@ def _sources(form: Form, files: Iterable[Part], order: TrainQuery) -> Iterator[S
     "/train",
     access=Access.WRITE,
     returns=PUBLISHED | {202: JobAccepted},
-    other_bodies={TEXT: _read_stream, JSONL: _read_stream, TALLY: _read_stream, MULTIPART: _read_form},
+    other_bodies={TEXT: _read_stream, JSONL: _read_stream, TALLY_MEDIA_TYPE: _read_stream, MULTIPART: _read_form},
     options=TrainQuery,
 )
 def train(call: Call, body: TrainRequest | Upload) -> Reply:

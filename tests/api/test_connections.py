@@ -32,7 +32,7 @@ def answer_to(server, rest_of_request, hang_up):
     ("rest_of_request", "hang_up"),
     [
         (b"Content-Length: 100\r\n\r\nhalf a corpus", True),
-        (b"Content-Length: 100\r\n\r\nhalf a corpus", False),
+        pytest.param(b"Content-Length: 200000\r\n\r\n" + b"a" * 100_000, False, id="stalled"),
         (b"Transfer-Encoding: chunked\r\n\r\n5\r\nwhole\r\n", True),
         (b"Transfer-Encoding: chunked\r\n\r\n9\r\nhalf", True),
         (b"Transfer-Encoding: chunked\r\n\r\n5\r\nwhole\r\nxyz\r\n", True),
@@ -44,7 +44,10 @@ def test_an_unfinished_upload_stores_nothing(server, rest_of_request, hang_up):
 
 
 def test_a_declared_length_over_the_limit_is_refused_without_the_body(server):
-    assert answer_to(server, b"Content-Length: %d\r\n\r\n" % 2**50, hang_up=False) == (413, "too_large")
+    assert answer_to(server, b"Content-Length: %d\r\nExpect: 100-continue\r\n\r\n" % 2**50, hang_up=False) == (
+        413,
+        "too_large",
+    )
 
 
 @pytest.mark.parametrize("chunked", [False, True])

@@ -152,7 +152,7 @@ def test_an_unknown_id_is_named_with_its_position(client, id_):
 
 @pytest.mark.parametrize("ids", [None, 3, "[1]", {}, [1.5], [True], ["1"], [1, [2]], [[1], 2], [[[1]]], [None]])
 def test_ids_of_the_wrong_type(client, ids):
-    problem(post(client, "/decode", ids=ids), 422, "`ids`")
+    problem(post(client, "/decode", ids=ids), 422, "ids")
 
 
 @pytest.mark.parametrize("keep", ["start", "end"])

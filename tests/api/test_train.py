@@ -4,9 +4,9 @@ import time
 
 import pytest
 import zstandard
-from service.corpus import Limits, count_texts
 
 from service.bpe.options import counting_pipeline
+from service.corpus import Limits, count_texts
 from tests.support.api import CORPUS, END, multipart, ok, problem, train
 
 DOCUMENTS = [CORPUS, "Another document,\r\nwith Windows line ends. " * 5]
