@@ -48,7 +48,7 @@ RULES = {
     f"PUT {MODEL}/aliases/<alias>": (CHANGES, {"json": {"version": 1}}),
     f"DELETE {MODEL}/aliases/<alias>": (CHANGES, {}),
     f"PUT {MODEL}/sharing": (CHANGES, {"json": {"teams": []}}),
-    f"POST {MODEL}/shrink": (CHANGES, {"json": {"vocab_size": 260}}),
+    f"POST {MODEL}/shrink": (CHANGES, {"name": "secret@3", "json": {"vocab_size": 260}}),
     "GET /hub/<team>/<name>/resolve/<revision>/<path:file>": (READS, {}),
     "GET /hub/api/models/<team>/<name>": (READS, {}),
     "GET /hub/api/models/<team>/<name>/revision/<revision>": (READS, {}),

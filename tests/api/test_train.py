@@ -131,7 +131,7 @@ def test_a_bad_line_is_named_with_its_file(client):
         ({"regex": "("}, 422, "pattern"),
         ({"name": "a b"}, 422, "name"),
         ({"name": "a\x00"}, 422, "name"),
-        ({"name": "a/b/c"}, 422, "name"),
+        ({"name": "a/b/c"}, 422, "a/b"),
         ({"name": "demo@2"}, 422, "name"),
         ({"description": "a\x00"}, 422, "description"),
         ({"base": "absent"}, 404, "absent"),
