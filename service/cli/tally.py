@@ -51,10 +51,8 @@ def tally(client: Client, /, files: tuple[str, ...], output: Path, scheduler: st
         raise click.UsageError("The output's name must end in .tally, which is how `train` knows it.")
     base = None
     if options["base"]:
-        exported = client.send(
-            "GET", f"/models/{client.qualify(options['base'])}/export", query={"format": "mergebook"}
-        )
-        base = formats.read(exported.body, "mergebook").table
+        route = f"/models/{client.record(options['base'])['model_id']}/export"
+        base = formats.read(client.send("GET", route, None, {}, {"format": "mergebook"}).body, "mergebook").table
     pipeline = counting_pipeline(options["pattern"], options["regex"], list(options["special_tokens"]), base)
     count = FileCount(pipeline, Limits(threads=options["threads"]), options["charset"], options["text_field"])
     with write_atomically(output) as stream, progress_bars() as bars:
