@@ -21,7 +21,7 @@ class Merging:
         heavy = np.flatnonzero(weights >= HEAVY)
         cells = np.empty(len(symbols) + len(ends) + 1, np.int32)
         lay_out(cells, symbols, ends, weights)
-        record_count = 1 << min(len(cells).bit_length(), 18)
+        record_count = 1 << min(len(cells).bit_length() - 1, 18)
         # Arrays that start empty are sized for the worst case, but take memory only where they are used.
         self._learner = Learner(
             text=Text(cells, np.ones(ids, np.int32), ends[heavy] + heavy + 1, weights[heavy]),

@@ -60,7 +60,7 @@ class Splitter:
         starts = automaton.forward.reshape(-1, scan.ROW) // scan.ROW >= scan.FLAG
 
         # What follows is unknown, so start from every state, and trust only the stretch where one is left.
-        states, known = np.arange(backward.max() + 1), []
+        states, known = np.arange(backward.max() + 1), list[int]()
         for character in reversed(tail):
             states = backward[states, automaton.symbols[ord(character)]]
             if known or states.min() == states.max():

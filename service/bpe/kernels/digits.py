@@ -77,7 +77,7 @@ def read_lists(text: Bytes, values: Ints, ends: Ints) -> tuple[int, int, int]:
         size = trailing_zeros(word & 0x70 * _EACH_BYTE) >> 3  # Nothing that may follow a digit in JSON is 0x3A to 0x3F.
         if size:
             after = text[unsigned(at + min(size, 7))]
-            if depth != value_depth or not (after == _COMMA or after == _CLOSE or after <= _SPACE):
+            if depth != value_depth or not ((after == _COMMA) | (after == _CLOSE) | (after <= _SPACE)):
                 break
             values[unsigned(count)] = _value(word << 64 - 8 * size)
             count, at = count + 1, at + size + int(after == _COMMA)
