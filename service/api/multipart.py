@@ -40,6 +40,9 @@ class Form:
         try:
             while isinstance(event := self._decoder.next_event(), NeedData):
                 self._decoder.receive_data(self._body.read(_BLOCK) or None)
+                # Stopping between the two closing dashes makes the decoder add a "\r" to the last file.
+                if self._decoder.buffer.endswith(self._decoder.boundary + b"-"):
+                    self._decoder.receive_data(self._body.read(1) or None)
         except RequestEntityTooLarge:
             raise TooLarge(
                 f"A form has at most {MAX_PARTS} parts, each with up to {_MAX_HEADER_BYTES} bytes of headers."

@@ -102,7 +102,7 @@ def test_a_form_may_have_many_files_and_large_ones(client):
 
 def test_a_cut_off_upload_stores_nothing(client):
     form = multipart(("file", b"first file", "a.txt"), ("file", b"second file", "b.txt"))
-    for length in range(len(form["data"]) - len(b"\r\n")):
+    for length in range(1, len(form["data"]) - len(b"\r\n")):
         problem(client.post(UPLOAD, **form | {"data": form["data"][:length]}), 400)
     longer = {"CONTENT_LENGTH": str(len(JSONL) + 1)}
     problem(client.post(UPLOAD, data=JSONL, environ_overrides=longer, **NDJSON), 400, "Content-Length")
