@@ -4,12 +4,13 @@ Look-ups are cached in a view that any write to the registry throws away. A writ
 through shared memory. One on another machine is seen through the database's generation number, which `refresh` reads.
 """
 
+import threading
 import time
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from service.bpe.tokenizer import Tokenizer
-from service.errors import Unauthorized
+from service.errors import Unauthorized, Unavailable
 from service.loaded import LoadedTokenizers
 from service.settings import Settings
 from service.store import Store
@@ -42,12 +43,23 @@ class Registry:
         self.tokenizers = LoadedTokenizers(self.store.versions.table, settings.memory_budget_bytes)
         self._stamp = self.store.database.registry_changed.stamp
         self._view = _View()
+        self._refreshing = threading.Lock()
+        self._fault: Unavailable | None = None
 
     def is_open(self) -> bool:
-        return not self.settings.admin_key and not self._current_view().callers
+        if self.settings.admin_key or self._view.callers:  # A key is never removed, so a server never opens again.
+            return False
+        return not self._current_view().callers
 
     def authenticate(self, key: str | None) -> Caller:
-        callers = self._current_view().callers
+        try:
+            callers = self._current_view().callers
+        except Unavailable:
+            # Metrics matter most during an outage. The admin key cannot be revoked, and a metrics key reads no model.
+            known = self._view.callers.get(digest(key or ""))
+            if known and known.role in ("admin", "metrics"):
+                return known
+            raise
         if not callers:
             return ADMIN
         if not key:
@@ -72,18 +84,32 @@ class Registry:
 
     def refresh(self) -> _View:
         """A server calls this in the background, more often than TRUSTED_SECONDS, so that no request has to."""
+        wanted = time.monotonic() + TRUSTED_SECONDS
+        # One thread asks at a time. While the database fails, the others do not queue behind its timeouts.
+        while not self._refreshing.acquire(timeout=0.02):
+            if fault := self._fault:
+                raise Unavailable(fault.detail, fault.code)
+        try:
+            if self._view.trusted_until <= wanted:  # Otherwise another thread has asked since this call began.
+                self._view, self._fault = self._read_view(), None
+            return self._view
+        except Unavailable as problem:
+            self._fault = problem
+            raise
+        finally:
+            self._refreshing.release()
+
+    def _read_view(self) -> _View:
         # Both are read before the query: a write that it misses then still ends this view.
         stamp, trusted_until = self._stamp(), time.monotonic() + TRUSTED_SECONDS
         generation = self.store.database.generation()
         old = self._view
         if generation == old.generation:
-            view = _View(stamp, generation, trusted_until, old.callers, old.records)
-        else:
-            view = _View(stamp, generation, trusted_until, self.store.keys.callers())
-            if self.settings.admin_key:
-                view.callers[digest(self.settings.admin_key)] = ADMIN
-        self._view = view
-        return view
+            return _View(stamp, generation, trusted_until, old.callers, old.records)
+        callers = self.store.keys.callers()
+        if self.settings.admin_key:
+            callers[digest(self.settings.admin_key)] = ADMIN
+        return _View(stamp, generation, trusted_until, callers)
 
     def _current_view(self) -> _View:
         view = self._view

@@ -22,7 +22,7 @@ _GATHERED_BYTES = 64 << 10
 _CONTENT_LENGTH = re.compile(rb"\r\ncontent-length:[ \t]*([0-9]{1,18})")
 
 
-def has_arrived(request: bytes) -> bool:
+def has_arrived(request: bytes, max_body_bytes: int) -> bool:
     """Whether to stop gathering. Only a guess at the framing: gunicorn's parser still decides what the bytes mean."""
     if len(request) >= _GATHERED_BYTES:
         return True
@@ -31,8 +31,10 @@ def has_arrived(request: bytes) -> bool:
         return False
     head = request[:head_size].lower()
     length = _CONTENT_LENGTH.search(head)
-    # A client that sends `Expect` waits for an answer before it sends the body.
-    return not length or len(request) >= head_size + 4 + int(length[1]) or b"\r\nexpect:" in head
+    if not length or len(request) >= head_size + 4 + int(length[1]):
+        return True
+    # These two are answered before their body comes: with a refusal, or with "100 Continue".
+    return int(length[1]) > max_body_bytes or b"\r\nexpect:" in head
 
 
 class GatheringWorker(ThreadWorker):  # type: ignore[misc]
@@ -66,7 +68,7 @@ class GatheringWorker(ThreadWorker):  # type: ignore[misc]
         buffer.write(received)
         if ended and not buffer.tell():
             self._drop(conn)
-        elif ended or has_arrived(buffer.getvalue()):
+        elif ended or has_arrived(buffer.getvalue(), self._settings.max_body_bytes):
             super().enqueue_req(conn)
         else:
             conn.timeout = time.monotonic() + self._settings.client_timeout

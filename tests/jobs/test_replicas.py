@@ -66,6 +66,7 @@ def test_one_replica_serves_what_the_other_stored_and_heeds_a_revocation_within_
 
 def test_the_database_goes_away_during_a_training_and_comes_back(cluster, folder):
     server = cluster[0]
+    scraper = server.request("POST", "/keys", json={"team": "ops", "role": "metrics"}).json()["key"]
     assert train(server, "before").ok
     with held(folder, "publishing") as reached:
         job_id = submit(server, "during")
@@ -75,5 +76,6 @@ def test_the_database_goes_away_during_a_training_and_comes_back(cluster, folder
             refused = train(server, "refused")
             assert (refused.json()["code"], "Retry-After" in refused.headers) == ("database_unavailable", True)
             assert [server.request("GET", path).status_code for path in ("/healthz", "/readyz")] == [200, 503]
-    assert encode(server, "before").ok
+            assert "mergebook_database_up 0.0" in server.request("GET", "/metrics", key=scraper).text
+    eventually(lambda: encode(server, "before").ok)
     assert (ended(server, job_id)["state"], versions(server, "during")) == ("done", [1])

@@ -63,6 +63,11 @@ def test_a_client_that_expects_100_continue_gets_it(server):
         assert answer(client)["count"] == 5
 
 
+def test_a_declared_length_over_the_limit_is_refused_before_the_body(server):
+    with connect(server, head(1 << 40)) as client:
+        assert answer(client)["status"] == 413
+
+
 def test_silent_clients_are_dropped_and_sigterm_drains_the_others(tmp_path):
     with Server(tmp_path, client_timeout=2, admin_key="the-admin-key") as server:
         train(server, "demo")

@@ -1,9 +1,12 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from msgspec.structs import replace
 from sqlalchemy import event, select
 
 from service import registry as registry_module
-from service.errors import NotFound, Unauthorized
+from service.errors import NotFound, Unauthorized, Unavailable
 from service.registry import Registry
 from service.store import schema
 from service.store.records import ADMIN
@@ -50,6 +53,29 @@ def test_keys_are_stored_hashed_and_revoking_the_last_does_not_open_the_server(r
     for key in (created.key, None, "", "\udc80"):
         with pytest.raises(Unauthorized):
             registry.authenticate(key)
+
+
+def test_requests_do_not_queue_behind_a_database_that_hangs(registry, monkeypatch):
+    hanging, released = threading.Event(), threading.Event()
+
+    def generation():
+        if not first_call:
+            hanging.set()
+            released.wait()
+        raise Unavailable("away")
+
+    monkeypatch.setattr(registry.store.database, "generation", generation)
+    first_call = True
+    with pytest.raises(Unavailable):
+        registry.refresh()
+    first_call = False
+    with ThreadPoolExecutor() as pool:
+        pool.submit(registry.refresh)
+        hanging.wait()
+        try:
+            assert isinstance(pool.submit(registry.resolve, READER, "docs").exception(30), Unavailable)
+        finally:
+            released.set()
 
 
 def test_caches_are_trimmed_before_any_tokenizer_is_unloaded(settings, store):
