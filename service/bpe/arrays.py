@@ -19,8 +19,8 @@ def ends_of(parts: list[bytes]) -> Ints:
     return np.fromiter(map(len, parts), np.int32, len(parts)).cumsum(dtype=np.int32)
 
 
-def aligned_longs(size: int, value: int) -> Longs:
+def aligned_longs(size: int, value: int | None = None) -> Longs:
     """Starts on a cache line, so that no slot of a hash table lies across two."""
-    memory = np.full(size + 8, value, np.int64)
+    memory = np.empty(size + 8, np.int64) if value is None else np.full(size + 8, value, np.int64)
     skipped = -memory.ctypes.data % 64 // 8
     return memory[skipped : skipped + size]

@@ -4,18 +4,19 @@ import threading
 
 import numpy as np
 
-from service.bpe.arrays import Ints, aligned_longs, as_array
+from service.bpe.arrays import Bytes, Ints, aligned_longs, as_array
 from service.bpe.batch import Batch
 from service.bpe.kernels import cache, encode
 from service.bpe.kernels.keys import SHORT
-from service.bpe.kernels.vocabulary import reached_by_merging
-from service.bpe.rules import joinable_bytes, random_seed, rules_of
+from service.bpe.rules import merged_tokens, random_seed, rules_of, work_for
 from service.bpe.splitter import Pieces
 from service.bpe.table import Table
+from service.errors import TooLarge
 
 MIN_SLOTS, MAX_SLOTS = 1 << 12, 1 << 20
-SPILL_BYTES_PER_SLOT = 20
 GROWTH = 4
+TEXT_BYTES_PER_SLOT, IDS_PER_SLOT = 6, 2
+MAX_RUN_BYTES = 32 << 20  # Merging takes 25 bytes of memory for each byte of a run that cannot be cut.
 
 
 class Encoder:
@@ -24,78 +25,88 @@ class Encoder:
     def __init__(self, table: Table) -> None:
         self._table = table
         self._lock = threading.Lock()
-        self._rules, self._joinable = rules_of(table), joinable_bytes(table)
-        self._pieces = self._misses = 0
+        self._rules, self._work = rules_of(table), work_for()
+        self._keys = np.empty(3 * encode.BATCH, np.int64)
+        self._news = np.empty(encode.IDS + encode.NEW_BYTES + cache.INLINE_IDS, np.int32)
+        self._usage = np.zeros(cache.MISSES + 1, np.int64)
 
-        added = [token.id for token in table.pipeline.added_tokens]
-        ordinary = table.token_lengths > 1
-        ordinary[added] = False
+        ordinary = table.token_lengths > 0
+        ordinary[[token.id for token in table.pipeline.added_tokens]] = False
         ids = np.flatnonzero(ordinary).astype(np.int32)
-        reached = reached_by_merging(self._rules, as_array(table.token_bytes), table.token_ends, ids)
+        merged = merged_tokens(self._rules, table, ids)
+        reached = (merged.counts() == 1) & (merged.ids[merged.ends - 1] == ids)
         # Only the cache knows these, so they are in it at all times.
-        self._unmergeable = ids[~reached] if table.pipeline.whole_pieces else ids[:0]
+        self._unmergeable = ids[~reached & (table.token_lengths[ids] > 1) & table.pipeline.whole_pieces]
         self._likely = np.concatenate([self._unmergeable, ids[reached][: MAX_SLOTS // 4]])
         self._start_cache(self._likely)
 
     @property
     def nbytes(self) -> int:
-        rules, joinable, (slots, spill, *_) = self._model
-        arrays = (rules.pairs, rules.outcomes, rules.character_ids, joinable, slots, spill, self._likely)
-        return sum(array.nbytes for array in arrays)
+        rules, held, work, *scratch = self._model
+        return sum(getattr(part, "nbytes", 0) for part in (*rules, *held, *work, *scratch, self._likely))
 
-    def encode(self, text: bytes, pieces: Pieces, added_ids: Ints) -> Batch:
+    def encode(self, text: Bytes, pieces: Pieces, added_ids: Ints) -> Batch:
         """A row for each segment."""
         ids, id_ends = np.empty(len(text) + cache.INLINE_IDS, np.int32), np.empty(len(added_ids), np.int32)
-        array, cursor = as_array(text), (0, 0, 0)
+        cursor, work = (0, 0, 0), None
         while cursor[0] < len(added_ids):
             with self._lock:
-                if not self._model.cache.usage[cache.FREE_SLOTS]:
+                if not self._usage[cache.FREE_SLOTS]:
                     self._make_room()
-                done = cursor[1]
-                cursor = encode.encode(self._model, array, *pieces, added_ids, ids, id_ends, cursor)
-                self._pieces += cursor[1] - done
+                model = self._model if work is None else self._model._replace(work=work)
+                before = cursor
+                cursor, needed = encode.encode(model, text, *pieces, added_ids, ids, id_ends, cursor)
+            if needed and work and cursor == before:
+                raise TooLarge(f"The text has a run of over {MAX_RUN_BYTES} bytes that cannot be split. Cut it up.")
+            work = work_for(min(needed, MAX_RUN_BYTES)) if needed else None
         return Batch(ids[: cursor[2]], id_ends)
 
     def trim(self) -> None:
         with self._lock:
-            self._collect_misses()
             self._start_cache(self._unmergeable)
 
     def take_cache_counts(self) -> tuple[int, int]:
         with self._lock:
-            self._collect_misses()
-            counts = self._pieces - self._misses, self._misses
-            self._pieces = self._misses = 0
-        return counts
-
-    def _collect_misses(self) -> None:
-        usage = self._model.cache.usage
-        self._misses += int(usage[cache.MISSES])
-        usage[cache.MISSES] = 0
+            pieces, misses = self._usage[cache.PIECES :].tolist()
+            self._usage[cache.PIECES :] = 0
+        return max(pieces - misses, 0), misses
 
     def _make_room(self) -> None:
         """Grow the cache or, at its bound, start it afresh: the pieces that matter are soon back."""
-        self._collect_misses()
         old = self._model.cache
         slots = len(old.slots) // cache.SLOT
         if slots >= MAX_SLOTS:
             self._start_cache(self._likely, slots)
             return
-        slots = min(slots * GROWTH, MAX_SLOTS)
-        used = old.usage[cache.SPILL_USED]
-        new = self._new_cache(slots, len(old.spill), old.seed)
-        new.spill[:used], new.usage[cache.SPILL_USED] = old.spill[:used], used
-        cache.move_slots(old.slots, new)
+        text_used, ids_used = self._usage[cache.TEXT_USED], self._usage[cache.IDS_USED]
+        new = self._new_cache(min(slots * GROWTH, MAX_SLOTS), text_used, ids_used, old.seed)
+        new.texts[:text_used], new.ids[:ids_used] = old.texts[:text_used], old.ids[:ids_used]
+        cache.move_slots(old.slots, new.slots, old.seed)
+        self._usage[cache.FREE_SLOTS] -= _capacity(slots)
 
     def _start_cache(self, ids: Ints, slots: int = MIN_SLOTS) -> None:
         table = self._table
         lengths = table.token_lengths[ids]
-        spilled = int((lengths[lengths > SHORT] + 4).sum())
-        new = self._new_cache(max(slots, 1 << (2 * len(ids) + MIN_SLOTS // 2).bit_length()), spilled, random_seed())
-        cache.remember_tokens(new, as_array(table.token_bytes), table.token_ends, np.pad(ids, (0, cache.INLINE_IDS)))
+        long = lengths[lengths > SHORT]
+        slots = max(slots, 1 << (2 * len(ids) + MIN_SLOTS // 2).bit_length())
+        new = self._new_cache(slots, int(long.sum()), len(long), random_seed())
+        self._usage[cache.TEXT_USED] = self._usage[cache.IDS_USED] = 0
+        padded = np.pad(ids, (0, cache.INLINE_IDS))
+        cache.remember_tokens(new, as_array(table.token_bytes), table.token_spans(ids), padded)
 
-    def _new_cache(self, slots: int, spilled: int, seed: int) -> cache.Cache:
-        spill = np.empty(max(slots * SPILL_BYTES_PER_SLOT, spilled + MIN_SLOTS * SPILL_BYTES_PER_SLOT), np.uint8)
-        new = cache.Cache(aligned_longs(slots * cache.SLOT, 0), spill, np.array([slots * 5 // 8, 0, 0]), seed)
-        self._model = encode.Model(self._rules, self._joinable, new)
+    def _new_cache(self, slots: int, text_bytes: int, ids: int, seed: int) -> cache.Cache:
+        """With room for so many bytes and ids, beside its share."""
+        self._usage[cache.FREE_SLOTS] = _capacity(slots)
+        new = cache.Cache(
+            slots=aligned_longs(slots * cache.SLOT, 0),
+            texts=np.empty(slots * TEXT_BYTES_PER_SLOT + text_bytes, np.uint8),
+            ids=np.empty(slots * IDS_PER_SLOT + ids, np.int32),
+            usage=self._usage,
+            seed=seed,
+        )
+        self._model = encode.Model(self._rules, new, self._work, self._keys, self._news)
         return new
+
+
+def _capacity(slots: int) -> int:
+    return slots * 5 // 8

@@ -6,9 +6,9 @@ context, so each token is only ever formed from one pair, and that one merge giv
 
 import numpy as np
 
-from service.bpe.arrays import Ints, as_array
-from service.bpe.kernels.vocabulary import recover_merges
-from service.bpe.rules import rules_of
+from service.bpe.arrays import Ints
+from service.bpe.kernels.vocabulary import add_splits
+from service.bpe.rules import merged_tokens, rules_of
 from service.bpe.table import RANK, RESULT, Table
 
 
@@ -18,5 +18,8 @@ def merges_from_ranks(table_without_merges: Table, ranks: Ints) -> Ints:
     ids = np.flatnonzero((ranks >= 0) & (lengths > 1)).astype(np.int32)
     ids = ids[np.argsort(lengths[ids], kind="stable")]
     rules = rules_of(table, spare_merges=len(ids))
-    merges = recover_merges(rules, as_array(table.token_bytes), table.token_ends, ids, ranks.astype(np.int32))
-    return merges[np.lexsort((merges[:, RESULT], merges[:, RANK]))]
+    merges, count, ranks = np.empty((len(ids), 4), np.int32), 0, ranks.astype(np.int32)
+    # The merges of all shorter tokens leave a token in the two parts that form it.
+    for same_length in np.split(ids, np.flatnonzero(np.diff(lengths[ids])) + 1):
+        count = add_splits(rules, *merged_tokens(rules, table, same_length), same_length, ranks, merges, count)
+    return merges[np.lexsort((merges[:count, RESULT], merges[:count, RANK]))]

@@ -1,12 +1,15 @@
-"""Table -> the arrays that the merge kernel reads."""
+"""Table -> the arrays that the merge kernel reads and works in."""
 
 import secrets
 
 import numpy as np
 
 from service.bpe.arrays import Bytes, Ints, aligned_longs, as_array
-from service.bpe.kernels.merge import BUCKET, EMPTY, NEVER, Rules, add_merges
-from service.bpe.table import LEFT, MISSING, RIGHT, Table
+from service.bpe.batch import Batch
+from service.bpe.kernels.merge import BLOCK, CHANGED, GROUP, NODE, Work
+from service.bpe.kernels.rules import BUCKET, EMPTY, NEVER, Rules, add_merges
+from service.bpe.kernels.vocabulary import merge_tokens
+from service.bpe.table import LEFT, MAX_TOKEN_BYTES, MISSING, RIGHT, Table
 
 _MERGES_PER_BUCKET = 3.5  # At most; so few buckets overflow that the check for it is predicted right.
 
@@ -24,14 +27,27 @@ def rules_of(table: Table, spare_merges: int = 0) -> Rules:
         outcomes=np.full(capacity + 1, NEVER, np.int64),
         byte_ids=table.byte_ids,
         character_ids=_character_ids(table),
+        joinable=np.ones(1 << 16, np.uint8) if spare_merges else _joinable(table),
         seed=random_seed(),
     )
     add_merges(rules, table.merges)
     return rules
 
 
-def joinable_bytes(table: Table) -> Bytes:
-    """For every two bytes, whether a token can lie across them. Elsewhere a piece falls into independent parts."""
+def work_for(part_bytes: int = MAX_TOKEN_BYTES) -> Work:
+    nodes = part_bytes + 1
+    queue = aligned_longs(nodes + nodes // 7 + 4 * BLOCK)
+    return Work(np.empty(NODE * nodes, np.int32), queue, np.empty(CHANGED + 2 * GROUP, np.int64))
+
+
+def merged_tokens(rules: Rules, table: Table, ids: Ints) -> Batch:
+    """What the bytes of each of these tokens merge into."""
+    merged = Batch(np.empty(table.token_lengths[ids].sum(), np.int32), np.empty(len(ids), np.int32))
+    merge_tokens(rules, as_array(table.token_bytes), table.token_spans(ids), work_for(), *merged)
+    return merged
+
+
+def _joinable(table: Table) -> Bytes:
     text, ends = as_array(table.token_bytes), table.token_ends
     left, right = table.merges[:, LEFT], table.merges[:, RIGHT]
     joinable = np.zeros((256, 256), np.uint8)

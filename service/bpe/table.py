@@ -112,6 +112,11 @@ class Table:
         end = self.token_ends[id_]
         return self.token_bytes[end - self.token_lengths[id_] : end]
 
+    def token_spans(self, ids: Ints) -> Ints:
+        """The start and the end of each in `token_bytes`, in one flat array."""
+        ends = self.token_ends[ids]
+        return np.column_stack([ends - self.token_lengths[ids], ends]).reshape(-1)
+
     def tokens(self) -> dict[int, bytes]:
         spans = enumerate(pairwise([0, *self.token_ends.tolist()]))
         return {id_: self.token_bytes[start:end] for id_, (start, end) in spans if end > start}

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from service.bpe.arrays import Ints
+from service.bpe.arrays import Ints, as_array
 from service.bpe.batch import Batch
 from service.bpe.decoder import Decoder, unknown_id
 from service.bpe.encoder import Encoder
@@ -56,13 +56,13 @@ class Tokenizer:
 
     def encode_segments(self, segments: Segments) -> Batch:
         """A row for each segment."""
-        batch = self._encoder.encode(segments.text, self._splitter.split(segments), segments.added_ids)
+        batch = self._encoder.encode(as_array(segments.text), self._splitter.split(segments), segments.added_ids)
         return self._checked(batch, segments) if self._lacks_bytes else batch
 
     def encode_pieces(self, text: bytes, ends: Ints) -> Batch:
         """A row for each piece of a text that is already split."""
         segments = plain_segments(text, ends)
-        return self._checked(self._encoder.encode(text, Splitter(()).split(segments), segments.added_ids), segments)
+        return self._checked(self._encoder.encode(as_array(text), Splitter(()).split(segments), segments.added_ids), segments)
 
     def with_template(self, batch: Batch) -> Batch:
         pipeline = self.table.pipeline

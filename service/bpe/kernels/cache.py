@@ -1,6 +1,6 @@
 """The ids of pieces seen before, in a hash table of 32-byte slots: a 16-byte key, then up to four ids.
 
-A long piece, or one with more ids, has a place in `spill` instead. That holds its ids, then a long piece's bytes.
+A long piece, or one with more ids, has places instead: of its bytes in `texts`, and of its ids in `ids`.
 """
 
 from typing import NamedTuple
@@ -9,121 +9,141 @@ from service.bpe.arrays import Bytes, Ints, Longs
 from service.bpe.kernels.intrinsics import copy_16_bytes
 from service.bpe.kernels.jit import inlined, kernel, signed, unsigned
 from service.bpe.kernels.keys import SHORT, hash_key, piece_key, same_long_bytes
-from service.bpe.kernels.vocabulary import token_span
-from service.bpe.table import MAX_TOKEN_BYTES
 
-SLOT = 4  # int64 values in a slot
+LOW, HIGH, TEXT_PLACE, IDS_PLACE = range(4)
+SLOT = 4
 INLINE_IDS = 4
 COUNT_SHIFT = 61  # The key's spare bits say how many ids are in the slot itself.
 KEY_MASK = (1 << COUNT_SHIFT) - 1
-FREE_SLOTS, SPILL_USED, MISSES = range(3)  # The entries of `usage`.
+FREE_SLOTS, TEXT_USED, IDS_USED, PIECES, MISSES = range(5)  # The entries of `usage`.
 
 Key = tuple[int, int, int]  # The two words of a piece's key, and the slot from which to search.
 
 
 class Cache(NamedTuple):
     slots: Longs
-    spill: Bytes
+    texts: Bytes
+    ids: Ints
     usage: Longs
     seed: int
 
 
 @inlined
-def home_slot(cache: Cache, low: int, high: int) -> int:
-    return hash_key(low, high, cache.seed) & len(cache.slots) - SLOT
+def key_of(cache: Cache, text: Bytes, start: int, size: int) -> Key:
+    low, high = piece_key(text, start, size, cache.seed)
+    return low, high, hash_key(low, high, cache.seed) & len(cache.slots) - SLOT
 
 
 @inlined
-def recall_simple(slots: Longs, keys: Longs, index: int, stop: int, out: Ints, at: int) -> tuple[int, int]:
-    """The common case of `recall`, in a loop of its own: go on while pieces have their ids in their home slots."""
-    while index < stop:
-        low, high, slot = keys[unsigned(3 * index)], keys[unsigned(3 * index + 1)], keys[unsigned(3 * index + 2)]
-        stored = slots[unsigned(slot + 1)]
-        count = stored >> COUNT_SHIFT & 7
-        if (slots[unsigned(slot)] ^ low) | (stored ^ high) & KEY_MASK or not count:
-            break
-        copy_16_bytes(out, at, slots, slot + 2)
-        index, at = index + 1, at + count
-    return index, at
+def holds_key(slots: Longs, key: Key) -> bool:
+    low, high, slot = key
+    return bool((slots[unsigned(slot + LOW)] ^ low) | (slots[unsigned(slot + HIGH)] ^ high) & KEY_MASK == 0)
 
 
 @inlined
-def recall(cache: Cache, text: Bytes, start: int, size: int, key: Key, out: Ints, at: int) -> int:
-    """Write the piece's ids to `out` from `at` and return where they end, or return `~slot` for the free slot."""
+def inline_count(slots: Longs, slot: int) -> int:
+    return signed(slots[unsigned(slot + HIGH)] >> COUNT_SHIFT & 7)
+
+
+@inlined
+def is_free(slots: Longs, slot: int) -> bool:
+    return bool(slots[unsigned(slot + HIGH)] == 0)
+
+
+@inlined
+def find(cache: Cache, text: Bytes, start: int, size: int, key: Key) -> int:
+    """The piece's slot, or the free one where it belongs."""
     low, high, slot = key
     slots = cache.slots
-    while True:
-        stored = slots[unsigned(slot + 1)]
-        if (slots[unsigned(slot)] ^ low) | (stored ^ high) & KEY_MASK == 0:
-            count = stored >> COUNT_SHIFT & 7
-            if count:
-                copy_16_bytes(out, at, slots, slot + 2)
-                return signed(at + count)
-            place, count = slots[unsigned(slot + 2)], slots[unsigned(slot + 3)]
-            if size <= SHORT or same_long_bytes(text, start, cache.spill, place + 4 * count, size):
-                _copy(out, at, INLINE_IDS, cache.spill, place, 16, 4 * count)
-                return signed(at + count)
-        elif not stored:
-            return ~slot
-        slot = slot + SLOT & len(slots) - 1
-
-
-@inlined
-def remember(cache: Cache, text: Bytes, start: int, size: int, key: Key, ids: Ints, count: int) -> None:
-    """`ids` has four entries to spare. Does nothing if there is no room."""
-    low, high, slot = key
-    slots, place = cache.slots, cache.usage[SPILL_USED]
-    if not cache.usage[FREE_SLOTS] or size > MAX_TOKEN_BYTES:
-        return
-    slot = _free_slot(slots, slot)
-    if size <= SHORT and count <= INLINE_IDS:
-        high |= count << COUNT_SHIFT
-        copy_16_bytes(slots, slot + 2, ids, 0)
-    else:
-        kept = size if size > SHORT else 0
-        if place + 4 * count + kept + 16 > len(cache.spill):
-            cache.usage[FREE_SLOTS] = 0
-            return
-        _copy(cache.spill, place, 16, ids, 0, INLINE_IDS, 4 * count)
-        for index in range(kept):
-            cache.spill[unsigned(place + 4 * count + index)] = text[unsigned(start + index)]
-        cache.usage[SPILL_USED] += 4 * count + kept
-        slots[slot + 2], slots[slot + 3] = place, count
-    slots[slot], slots[slot + 1] = low, high
-    cache.usage[FREE_SLOTS] -= 1
-
-
-@inlined
-def _copy(
-    target: Bytes | Ints, to: int, target_step: int, source: Bytes | Ints, start: int, source_step: int, size: int
-) -> None:
-    """Copy `size` bytes, rounded up to 16. A step is the number of that array's elements in 16 bytes."""
-    while size > 0:
-        copy_16_bytes(target, to, source, start)
-        to, start, size = to + target_step, start + source_step, size - 16
-
-
-@inlined
-def _free_slot(slots: Longs, slot: int) -> int:
-    while slots[unsigned(slot + 1)]:
+    while not is_free(slots, slot):
+        if holds_key(slots, (low, high, slot)) and (
+            size <= SHORT or same_long_bytes(text, start, cache.texts, slots[unsigned(slot + TEXT_PLACE)], size)
+        ):
+            break
         slot = slot + SLOT & len(slots) - 1
     return slot
 
 
+@inlined
+def recall(cache: Cache, slot: int, out: Ints, at: int) -> int:
+    """Write the slot's ids to `out`, which has four entries to spare. Returns where they end."""
+    count = inline_count(cache.slots, slot)
+    if count:
+        copy_16_bytes(out, at, cache.slots, slot + 2)
+        return at + count
+    place = signed(cache.slots[unsigned(slot + IDS_PLACE)])
+    count = place & 0xFFFFFFFF
+    _copy_ids(out, at, cache.ids, place >> 32, count)
+    return at + count
+
+
+@inlined
+def has_room(cache: Cache, size: int, promised_ids: int) -> bool:
+    usage = cache.usage
+    return bool(
+        usage[FREE_SLOTS] > 0
+        and usage[TEXT_USED] + size + 16 <= len(cache.texts)
+        and usage[IDS_USED] + promised_ids + size + 2 * INLINE_IDS <= len(cache.ids)
+    )
+
+
+@inlined
+def claim(cache: Cache, text: Bytes, start: int, size: int, key: Key) -> None:
+    """Take the free slot that `key` names. The piece can then be found, but has no ids until `fill`."""
+    low, high, slot = key
+    place = cache.usage[TEXT_USED]
+    cache.slots[unsigned(slot + LOW)], cache.slots[unsigned(slot + HIGH)] = low, high
+    cache.usage[FREE_SLOTS] -= 1
+    if size > SHORT:
+        cache.slots[unsigned(slot + TEXT_PLACE)], cache.usage[TEXT_USED] = place, place + size
+        done = 0
+        while done < size - 16:
+            copy_16_bytes(cache.texts, place + done, text, start + done)
+            done += 16
+        copy_16_bytes(cache.texts, place + size - 16, text, start + size - 16)
+
+
+@inlined
+def fill(cache: Cache, slot: int, size: int, ids: Ints, first: int, count: int) -> None:
+    """`ids` has four entries to spare."""
+    if size <= SHORT and count <= INLINE_IDS:
+        cache.slots[unsigned(slot + HIGH)] |= count << COUNT_SHIFT
+        copy_16_bytes(cache.slots, slot + 2, ids, first)
+    else:
+        place = cache.usage[IDS_USED]
+        cache.slots[unsigned(slot + IDS_PLACE)], cache.usage[IDS_USED] = place << 32 | count, place + count
+        _copy_ids(cache.ids, place, ids, first, count)
+
+
+@inlined
+def _copy_ids(target: Ints, to: int, source: Ints, start: int, count: int) -> None:
+    """Rounded up to four."""
+    copy_16_bytes(target, to, source, start)
+    end = start + count
+    while start + INLINE_IDS < end:
+        to, start = to + INLINE_IDS, start + INLINE_IDS
+        copy_16_bytes(target, to, source, start)
+
+
 @kernel
-def remember_tokens(cache: Cache, token_bytes: Bytes, token_ends: Ints, ids: Ints) -> None:
+def remember_tokens(cache: Cache, token_bytes: Bytes, spans: Ints, ids: Ints) -> None:
     """Each token is its own encoding. `ids` ends in four entries of padding."""
     for index in range(len(ids) - INLINE_IDS):
-        start, end = token_span(token_ends, ids[index])
-        low, high = piece_key(token_bytes, start, end - start, cache.seed)
-        remember(cache, token_bytes, start, end - start, (low, high, home_slot(cache, low, high)), ids[index:], 1)
+        start, size = signed(spans[2 * index]), spans[2 * index + 1] - spans[2 * index]
+        low, high, home = key_of(cache, token_bytes, start, size)
+        slot = find(cache, token_bytes, start, size, (low, high, home))
+        if is_free(cache.slots, slot):
+            claim(cache, token_bytes, start, size, (low, high, slot))
+            fill(cache, slot, size, ids, index, 1)
 
 
 @kernel
-def move_slots(old_slots: Longs, cache: Cache) -> None:
-    for old in range(0, len(old_slots), SLOT):
-        if old_slots[old + 1]:
-            slot = _free_slot(cache.slots, home_slot(cache, old_slots[old], old_slots[old + 1] & KEY_MASK))
-            for index in range(SLOT):
-                cache.slots[slot + index] = old_slots[old + index]
-            cache.usage[FREE_SLOTS] -= 1
+def move_slots(old: Longs, new: Longs, seed: int) -> None:
+    """Into a larger table. The trainer's counts have slots of the same shape."""
+    for source in range(0, len(old), SLOT):
+        if not is_free(old, source):
+            slot = hash_key(old[source + LOW], old[source + HIGH] & KEY_MASK, seed) & len(new) - SLOT
+            while not is_free(new, slot):
+                slot = slot + SLOT & len(new) - 1
+            copy_16_bytes(new, slot, old, source)
+            copy_16_bytes(new, slot + 2, old, source + 2)

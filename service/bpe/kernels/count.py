@@ -73,18 +73,6 @@ def _append(counts: Counts, place: int, text: Bytes, start: int, size: int) -> N
 
 
 @kernel
-def move_slots(old: Longs, new: Longs, seed: int) -> None:
-    mask = len(new) - SLOT
-    for source in range(0, len(old), SLOT):
-        if old[source + HIGH]:
-            target = hash_key(old[source + LOW], old[source + HIGH], seed) & mask
-            while new[target + HIGH]:
-                target = (target + SLOT) & mask
-            for field in range(SLOT):
-                new[target + field] = old[source + field]
-
-
-@kernel
 def gather_counts(slots: Longs, counts_in_order: Longs) -> None:
     for slot in range(0, len(slots), SLOT):
         counts_in_order[slots[slot + PLACE]] += slots[slot + COUNT]  # An empty slot adds nothing.

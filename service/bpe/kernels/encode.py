@@ -1,112 +1,148 @@
-"""Pieces -> ids: from the cache where possible, else by merging."""
+"""Pieces -> ids, a batch at a time: fetch their slots, merge the new ones together, copy the ids out."""
 
 from typing import NamedTuple
 
-import numpy as np
-
 from service.bpe.arrays import Bytes, Ints, Longs
-from service.bpe.kernels.cache import FREE_SLOTS, MISSES, Cache, Key, home_slot, recall, recall_simple, remember
-from service.bpe.kernels.intrinsics import prefetch
-from service.bpe.kernels.jit import allocating_kernel, inlined, signed, subroutine, unsigned
-from service.bpe.kernels.keys import SHORT, piece_key
-from service.bpe.kernels.merge import Rules, merge, work_needed
+from service.bpe.kernels import cache as cached
+from service.bpe.kernels.cache import FREE_SLOTS, MISSES, PIECES, Cache, Key
+from service.bpe.kernels.intrinsics import copy_16_bytes, prefetch
+from service.bpe.kernels.jit import inlined, kernel, signed, subroutine, unsigned
+from service.bpe.kernels.merge import TOO_LONG, Work, merge
+from service.bpe.kernels.rules import Rules
+from service.bpe.table import MAX_TOKEN_BYTES
 
-BATCH = 64  # Pieces whose slots are fetched from memory together.
+BATCH = 512
+NEW_BYTES = 1 << 14  # Of the pieces that are merged together.
 BYTES_PER_TURN = 1 << 18  # Then the kernel returns, so that a long text does not keep the cache from other threads.
-PART = 1 << 60  # In a key: part of a piece, to which `whole_pieces` does not apply.
+# Where these lists start in `Model.news`. For each new piece: its span, its slot, where its ids end; then the ids.
+SPANS, SLOTS, ID_ENDS, IDS = 0, 2 * BATCH, 3 * BATCH, 4 * BATCH
 
 Cursor = tuple[int, int, int]  # The next segment, the next piece, and the number of ids written.
 
 
 class Model(NamedTuple):
     rules: Rules
-    joinable: Bytes
     cache: Cache
+    work: Work
+    keys: Longs  # Three values for each piece of the batch.
+    news: Ints
 
 
-@allocating_kernel
+@kernel
 def encode(
     model: Model, text: Bytes, ends: Ints, segment_ends: Ints, added_ids: Ints, out: Ints, id_ends: Ints, cursor: Cursor
-) -> Cursor:
-    """Go on from `cursor` until the text or the turn ends, or the cache is full. `out` needs four spare entries."""
+) -> tuple[Cursor, int]:
+    """Go on from `cursor` until the text or the turn ends, or the cache is full. `out` needs four spare entries.
+
+    Also returns the size of the next piece if `model.work` is too small for it, else zero.
+    """
     segment, piece, at = cursor
-    keys, work = np.empty(3 * BATCH, np.int64), np.empty(work_needed(256), np.int64)
-    start = signed(ends[piece - 1]) if piece else 0
-    turn_end = start + BYTES_PER_TURN
-    while segment < len(segment_ends) and start < turn_end and model.cache.usage[FREE_SLOTS]:
-        batch = ends[piece : min(piece + BATCH, segment_ends[segment])]
-        if added_ids[segment] >= 0:
-            out[at] = added_ids[segment]
-            at += 1
-        else:
-            longest = _prepare_keys(model.cache, text, start, batch, keys)
-            if work_needed(longest) > len(work):
-                work = np.empty(work_needed(longest), np.int64)
-            at = _encode_batch(model, text, start, batch, keys, work, out, at)
-        if len(batch):
-            piece, start = piece + len(batch), signed(batch[-1])
+    cache, turn_end = model.cache, _start_of(ends, piece) + BYTES_PER_TURN
+    first = last = piece
+    while segment < len(segment_ends):
         if piece == segment_ends[segment]:
             id_ends[segment] = at
             segment += 1
-    return segment, piece, at
+            continue
+        if piece == last:
+            if _start_of(ends, piece) > turn_end or not cache.usage[FREE_SLOTS]:
+                break
+            first, last = piece, min(piece + BATCH, len(ends))
+            _fetch_slots(cache, text, ends, first, last, model.keys)
+        if added_ids[segment] >= 0:
+            out[at] = added_ids[segment]
+            piece, at = piece + 1, at + 1
+            continue
+        stop = min(last, segment_ends[segment])
+        piece, at = _recall_known(cache, text, ends, model.keys, first, piece, stop, out, at)
+        if piece < stop and not _merge_new(model, text, ends, first, piece, last):
+            # The cache cannot take this one.
+            news = model.news
+            news[SPANS], news[SPANS + 1] = _start_of(ends, piece), ends[piece]
+            count = merge(model.rules, text, news, model.work, out[at:], news[ID_ENDS : ID_ENDS + 1])
+            if count == TOO_LONG:
+                cache.usage[PIECES] += piece - cursor[1]
+                return (segment, piece, at), news[SPANS + 1] - news[SPANS]
+            cache.usage[MISSES] += 1
+            piece, at = piece + 1, at + count
+    cache.usage[PIECES] += piece - cursor[1]
+    return (segment, piece, at), 0
+
+
+@inlined
+def _start_of(ends: Ints, piece: int) -> int:
+    return signed(ends[unsigned(piece - 1)]) if piece else 0
+
+
+@inlined
+def _key_at(keys: Longs, index: int) -> Key:
+    return keys[unsigned(3 * index)], keys[unsigned(3 * index + 1)], keys[unsigned(3 * index + 2)]
 
 
 @subroutine
-def _prepare_keys(cache: Cache, text: Bytes, start: int, ends: Ints, keys: Longs) -> int:
-    """Returns the size of the longest piece."""
-    longest = 0
-    for index in range(len(ends)):
-        size = ends[index] - start
-        low, high = piece_key(text, start, size, cache.seed)
-        slot = home_slot(cache, low, high)
-        prefetch(cache.slots, slot)
-        keys[3 * index], keys[3 * index + 1], keys[3 * index + 2] = low, high, slot
-        start, longest = start + size, max(longest, size)
-    return longest
+def _fetch_slots(cache: Cache, text: Bytes, ends: Ints, first: int, last: int, keys: Longs) -> None:
+    start = _start_of(ends, first)
+    for index in range(last - first):
+        end = signed(ends[unsigned(first + index)])
+        key = cached.key_of(cache, text, start, end - start)
+        prefetch(cache.slots, key[2])
+        keys[unsigned(3 * index)], keys[unsigned(3 * index + 1)], keys[unsigned(3 * index + 2)] = key
+        start = end
 
 
 @inlined
-def _encode_batch(
-    model: Model, text: Bytes, start: int, ends: Ints, keys: Longs, work: Longs, out: Ints, at: int
-) -> int:
-    index = 0
-    while True:
-        index, at = recall_simple(model.cache.slots, keys, index, len(ends), out, at)
-        if index == len(ends):
-            return at
-        begin = signed(ends[index - 1]) if index else start
-        size, low, high = ends[index] - begin, keys[3 * index], keys[3 * index + 1]
-        found = recall(model.cache, text, begin, size, (low, high, keys[3 * index + 2]), out, at)
-        at = found if found >= 0 else _encode_new(model, text, begin, size, (low, high, ~found), work, out, at)
-        index += 1
+def _find(cache: Cache, text: Bytes, ends: Ints, piece: int, key: Key) -> int:
+    start = _start_of(ends, piece)
+    return cached.find(cache, text, start, ends[unsigned(piece)] - start, key)
 
 
-@inlined
-def _encode_new(model: Model, text: Bytes, start: int, size: int, key: Key, work: Longs, out: Ints, at: int) -> int:
-    """A long piece is cut where no token can lie across, since its parts are cheaper to merge and likelier known."""
-    cache, first, part, end = model.cache, at, start, start + size
-    cache.usage[MISSES] += 1
-    part_key = key
-    while part < end:
-        cut = _next_cut(model.joinable, text, part, end) if size > SHORT else end
-        found = -1
-        if cut - part < size:
-            low, high = piece_key(text, part, cut - part, cache.seed)
-            high |= PART
-            found = recall(cache, text, part, cut - part, (low, high, home_slot(cache, low, high)), out, at)
-            part_key = low, high, ~found
-        if found < 0:
-            found = merge(model.rules, text, part, cut, work, out, at)
-            remember(cache, text, part, cut - part, part_key, out[at:], found - at)
-        part, at = cut, found
-    if part_key[1] & PART:
-        remember(cache, text, start, size, key, out[first:], at - first)
-    return at
+@subroutine
+def _recall_known(
+    cache: Cache, text: Bytes, ends: Ints, keys: Longs, first: int, piece: int, stop: int, out: Ints, at: int
+) -> tuple[int, int]:
+    """Stops at a piece that the cache lacks."""
+    slots = cache.slots
+    while piece < stop:
+        key = _key_at(keys, piece - first)
+        count = cached.inline_count(slots, key[2])
+        if cached.holds_key(slots, key) and count:
+            copy_16_bytes(out, at, slots, key[2] + 2)
+            at += count
+        else:
+            slot = _find(cache, text, ends, piece, key)
+            if cached.is_free(slots, slot):
+                break
+            at = cached.recall(cache, slot, out, at)
+        piece += 1
+    return piece, at
 
 
-@inlined
-def _next_cut(joinable: Bytes, text: Bytes, start: int, end: int) -> int:
-    cut = start + 1
-    while cut < end and joinable[unsigned(signed(text[unsigned(cut - 1)]) << 8 | text[unsigned(cut)])]:
-        cut += 1
-    return cut
+@subroutine
+def _merge_new(model: Model, text: Bytes, ends: Ints, first: int, piece: int, last: int) -> int:
+    """Put the batch's new pieces into the cache, from `piece` to the first that does not fit. Returns how many."""
+    cache, keys, news = model.cache, model.keys, model.news
+    count = size_sum = 0
+    for index in range(piece - first, last - first):
+        key = _key_at(keys, index)
+        if cached.holds_key(cache.slots, key):
+            continue
+        slot = keys[unsigned(3 * index + 2)] = _find(cache, text, ends, first + index, key)
+        if not cached.is_free(cache.slots, slot):
+            continue
+        start, end = _start_of(ends, first + index), ends[unsigned(first + index)]
+        if end - start > MAX_TOKEN_BYTES or size_sum + end - start > NEW_BYTES:
+            break
+        if not cached.has_room(cache, end - start, size_sum):
+            cache.usage[FREE_SLOTS] = 0
+            break
+        cached.claim(cache, text, start, end - start, (key[0], key[1], slot))
+        news[SPANS + 2 * count], news[SPANS + 2 * count + 1], news[SLOTS + count] = start, end, slot
+        count, size_sum = count + 1, size_sum + end - start
+    merge(model.rules, text, news, model.work, news[IDS:], news[ID_ENDS : ID_ENDS + count])
+    done = 0
+    for index in range(count):
+        size, id_end = news[SPANS + 2 * index + 1] - news[SPANS + 2 * index], signed(news[ID_ENDS + index])
+        cached.fill(cache, news[SLOTS + index], size, news, IDS + done, id_end - done)
+        done = id_end
+    cache.usage[MISSES] += count
+    return count

@@ -1,176 +1,182 @@
-"""Merges one piece: the lowest rank first, the leftmost among equals."""
+"""Merges pieces: the lowest rank first, the leftmost among equals.
+
+A piece is cut into parts where no token can lie across. A part's symbols are a linked list, between two sides of one node
+that merges with nothing. The queue holds, for each node, the rank of joining it to the next. Each merge waits for two
+look-ups in memory, so short parts take their steps in turn, a group at a time, and wait together.
+"""
 
 from typing import NamedTuple
 
 from service.bpe.arrays import Bytes, Ints, Longs
-from service.bpe.kernels.intrinsics import fold_multiply, least_of_8
-from service.bpe.kernels.jit import inlined, kernel, signed, subroutine, unsigned
-from service.bpe.kernels.utf8 import character_at, character_size, is_inside_character
-from service.bpe.table import LEFT, MISSING, RANK, RESULT, RIGHT
+from service.bpe.kernels.intrinsics import least_of_8
+from service.bpe.kernels.jit import inlined, signed, subroutine, unsigned
+from service.bpe.kernels.rules import NEVER, Rules, first_symbol, is_joinable, outcome_of, prefetch_outcome
+from service.bpe.table import MISSING
 
-ID_BITS, INDEX_BITS = 21, 21
-EMPTY = (1 << 63) - 1
-LOW_HALF = (1 << 32) - 1
-NEVER = ((1 << 31) - 1) << 32  # The priority of a pair that no merge joins.
-BUCKET = 8  # Entries in a bucket of pairs and children of a node of the queue: one cache line.
-_ROOT = 32  # A level of the queue this small is simply scanned.
-
-
-class Rules(NamedTuple):
-    pairs: Longs  # A hash table of left id, right id and merge index, packed.
-    outcomes: Longs  # By merge index: rank << 32 | id. The last entry is NEVER.
-    byte_ids: Ints
-    character_ids: Ints  # By code point; empty for a byte-level model.
-    seed: int
+BLOCK = 32  # The nodes of a short part. So many entries of the queue are simply scanned.
+GROUP = 32
+FAN = 8  # A long part has levels above its queue, each entry the least of so many below, so a merge costs O(log n).
+ID, RESULT, BEFORE, AFTER = range(4)
+NODE = 4
+PIECE, ROOT, CHANGED = 0, GROUP, 2 * GROUP  # Where these lists start in `Work.parts`.
+TOO_LONG = -1
+_LOW_HALF = (1 << 32) - 1
 
 
-@kernel
-def add_merges(rules: Rules, merges: Ints) -> None:
-    for index in range(len(merges)):
-        add_merge(rules, index, merges[index, LEFT], merges[index, RIGHT], merges[index, RESULT], merges[index, RANK])
+class Work(NamedTuple):
+    nodes: Ints
+    queue: Longs  # rank << 32 | node
+    parts: Longs
 
 
 @subroutine
-def add_merge(rules: Rules, index: int, left: int, right: int, result: int, rank: int) -> None:
-    key = (left << ID_BITS | right) << INDEX_BITS
-    slot = _bucket(rules, key)
-    while rules.pairs[slot] != EMPTY:
-        slot = (slot + 1) % len(rules.pairs)
-    rules.pairs[slot] = key | index
-    rules.outcomes[index] = rank << 32 | result
-
-
-@inlined
-def _bucket(rules: Rules, key: int) -> int:
-    return fold_multiply(key, rules.seed) & len(rules.pairs) - BUCKET
-
-
-@inlined
-def _outcome(rules: Rules, left: int, right: int) -> int:
-    """Xor with the key leaves only the merge index of a matching entry, which is then the least in its bucket."""
-    key = (left << ID_BITS | right) << INDEX_BITS
-    bucket = _bucket(rules, key)
-    index = least_of_8(rules.pairs, bucket, key)
-    while rules.pairs[unsigned(bucket + BUCKET - 1)] != EMPTY and index >> INDEX_BITS:
-        bucket = (bucket + BUCKET) & len(rules.pairs) - 1
-        index = least_of_8(rules.pairs, bucket, key)
-    return signed(rules.outcomes[unsigned(min(index, len(rules.outcomes) - 1))])
-
-
-@inlined
-def work_needed(size: int) -> int:
-    """How many int64 values `merge` uses for a piece of `size` bytes."""
-    return 4 * size + 4 * _ROOT
-
-
-@inlined
-def merge(rules: Rules, text: Bytes, start: int, end: int, work: Longs, out: Ints, at: int) -> int:
-    """Write the piece's ids to `out` from `at`, and return where they end.
-
-    The symbols are a linked list over `out`. A queue holds, for each, the rank of joining it to the next. Above that,
-    a long piece has levels that each hold the least of eight entries below, so a merge costs O(log n).
-    """
-    ids = out[at:]
-    size = _first_symbols(rules, text, start, end, ids)
-    links, results, queue = work[: size + 1], work[size + 1 : 2 * size + 1], work[2 * size + 1 :]
-    for node in range(size + 1):
-        links[node] = node - 1 << 32 | node + 1  # The previous node and the next.
-    for node in range(size - 1):
-        _offer(rules, queue, results, node, ids[node], ids[node + 1])
-    root, width = _build_levels(queue, size)
-
-    while True:
-        best = _least(queue, root, width)
-        if best >= NEVER:
-            break
-        node = best & LOW_HALF
-        before, gone = links[unsigned(node)] >> 32, links[unsigned(node)] & LOW_HALF
-        after = links[unsigned(gone)] & LOW_HALF
-        merged = ids[unsigned(node)] = results[unsigned(node)]
-        links[unsigned(node)] = before << 32 | after
-        links[unsigned(after)] = node << 32 | links[unsigned(after)] & LOW_HALF
-        queue[unsigned(node)] = queue[unsigned(gone)] = NEVER
-        if after < size:
-            _offer(rules, queue, results, node, merged, ids[unsigned(after)])
-        if before >= 0:
-            _offer(rules, queue, results, before, ids[unsigned(before)], merged)
-        if root:
-            _refresh_levels(queue, size, max(before, 0), node, gone)
-
-    node = 0
-    while node < size:
-        out[unsigned(at)] = ids[unsigned(node)]
-        at, node = at + 1, links[unsigned(node)] & LOW_HALF
+def merge(rules: Rules, text: Bytes, spans: Ints, work: Work, out: Ints, id_ends: Ints) -> int:
+    """`spans` has a start and an end for each piece. Returns how many ids they gave, or TOO_LONG for `work`."""
+    piece = start = end = at = 0
+    while start < end or piece < len(id_ends):
+        parts = long_size = 0
+        while parts < GROUP and not long_size and (start < end or piece < len(id_ends)):
+            if start == end:
+                start, end = signed(spans[unsigned(2 * piece)]), signed(spans[unsigned(2 * piece + 1)])
+                piece += 1
+            cut = _part_end(rules, text, start, end)
+            if cut - start >= BLOCK and parts:
+                break
+            if NODE * (cut - start + 1) > len(work.nodes):
+                return TOO_LONG
+            size = _lay_out(rules, text, start, cut, work, parts * BLOCK)
+            long_size = size + 1 if size >= BLOCK else 0
+            work.parts[unsigned(PIECE + parts)], work.parts[unsigned(ROOT + parts)] = piece - 1, parts * BLOCK
+            parts, start = parts + 1, cut
+        _merge_parts(rules, work, parts, long_size)
+        for part in range(parts):
+            at = _write_ids(work.nodes, part * BLOCK, out, at)
+            id_ends[unsigned(work.parts[PIECE + part])] = at
     return at
 
 
 @inlined
-def _first_symbols(rules: Rules, text: Bytes, start: int, end: int, ids: Ints) -> int:
-    size = 0
-    while start < end:
-        id_, width = rules.byte_ids[text[unsigned(start)]], 1
-        if len(rules.character_ids):
-            character_id, character_width = _character(rules, text, start, end)
-            if character_id != MISSING:
-                id_, width = character_id, character_width
-        ids[unsigned(size)] = id_
-        size, start = size + 1, start + width
-    return size
-
-
-@subroutine
-def _character(rules: Rules, text: Bytes, start: int, end: int) -> tuple[int, int]:
-    """The id and size of the character here. A vocabulary's tokens come this way too, and may be any bytes."""
-    if is_inside_character(text, start) or start + character_size(text[start]) > end:
-        return MISSING, 1
-    point, after = character_at(text, start)
-    return signed(rules.character_ids[point]) if point < len(rules.character_ids) else MISSING, after - start
+def _part_end(rules: Rules, text: Bytes, start: int, end: int) -> int:
+    """The last place to cut that leaves a short part, or else the first."""
+    if end - start < BLOCK:
+        return end
+    cut = start + BLOCK - 1
+    while cut > start and is_joinable(rules, text, cut):
+        cut -= 1
+    if cut == start:
+        cut += BLOCK
+        while cut < end and is_joinable(rules, text, cut):
+            cut += 1
+    return cut
 
 
 @inlined
-def _offer(rules: Rules, queue: Longs, results: Longs, node: int, left: int, right: int) -> None:
-    outcome = _outcome(rules, left, right)
-    queue[unsigned(node)] = outcome & ~LOW_HALF | node
-    results[unsigned(node)] = outcome & LOW_HALF
-
-
-@inlined
-def _padded(size: int) -> int:
-    return size + BUCKET - 1 & -BUCKET
-
-
-@inlined
-def _least(queue: Longs, start: int, width: int) -> int:
-    least = least_of_8(queue, start, 0)
-    while width > BUCKET:
-        width -= BUCKET
-        least = min(least, least_of_8(queue, start + width, 0))
-    return least
-
-
-@inlined
-def _build_levels(queue: Longs, size: int) -> tuple[int, int]:
-    """Return where the top level starts, and its width."""
-    level, filled, width = 0, size - 1, _padded(size)
+def _lay_out(rules: Rules, text: Bytes, start: int, end: int, work: Work, first: int) -> int:
+    """Returns the number of symbols."""
+    nodes, node = work.nodes, first
+    _clear_block(work.queue, first)
+    left, start = first_symbol(rules, text, start, end)
     while True:
-        for index in range(BUCKET):
-            queue[unsigned(level + filled + index)] = NEVER
-        if width <= _ROOT:
-            return level, width
-        filled = width // BUCKET
-        for index in range(filled):
-            queue[level + width + index] = least_of_8(queue, level + index * BUCKET, 0)
-        level, width = level + width, _padded(filled)
+        at = NODE * node
+        nodes[unsigned(at + ID)], nodes[unsigned(at + BEFORE)], nodes[unsigned(at + AFTER)] = left, node - 1, node + 1
+        if start == end:
+            break
+        right, start = first_symbol(rules, text, start, end)
+        _offer(work, node, outcome_of(rules, left, right))
+        left, node = right, node + 1
+    nodes[unsigned(at + NODE + ID)], nodes[unsigned(at + NODE + AFTER)] = MISSING, -1
+    nodes[unsigned(NODE * first + BEFORE)] = node + 1
+    work.queue[unsigned(node)] = work.queue[unsigned(node + 1)] = NEVER
+    return node + 1 - first
+
+
+@inlined
+def _merge_parts(rules: Rules, work: Work, active: int, long_size: int) -> None:
+    nodes, queue, parts = work
+    if long_size:
+        parts[ROOT] = _build_levels(queue, long_size)
+    gone = 0
+    while active:
+        kept = 0
+        for part in range(active):
+            root = parts[unsigned(ROOT + part)]
+            best = min(
+                min(least_of_8(queue, root, 0), least_of_8(queue, root + 8, 0)),
+                min(least_of_8(queue, root + 16, 0), least_of_8(queue, root + 24, 0)),
+            )
+            if best < NEVER:
+                node = best & _LOW_HALF
+                before, gone = _join(rules, work, node)
+                parts[unsigned(ROOT + kept)] = root
+                parts[unsigned(CHANGED + 2 * kept)], parts[unsigned(CHANGED + 2 * kept + 1)] = before, node
+                kept += 1
+        for change in range(2 * kept):
+            node = parts[unsigned(CHANGED + change)]
+            after = max(nodes[unsigned(NODE * node + AFTER)], 0)
+            _offer(work, node, outcome_of(rules, nodes[unsigned(NODE * node + ID)], nodes[unsigned(NODE * after + ID)]))
+        if long_size and kept:
+            _refresh_levels(queue, long_size, parts[CHANGED], parts[CHANGED + 1], gone)
+        active = kept
+
+
+@inlined
+def _join(rules: Rules, work: Work, node: int) -> tuple[int, int]:
+    """The node swallows the next. Returns the node before it, and the one that is gone."""
+    nodes = work.nodes
+    merged, before = nodes[unsigned(NODE * node + RESULT)], nodes[unsigned(NODE * node + BEFORE)]
+    gone = nodes[unsigned(NODE * node + AFTER)]
+    after = nodes[unsigned(NODE * gone + AFTER)]
+    nodes[unsigned(NODE * node + ID)], nodes[unsigned(NODE * node + AFTER)] = merged, after
+    nodes[unsigned(NODE * after + BEFORE)] = node
+    work.queue[unsigned(gone)] = NEVER
+    prefetch_outcome(rules, nodes[unsigned(NODE * before + ID)], merged)
+    prefetch_outcome(rules, merged, nodes[unsigned(NODE * after + ID)])
+    return signed(before), signed(gone)
+
+
+@inlined
+def _offer(work: Work, node: int, outcome: int) -> None:
+    work.queue[unsigned(node)] = outcome & ~_LOW_HALF | node
+    work.nodes[unsigned(NODE * node + RESULT)] = outcome & _LOW_HALF
+
+
+@inlined
+def _write_ids(nodes: Ints, node: int, out: Ints, at: int) -> int:
+    while nodes[unsigned(NODE * node + AFTER)] >= 0:
+        out[unsigned(at)] = nodes[unsigned(NODE * node + ID)]
+        at, node = at + 1, signed(nodes[unsigned(NODE * node + AFTER)])
+    return at
+
+
+@inlined
+def _clear_block(queue: Longs, start: int) -> None:
+    for index in range(BLOCK):
+        queue[unsigned(start + index)] = NEVER
 
 
 @subroutine
-def _refresh_levels(queue: Longs, size: int, first: int, second: int, third: int) -> None:
-    """The three changed entries are in order, and usually share a parent."""
-    level, width = 0, _padded(size)
-    while width > _ROOT:
-        first, second, third = first >> 3, second >> 3, third >> 3
-        queue[unsigned(level + width + first)] = least_of_8(queue, level + first * BUCKET, 0)
-        if third != first:
-            queue[unsigned(level + width + second)] = least_of_8(queue, level + second * BUCKET, 0)
-            queue[unsigned(level + width + third)] = least_of_8(queue, level + third * BUCKET, 0)
-        level, width = level + width, _padded(width >> 3)
+def _build_levels(queue: Longs, width: int) -> int:
+    """Returns where the top level starts."""
+    level = 0
+    _clear_block(queue, width)
+    while width > BLOCK:
+        above = (width + FAN - 1) // FAN
+        for index in range(above):
+            queue[level + above * FAN + index] = least_of_8(queue, level + index * FAN, 0)
+        level, width = level + above * FAN, above
+        _clear_block(queue, level + width)
+    return level
+
+
+@inlined
+def _refresh_levels(queue: Longs, width: int, first: int, second: int, third: int) -> None:
+    """The three changed entries usually share a parent."""
+    level = 0
+    while width > BLOCK:
+        width, first, second, third = (width + FAN - 1) >> 3, first >> 3, second >> 3, third >> 3
+        above = level + width * FAN
+        queue[unsigned(above + first)] = least_of_8(queue, level + first * FAN, 0)
+        if (first ^ second) | (first ^ third):
+            queue[unsigned(above + second)] = least_of_8(queue, level + second * FAN, 0)
+            queue[unsigned(above + third)] = least_of_8(queue, level + third * FAN, 0)
+        level = above
