@@ -8,6 +8,8 @@ from service.bpe.arrays import Bytes, Ints, aligned_longs, as_array
 from service.bpe.batch import Batch
 from service.bpe.kernels import cache, encode
 from service.bpe.kernels.keys import SHORT
+from service.bpe.kernels.scan import Automaton
+from service.bpe.kernels.short_text import encode_short, hold
 from service.bpe.rules import merged_tokens, random_seed, rules_of, work_for
 from service.bpe.splitter import Pieces
 from service.bpe.table import Table
@@ -22,8 +24,8 @@ MAX_RUN_BYTES = 32 << 20  # Merging takes 25 bytes of memory for each byte of a 
 class Encoder:
     """One cache serves all threads, in turns, so memory does not grow with their number."""
 
-    def __init__(self, table: Table) -> None:
-        self._table = table
+    def __init__(self, table: Table, automaton: Automaton | None) -> None:
+        self._table, self._automaton = table, automaton
         self._lock = threading.Lock()
         self._rules, self._work = rules_of(table), work_for()
         self._keys = np.empty(3 * encode.BATCH, np.int64)
@@ -38,7 +40,7 @@ class Encoder:
         # Only the cache knows these, so they are in it at all times.
         self._unmergeable = ids[~reached & (table.token_lengths[ids] > 1) & table.pipeline.whole_pieces]
         self._likely = np.concatenate([self._unmergeable, ids[reached][: MAX_SLOTS // 4]])
-        self._start_cache(self._likely)
+        self._start_cache(self._likely, min(1 << (8 * len(ids)).bit_length(), MAX_SLOTS))
 
     @property
     def nbytes(self) -> int:
@@ -60,6 +62,12 @@ class Encoder:
                 raise TooLarge(f"The text has a run of over {MAX_RUN_BYTES} bytes that cannot be split. Cut it up.")
             work = work_for(min(needed, MAX_RUN_BYTES)) if needed else None
         return Batch(ids[: cursor[2]], id_ends)
+
+    def encode_short(self, text: bytes) -> Ints | None:
+        """The ids of one plain text, or None if it takes more than one turn."""
+        with self._lock:
+            ids, finished = encode_short(self._held, text)
+        return ids if finished else None
 
     def trim(self) -> None:
         with self._lock:
@@ -105,6 +113,8 @@ class Encoder:
             seed=seed,
         )
         self._model = encode.Model(self._rules, new, self._work, self._keys, self._news)
+        if self._automaton:
+            self._held = hold(self._automaton, self._model)
         return new
 
 

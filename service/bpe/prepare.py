@@ -22,6 +22,8 @@ class Preparer:
 
     def __init__(self, pipeline: Pipeline) -> None:
         self.rewrites = pipeline.rewrites
+        # Whether it leaves a text as it is, as long as special tokens count as text.
+        self.is_idle = not self.rewrites and all(token.special for token in pipeline.added_tokens)
         self._pipeline = pipeline
         self._verbatim = AddedTokens({t.text.encode(): t for t in pipeline.added_tokens if not t.normalized})
         self._normalized = AddedTokens(normalized_spellings(pipeline))

@@ -9,7 +9,7 @@ from service.bpe.batch import Batch
 from service.bpe.kernels.merge import BLOCK, CHANGED, GROUP, NODE, Work
 from service.bpe.kernels.rules import BUCKET, EMPTY, NEVER, Rules, add_merges
 from service.bpe.kernels.vocabulary import merge_tokens
-from service.bpe.table import LEFT, MAX_TOKEN_BYTES, MISSING, RIGHT, Table
+from service.bpe.table import LEFT, MAX_TOKEN_BYTES, MISSING, RANK, RESULT, RIGHT, Table
 
 _MERGES_PER_BUCKET = 3.5  # At most; so few buckets overflow that the check for it is predicted right.
 
@@ -22,9 +22,10 @@ def random_seed() -> int:
 def rules_of(table: Table, spare_merges: int = 0) -> Rules:
     capacity = len(table.merges) + spare_merges
     buckets = 1 << int(capacity / _MERGES_PER_BUCKET).bit_length()
+    ids_are_ranks = not spare_merges and (np.diff(table.merges[:, [RESULT, RANK]], axis=0) > 0).all()
     rules = Rules(
         pairs=aligned_longs(buckets * BUCKET, EMPTY),
-        outcomes=np.full(capacity + 1, NEVER, np.int64),
+        outcomes=np.full(0 if ids_are_ranks else capacity + 1, NEVER, np.int64),
         byte_ids=table.byte_ids,
         character_ids=_character_ids(table),
         joinable=np.ones(1 << 16, np.uint8) if spare_merges else _joinable(table),

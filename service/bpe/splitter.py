@@ -36,7 +36,9 @@ def plain_segments(text: bytes, ends: Ints) -> Segments:
 class Splitter:
     def __init__(self, patterns: tuple[str, ...]) -> None:
         self._engines = [_engine(pattern) for pattern in patterns]
-        self.compiled = all(isinstance(engine, scan.Automaton) for engine in self._engines)
+        automata = [engine for engine in self._engines if isinstance(engine, scan.Automaton)]
+        self.compiled = len(automata) == len(patterns)
+        self.only_automaton = automata[0] if self.compiled and len(automata) == 1 else None
 
     def split(self, segments: Segments) -> Pieces:
         """An added token is one piece. Text that a pattern does not match forms pieces too."""

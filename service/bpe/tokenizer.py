@@ -8,6 +8,7 @@ from service.bpe.arrays import Ints, as_array
 from service.bpe.batch import Batch
 from service.bpe.decoder import Decoder, unknown_id
 from service.bpe.encoder import Encoder
+from service.bpe.kernels.encode import BYTES_PER_TURN
 from service.bpe.pipeline import Special
 from service.bpe.prepare import Preparer
 from service.bpe.segments import Segments
@@ -18,6 +19,7 @@ from service.errors import Invalid
 __all__ = ["Batch", "Tokenizer", "as_ids", "utf8"]
 
 MAX_DECODED_BYTES = 1 << 30
+SHORT_TEXT_CHARS = BYTES_PER_TURN // 4
 
 
 class Tokenizer:
@@ -27,8 +29,9 @@ class Tokenizer:
         self.table = table
         self.preparer = Preparer(table.pipeline)
         self._splitter = Splitter(table.pipeline.splits)
-        self._encoder, self._decoder = Encoder(table), Decoder(table)
+        self._encoder, self._decoder = Encoder(table, self._splitter.only_automaton), Decoder(table)
         self._lacks_bytes = MISSING in table.byte_ids
+        self._is_simple = bool(self._splitter.only_automaton) and not self._lacks_bytes and self.preparer.is_idle
         self._table_nbytes = len(table.token_bytes) + 2 * table.token_ends.nbytes + table.merges.nbytes
 
     @property
@@ -44,6 +47,10 @@ class Tokenizer:
         return self._encoder.take_cache_counts()
 
     def encode(self, text: str, special: Special = "text", add_template: bool = False) -> Ints:
+        if self._is_simple and special == "text" and not add_template and len(text) < SHORT_TEXT_CHARS:
+            ids = self._encoder.encode_short(_utf8(text))
+            if ids is not None:
+                return ids
         return self.encode_batch((text,), special, add_template).ids
 
     def encode_batch(self, texts: Sequence[str], special: Special = "text", add_template: bool = False) -> Batch:
@@ -100,6 +107,13 @@ def by_document(by_segment: Batch, segments: Segments) -> Batch:
 def utf8(texts: Sequence[str]) -> list[bytes]:
     try:
         return list(map(str.encode, texts))
+    except UnicodeEncodeError:
+        return list(map(_utf8, texts))  # Raises with the cause.
+
+
+def _utf8(text: str) -> bytes:
+    try:
+        return text.encode()
     except UnicodeEncodeError as error:
         raise Invalid(f"The text has a lone surrogate at position {error.start}. Send valid Unicode.") from None
 

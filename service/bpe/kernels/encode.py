@@ -101,20 +101,23 @@ def _recall_known(
     cache: Cache, text: Bytes, ends: Ints, keys: Longs, first: int, piece: int, stop: int, out: Ints, at: int
 ) -> tuple[int, int]:
     """Stops at a piece that the cache lacks."""
-    slots = cache.slots
-    while piece < stop:
-        key = _key_at(keys, piece - first)
-        count = cached.inline_count(slots, key[2])
-        if cached.holds_key(slots, key) and count:
-            copy_16_bytes(out, at, slots, key[2] + 2)
-            at += count
-        else:
-            slot = _find(cache, text, ends, piece, key)
-            if cached.is_free(slots, slot):
+    slots, index, stop = cache.slots, piece - first, stop - first
+    while True:
+        # The common case, in a loop of its own: the ids are inside the piece's home slot.
+        while index < stop:
+            key = _key_at(keys, index)
+            count = cached.inline_count(slots, key[2])
+            if not (cached.holds_key(slots, key) and count):
                 break
-            at = cached.recall(cache, slot, out, at)
-        piece += 1
-    return piece, at
+            copy_16_bytes(out, at, slots, key[2] + 2)
+            index, at = index + 1, at + count
+        if index == stop:
+            break
+        slot = _find(cache, text, ends, first + index, _key_at(keys, index))
+        if cached.is_free(slots, slot):
+            break
+        index, at = index + 1, cached.recall(cache, slot, out, at)
+    return first + index, at
 
 
 @subroutine

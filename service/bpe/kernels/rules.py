@@ -10,13 +10,14 @@ from service.bpe.table import LEFT, MISSING, RANK, RESULT, RIGHT
 
 ID_BITS, INDEX_BITS = 21, 21
 EMPTY = (1 << 63) - 1
-NEVER = ((1 << 31) - 1) << 32  # The outcome of a pair that no merge joins.
+NEVER = 1 << INDEX_BITS + 32  # The outcome of a pair that no merge joins is at least this.
 BUCKET = 8  # Entries that are searched together: one cache line.
 
 
 class Rules(NamedTuple):
     pairs: Longs  # A hash table of left id, right id and merge index, packed.
-    outcomes: Longs  # By merge index: rank << 32 | id. The last entry is NEVER.
+    # By merge index: rank << 32 | id. Empty where ids rise with rank, since the id can then stand for both.
+    outcomes: Longs
     byte_ids: Ints
     character_ids: Ints  # By code point; empty for a byte-level model.
     joinable: Bytes  # For every two bytes, whether a token can lie across them.
@@ -35,8 +36,10 @@ def add_merge(rules: Rules, index: int, left: int, right: int, result: int, rank
     slot = _bucket(rules, key)
     while rules.pairs[slot] != EMPTY:
         slot = slot + 1 & len(rules.pairs) - 1
-    rules.pairs[slot] = key | index
-    rules.outcomes[index] = rank << 32 | result
+    if len(rules.outcomes):
+        rules.pairs[slot], rules.outcomes[index] = key | index, rank << 32 | result
+    else:
+        rules.pairs[slot] = key | result
 
 
 @inlined
@@ -63,7 +66,10 @@ def outcome_of(rules: Rules, left: int, right: int) -> int:
     while rules.pairs[unsigned(bucket + BUCKET - 1)] != EMPTY and index >> INDEX_BITS:
         bucket = (bucket + BUCKET) & len(rules.pairs) - 1
         index = least_of_8(rules.pairs, bucket, key)
-    return signed(rules.outcomes[unsigned(min(index, len(rules.outcomes) - 1))])
+    if len(rules.outcomes):
+        return signed(rules.outcomes[unsigned(min(index, len(rules.outcomes) - 1))])
+    index = min(index, NEVER >> 32)
+    return index << 32 | index
 
 
 @inlined
