@@ -8,6 +8,8 @@ Bytes = NDArray[np.uint8]
 Ints = NDArray[np.int32]
 Longs = NDArray[np.int64]
 
+_CACHE_LINE, _HUGE_PAGE = 64, 2 << 20
+
 
 def as_array(data: bytes) -> Bytes:
     """A read-only view. Kernels take text in this form only, since each other form would compile again."""
@@ -20,7 +22,14 @@ def ends_of(parts: list[bytes]) -> Ints:
 
 
 def aligned_longs(size: int, value: int | None = None) -> Longs:
-    """Starts on a cache line, so that no slot of a hash table lies across two."""
-    memory = np.empty(size + 8, np.int64) if value is None else np.full(size + 8, value, np.int64)
-    skipped = -memory.ctypes.data % 64 // 8
-    return memory[skipped : skipped + size]
+    """For a hash table: no slot lies across two cache lines, and a large table lies on huge pages.
+
+    numpy asks Linux for those from 4 MiB on. The memory around the table is never touched, so it costs nothing.
+    """
+    boundary = _HUGE_PAGE if 8 * size >= _HUGE_PAGE // 2 else _CACHE_LINE
+    memory = np.empty(size + 2 * boundary // 8, np.int64)
+    skipped = -memory.ctypes.data % boundary // 8
+    table = memory[skipped : skipped + size]
+    if value is not None:
+        table.fill(value)
+    return table

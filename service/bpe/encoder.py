@@ -40,7 +40,7 @@ class Encoder:
         # Only the cache knows these, so they are in it at all times.
         self._unmergeable = ids[~reached & (table.token_lengths[ids] > 1) & table.pipeline.whole_pieces]
         self._likely = np.concatenate([self._unmergeable, ids[reached][: MAX_SLOTS // 4]])
-        self._start_cache(self._likely, min(1 << (8 * len(ids)).bit_length(), MAX_SLOTS))
+        self._start_cache(self._likely, min(1 << (16 * len(ids)).bit_length(), MAX_SLOTS))
 
     @property
     def nbytes(self) -> int:

@@ -11,7 +11,7 @@ from service.bpe.kernels.merge import TOO_LONG, Work, merge
 from service.bpe.kernels.rules import Rules
 from service.bpe.table import MAX_TOKEN_BYTES
 
-BATCH = 512
+BATCH = 1024
 NEW_BYTES = 1 << 14  # Of the pieces that are merged together.
 BYTES_PER_TURN = 1 << 18  # Then the kernel returns, so that a long text does not keep the cache from other threads.
 # Where these lists start in `Model.news`. For each new piece: its span, its slot, where its ids end; then the ids.

@@ -2,7 +2,7 @@
 
 A piece is cut into parts where no token can lie across. A part's symbols are a linked list, between two sides of one node
 that merges with nothing. The queue holds, for each node, the rank of joining it to the next. Each merge waits for two
-look-ups in memory, so short parts take their steps in turn, a group at a time, and wait together.
+look-ups in memory, so parts take their steps in turn, a group at a time, and wait together.
 """
 
 from typing import NamedTuple
@@ -13,12 +13,13 @@ from service.bpe.kernels.jit import inlined, signed, subroutine, unsigned
 from service.bpe.kernels.rules import NEVER, Rules, first_symbol, is_joinable, outcome_of, prefetch_outcome
 from service.bpe.table import MISSING
 
-BLOCK = 32  # The nodes of a short part. So many entries of the queue are simply scanned.
-GROUP = 32
+BLOCK = 32  # A part takes whole blocks of nodes, and its queue is scanned a block at a time.
+LONG = 8 * BLOCK  # From this many bytes on, a part is merged alone.
+GROUP = 96  # Blocks
 FAN = 8  # A long part has levels above its queue, each entry the least of so many below, so a merge costs O(log n).
 ID, RESULT, BEFORE, AFTER = range(4)
 NODE = 4
-PIECE, ROOT, CHANGED = 0, GROUP, 2 * GROUP  # Where these lists start in `Work.parts`.
+PIECE, FIRST, SCANNED, CHANGED = 0, GROUP, 2 * GROUP, 3 * GROUP  # Where these lists start in `Work.parts`.
 TOO_LONG = -1
 _LOW_HALF = (1 << 32) - 1
 
@@ -34,30 +35,31 @@ def merge(rules: Rules, text: Bytes, spans: Ints, work: Work, out: Ints, id_ends
     """`spans` has a start and an end for each piece. Returns how many ids they gave, or TOO_LONG for `work`."""
     piece = start = end = at = 0
     while start < end or piece < len(id_ends):
-        parts = long_size = 0
-        while parts < GROUP and not long_size and (start < end or piece < len(id_ends)):
+        parts = used = long_size = 0
+        while used < GROUP * BLOCK and not long_size and (start < end or piece < len(id_ends)):
             if start == end:
                 start, end = signed(spans[unsigned(2 * piece)]), signed(spans[unsigned(2 * piece + 1)])
                 piece += 1
             cut = _part_end(rules, text, start, end)
-            if cut - start >= BLOCK and parts:
+            if cut - start >= LONG and parts:
                 break
             if NODE * (cut - start + 1) > len(work.nodes):
                 return TOO_LONG
-            size = _lay_out(rules, text, start, cut, work, parts * BLOCK)
-            long_size = size + 1 if size >= BLOCK else 0
-            work.parts[unsigned(PIECE + parts)], work.parts[unsigned(ROOT + parts)] = piece - 1, parts * BLOCK
-            parts, start = parts + 1, cut
+            size = _lay_out(rules, text, start, cut, work, used)
+            long_size = size + 1 if cut - start >= LONG else 0
+            work.parts[unsigned(PIECE + parts)], work.parts[unsigned(FIRST + parts)] = piece - 1, used
+            work.parts[unsigned(SCANNED + parts)] = used << 32 | used + size
+            parts, used, start = parts + 1, used + size + BLOCK & -BLOCK, cut
         _merge_parts(rules, work, parts, long_size)
         for part in range(parts):
-            at = _write_ids(work.nodes, part * BLOCK, out, at)
-            id_ends[unsigned(work.parts[PIECE + part])] = at
+            at = _write_ids(work.nodes, work.parts[unsigned(FIRST + part)], out, at)
+            id_ends[unsigned(work.parts[unsigned(PIECE + part)])] = at
     return at
 
 
 @inlined
 def _part_end(rules: Rules, text: Bytes, start: int, end: int) -> int:
-    """The last place to cut that leaves a short part, or else the first."""
+    """The last place to cut that leaves a part of one block, or else the first."""
     if end - start < BLOCK:
         return end
     cut = start + BLOCK - 1
@@ -74,7 +76,6 @@ def _part_end(rules: Rules, text: Bytes, start: int, end: int) -> int:
 def _lay_out(rules: Rules, text: Bytes, start: int, end: int, work: Work, first: int) -> int:
     """Returns the number of symbols."""
     nodes, node = work.nodes, first
-    _clear_block(work.queue, first)
     left, start = first_symbol(rules, text, start, end)
     while True:
         at = NODE * node
@@ -86,7 +87,8 @@ def _lay_out(rules: Rules, text: Bytes, start: int, end: int, work: Work, first:
         left, node = right, node + 1
     nodes[unsigned(at + NODE + ID)], nodes[unsigned(at + NODE + AFTER)] = MISSING, -1
     nodes[unsigned(NODE * first + BEFORE)] = node + 1
-    work.queue[unsigned(node)] = work.queue[unsigned(node + 1)] = NEVER
+    _clear_block(work.queue, node)
+    work.queue[unsigned(node + BLOCK)] = NEVER
     return node + 1 - first
 
 
@@ -94,20 +96,18 @@ def _lay_out(rules: Rules, text: Bytes, start: int, end: int, work: Work, first:
 def _merge_parts(rules: Rules, work: Work, active: int, long_size: int) -> None:
     nodes, queue, parts = work
     if long_size:
-        parts[ROOT] = _build_levels(queue, long_size)
+        top = _build_levels(queue, long_size)
+        parts[SCANNED] = top << 32 | top
     gone = 0
     while active:
         kept = 0
         for part in range(active):
-            root = parts[unsigned(ROOT + part)]
-            best = min(
-                min(least_of_8(queue, root, 0), least_of_8(queue, root + 8, 0)),
-                min(least_of_8(queue, root + 16, 0), least_of_8(queue, root + 24, 0)),
-            )
+            scanned = parts[unsigned(SCANNED + part)]
+            best = _least(queue, scanned >> 32, scanned & _LOW_HALF)
             if best < NEVER:
                 node = best & _LOW_HALF
                 before, gone = _join(rules, work, node)
-                parts[unsigned(ROOT + kept)] = root
+                parts[unsigned(SCANNED + kept)] = scanned
                 parts[unsigned(CHANGED + 2 * kept)], parts[unsigned(CHANGED + 2 * kept + 1)] = before, node
                 kept += 1
         for change in range(2 * kept):
@@ -117,6 +117,17 @@ def _merge_parts(rules: Rules, work: Work, active: int, long_size: int) -> None:
         if long_size and kept:
             _refresh_levels(queue, long_size, parts[CHANGED], parts[CHANGED + 1], gone)
         active = kept
+
+
+@inlined
+def _least(queue: Longs, block: int, end: int) -> int:
+    least = NEVER
+    while True:
+        low = min(least_of_8(queue, block, 0), least_of_8(queue, block + 8, 0))
+        high = min(least_of_8(queue, block + 16, 0), least_of_8(queue, block + 24, 0))
+        least, block = min(least, min(low, high)), block + BLOCK
+        if block >= end:
+            return least
 
 
 @inlined

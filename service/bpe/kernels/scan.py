@@ -15,7 +15,7 @@ FIRST_CLASS = 0xC0
 FLAG = 0x80  # The top bit of a state.
 # A table holds `state * ROW`, which is both where the state's row starts and, in its low byte, the state itself.
 ROW = 257
-LANES = 8
+LANES = 6  # Enough to hide a load's latency, and few enough for the registers.
 _PADDING = 64
 # For each byte, eight entries that start with the positions of its set bits.
 _SET_BITS = np.array([([bit for bit in range(8) if mask >> bit & 1] + [0] * 8)[:8] for mask in range(256)], np.int32)
@@ -68,22 +68,22 @@ def _classify(text: Bytes, symbols: Bytes, out: Bytes) -> None:
 
 @inlined
 def _run(table: Transitions, source: Bytes, trail: Bytes, at: int, size: int, step: int) -> None:
-    """Write the state after each of `size` inputs to `trail`. Lane lengths are constants, to save registers."""
+    """Write the state after each of `size` inputs to `trail`. A constant lane length is the faster one."""
     state = 0
     while size >= LANES * 512:
         state = _run_lanes(table, source, trail, at, 512 * step, step, state)
         at, size = at + LANES * 512 * step, size - LANES * 512
-    while size >= LANES * 32:
-        state = _run_lanes(table, source, trail, at, 32 * step, step, state)
-        at, size = at + LANES * 32 * step, size - LANES * 32
+    if size >= LANES * 16:
+        state = _run_lanes(table, source, trail, at, size // LANES * step, step, state)
+        at, size = at + (size - size % LANES) * step, size % LANES
     for done in range(size):
         state = _advance(table, source, trail, at + done * step, state)
 
 
 @inlined
 def _run_lanes(table: Transitions, source: Bytes, trail: Bytes, first: int, lane: int, step: int, state: int) -> int:
-    """One chain of look-ups waits on each load, so run eight. All but the first start from a guess."""
-    a, b, c, d, e, f, g, h = state, 0, 0, 0, 0, 0, 0, 0
+    """One chain of look-ups waits on each load, so run several. All but the first start from a guess."""
+    a, b, c, d, e, f = state, 0, 0, 0, 0, 0
     for done in range(lane * step):
         at = first + done * step
         a = _advance(table, source, trail, at, a)
@@ -92,8 +92,6 @@ def _run_lanes(table: Transitions, source: Bytes, trail: Bytes, first: int, lane
         d = _advance(table, source, trail, at + 3 * lane, d)
         e = _advance(table, source, trail, at + 4 * lane, e)
         f = _advance(table, source, trail, at + 5 * lane, f)
-        g = _advance(table, source, trail, at + 6 * lane, g)
-        h = _advance(table, source, trail, at + 7 * lane, h)
     # Rerun each lane from its true state until that meets the guessed trail, usually within a few bytes.
     for index in range(1, LANES):
         at = first + index * lane
