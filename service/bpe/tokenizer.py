@@ -69,7 +69,9 @@ class Tokenizer:
     def encode_pieces(self, text: bytes, ends: Ints) -> Batch:
         """A row for each piece of a text that is already split."""
         segments = plain_segments(text, ends)
-        return self._checked(self._encoder.encode(as_array(text), Splitter(()).split(segments), segments.added_ids), segments)
+        return self._checked(
+            self._encoder.encode(as_array(text), Splitter(()).split(segments), segments.added_ids), segments
+        )
 
     def with_template(self, batch: Batch) -> Batch:
         pipeline = self.table.pipeline

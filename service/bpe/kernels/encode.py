@@ -14,8 +14,8 @@ from service.bpe.table import MAX_TOKEN_BYTES
 BATCH = 1024
 NEW_BYTES = 1 << 14  # Of the pieces that are merged together.
 BYTES_PER_TURN = 1 << 18  # Then the kernel returns, so that a long text does not keep the cache from other threads.
-# Where these lists start in `Model.news`. For each new piece: its span, its slot, where its ids end; then the ids.
-SPANS, SLOTS, ID_ENDS, IDS = 0, 2 * BATCH, 3 * BATCH, 4 * BATCH
+# Where these lists start in `Model.news`. For each new piece: its span, its slot, and where its ids end in IDS.
+SPANS, SLOTS, ID_ENDS, DOUBTFUL, IDS = 0, 2 * BATCH, 3 * BATCH, 4 * BATCH, 5 * BATCH
 
 Cursor = tuple[int, int, int]  # The next segment, the next piece, and the number of ids written.
 
@@ -120,15 +120,26 @@ def _recall_known(
     return first + index, at
 
 
+@inlined
+def _list_doubtful(slots: Longs, keys: Longs, index: int, stop: int, news: Ints) -> int:
+    """Those that are not in their home slots. Listed without a branch, so the slots after these are fetched early."""
+    count = 0
+    while index < stop:
+        news[unsigned(DOUBTFUL + count)] = index
+        index, count = index + 1, count + int(not cached.holds_key(slots, _key_at(keys, index)))
+    for doubt in range(count):
+        prefetch(slots, _key_at(keys, news[unsigned(DOUBTFUL + doubt)])[2] + cached.SLOT & len(slots) - 1)
+    return count
+
+
 @subroutine
 def _merge_new(model: Model, text: Bytes, ends: Ints, first: int, piece: int, last: int) -> int:
     """Put the batch's new pieces into the cache, from `piece` to the first that does not fit. Returns how many."""
     cache, keys, news = model.cache, model.keys, model.news
     count = size_sum = 0
-    for index in range(piece - first, last - first):
+    for doubt in range(_list_doubtful(cache.slots, keys, piece - first, last - first, news)):
+        index = signed(news[unsigned(DOUBTFUL + doubt)])
         key = _key_at(keys, index)
-        if cached.holds_key(cache.slots, key):
-            continue
         slot = keys[unsigned(3 * index + 2)] = _find(cache, text, ends, first + index, key)
         if not cached.is_free(cache.slots, slot):
             continue

@@ -88,7 +88,6 @@ def _lay_out(rules: Rules, text: Bytes, start: int, end: int, work: Work, first:
     nodes[unsigned(at + NODE + ID)], nodes[unsigned(at + NODE + AFTER)] = MISSING, -1
     nodes[unsigned(NODE * first + BEFORE)] = node + 1
     _clear_block(work.queue, node)
-    work.queue[unsigned(node + BLOCK)] = NEVER
     return node + 1 - first
 
 
