@@ -31,7 +31,10 @@ class _Expanding(io.RawIOBase):
 
     def readinto(self, buffer: Any) -> int:
         try:
-            return self._file.readinto(buffer)
+            size = self._file.readinto(buffer)
+            if isinstance(self._file, gzip.GzipFile) and self._file.mtime is None:
+                raise EOFError  # No header at all, which `gzip` takes for an empty text.
+            return size
         except (EOFError, gzip.BadGzipFile, zlib.error, zstd.ZstdError) as error:
             fault = "is cut short" if isinstance(error, EOFError) else f"is damaged, or is not {self._encoding}"
             raise Malformed(f"The {self._encoding} stream {fault}. Compress it again.", "bad_compression") from None

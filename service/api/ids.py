@@ -1,11 +1,13 @@
 """Token ids on the wire: JSON and little-endian uint32."""
 
+from typing import Any
+
 import msgspec
 import numpy as np
 import orjson
 
 from service.api.call import Call
-from service.api.replies import BINARY, Reply
+from service.api.replies import BINARY, Reply, json_reply
 from service.bpe import id_json
 from service.bpe.arrays import Ints
 from service.bpe.tokenizer import Batch, as_ids
@@ -17,9 +19,17 @@ def ids_from_json(raw: msgspec.Raw) -> Ints | Batch:
     return id_json.from_json(memoryview(raw), MAX_BATCH)
 
 
-def json_lists(values: Ints, batch: Batch, nested: bool) -> orjson.Fragment:
-    """One value or span for each id of `batch`, as part of a JSON answer."""
-    return orjson.Fragment(id_json.to_json(values, batch.ends, nested))
+def json_ids_reply(model_id: str, batch: Batch, nested: bool, spans: Ints | None, more: dict[str, Any]) -> Reply:
+    """Joined here, because the lists can be tens of megabytes and are then copied only once."""
+    parts: list[bytes | memoryview] = [
+        b'{"model_id":',
+        orjson.dumps(model_id),
+        b',"ids":',
+        id_json.to_json(*batch, nested),
+    ]
+    if spans is not None:
+        parts += [b',"offsets":', id_json.to_json(spans, batch.ends, nested)]
+    return Reply(b"".join([*parts, b",", json_reply(more).body[1:]]))
 
 
 def ids_from_binary(data: bytes) -> Ints:

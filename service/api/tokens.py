@@ -9,7 +9,7 @@ from flask import Blueprint
 from msgspec import Struct
 
 from service.api.call import Call
-from service.api.ids import binary_ids_reply, decoded_bytes_limit, ids_from_binary, ids_from_json, json_lists
+from service.api.ids import binary_ids_reply, decoded_bytes_limit, ids_from_binary, ids_from_json, json_ids_reply
 from service.api.replies import BINARY, Reply
 from service.api.routing import Access, route
 from service.api.texts import text_readers, texts_of
@@ -35,7 +35,7 @@ blueprint = Blueprint("tokens", __name__)
     other_bodies=text_readers(schemas.EncodeQuery, schemas.EncodeRequest),
     options=schemas.EncodeQuery,
 )
-def encode(call: Call, body: schemas.EncodeRequest) -> Reply | dict[str, Any]:
+def encode(call: Call, body: schemas.EncodeRequest) -> Reply:
     """Turn a text, or a batch of texts, into ids.
 
     With `Accept: application/octet-stream` the answer is little-endian uint32 ids, and `X-Model-Id` names the model.
@@ -53,17 +53,11 @@ def encode(call: Call, body: schemas.EncodeRequest) -> Reply | dict[str, Any]:
     call.tokens = len(batch.ids)
     if binary:
         return binary_ids_reply(model_id, batch.ids, None if single else batch.counts())
-    answer: dict[str, Any] = {"model_id": model_id, "ids": json_lists(batch.ids, batch, not single)}
-    if single:
-        answer["count"] = call.tokens
-    else:
-        answer["counts"] = batch.counts()
-    if spans is not None:
-        answer["offsets"] = json_lists(spans, batch, not single)
+    more: dict[str, Any] = {"count": call.tokens} if single else {"counts": batch.counts()}
     if body.tokens:
         forms = _readable_forms(model.tokenizer.table, batch.ids)
-        answer["tokens"] = forms if single else [forms[start:end] for start, end in pairwise([0, *batch.ends.tolist()])]
-    return answer
+        more["tokens"] = forms if single else [forms[start:end] for start, end in pairwise([0, *batch.ends.tolist()])]
+    return json_ids_reply(model_id, batch, not single, spans, more)
 
 
 def _readable_forms(table: Table, ids: Ints) -> list[str]:

@@ -1,5 +1,8 @@
 """The array types that the algorithms exchange."""
 
+import mmap
+from contextlib import suppress
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -8,7 +11,7 @@ Bytes = NDArray[np.uint8]
 Ints = NDArray[np.int32]
 Longs = NDArray[np.int64]
 
-_CACHE_LINE, _HUGE_PAGE = 64, 2 << 20
+_HUGE_PAGE = 2 << 20
 
 
 def as_array(data: bytes) -> Bytes:
@@ -21,15 +24,23 @@ def ends_of(parts: list[bytes]) -> Ints:
     return np.fromiter(map(len, parts), np.int32, len(parts)).cumsum(dtype=np.int32)
 
 
-def aligned_longs(size: int, value: int | None = None) -> Longs:
-    """For a hash table: no slot lies across two cache lines, and a large table lies on huge pages.
+def table_memory(size: int) -> Bytes:
+    """Zeros for a hash table, straight from the system and so given back to it whole.
 
-    numpy asks Linux for those from 4 MiB on. The memory around the table is never touched, so it costs nothing.
+    No slot lies across two cache lines, and a large table lies on huge pages.
     """
-    boundary = _HUGE_PAGE if 8 * size >= _HUGE_PAGE // 2 else _CACHE_LINE
-    memory = np.empty(size + 2 * boundary // 8, np.int64)
-    skipped = -memory.ctypes.data % boundary // 8
-    table = memory[skipped : skipped + size]
-    if value is not None:
-        table.fill(value)
+    boundary = _HUGE_PAGE if size >= _HUGE_PAGE else 1
+    mapping = mmap.mmap(-1, size + boundary, mmap.MAP_PRIVATE)
+    memory = np.frombuffer(mapping, np.uint8)
+    skipped = -memory.ctypes.data % boundary
+    if size >= _HUGE_PAGE:
+        with suppress(AttributeError, OSError):  # Only a hint, which not every system takes.
+            mapping.madvise(mmap.MADV_HUGEPAGE, skipped, size)
+    return memory[skipped : skipped + size]
+
+
+def aligned_longs(size: int, value: int = 0) -> Longs:
+    """Written once even if zero, so that the system hands over the pages now and not in the middle of a request."""
+    table = table_memory(8 * size).view(np.int64)
+    table.fill(value)
     return table

@@ -12,6 +12,10 @@ class Batch(NamedTuple):
     ids: Ints
     ends: Ints  # Where each text's ids end.
 
+    @classmethod
+    def of_one(cls, ids: Ints) -> "Batch":
+        return cls(ids, np.array([len(ids)], np.int32))
+
     def rows(self) -> list[Ints]:
         return [self.ids[start:end] for start, end in pairwise([0, *self.ends.tolist()])]
 

@@ -21,7 +21,7 @@ class PieceCounter:
 
     def __init__(self, expected: int = 0) -> None:
         self.distinct = 0
-        slots = aligned_longs(max(_FIRST_SLOTS, 1 << (2 * expected).bit_length()) * SLOT, 0)
+        slots = aligned_longs(max(_FIRST_SLOTS, 1 << (2 * expected).bit_length()) * SLOT)
         self._counts = Counts(slots, np.empty(0, np.uint8), np.zeros(_room(slots), np.int32), random_seed())
         self._keys = np.empty(3 * BATCH, np.int64)
 
@@ -53,7 +53,7 @@ class PieceCounter:
 
     def _grow(self) -> None:
         old = self._counts
-        slots = aligned_longs(len(old.slots) * (4 if len(old.slots) < _SMALL_SLOTS * SLOT else 2), 0)
+        slots = aligned_longs(len(old.slots) * (4 if len(old.slots) < _SMALL_SLOTS * SLOT else 2))
         move_slots(old.slots, slots, old.seed)
         self._counts = old._replace(slots=slots, starts=enlarged(old.starts, _room(slots)))
 

@@ -4,7 +4,7 @@ import threading
 
 import numpy as np
 
-from service.bpe.arrays import Bytes, Ints, aligned_longs, as_array
+from service.bpe.arrays import Bytes, Ints, aligned_longs, as_array, table_memory
 from service.bpe.batch import Batch
 from service.bpe.kernels import cache, encode
 from service.bpe.kernels.keys import SHORT
@@ -84,31 +84,35 @@ class Encoder:
         old = self._model.cache
         slots = len(old.slots) // cache.SLOT
         if slots >= MAX_SLOTS:
-            self._start_cache(self._likely, slots)
+            old.slots.fill(0)
+            self._seed_cache(self._likely)
             return
-        text_used, ids_used = self._usage[cache.TEXT_USED], self._usage[cache.IDS_USED]
+        text_used, ids_used = int(self._usage[cache.TEXT_USED]), int(self._usage[cache.IDS_USED])
         new = self._new_cache(min(slots * GROWTH, MAX_SLOTS), text_used, ids_used, old.seed)
         new.texts[:text_used], new.ids[:ids_used] = old.texts[:text_used], old.ids[:ids_used]
         cache.move_slots(old.slots, new.slots, old.seed)
-        self._usage[cache.FREE_SLOTS] -= _capacity(slots)
+        self._usage[cache.FREE_SLOTS] = _capacity(len(new.slots) // cache.SLOT) - _capacity(slots)
 
     def _start_cache(self, ids: Ints, slots: int = MIN_SLOTS) -> None:
-        table = self._table
-        lengths = table.token_lengths[ids]
+        lengths = self._table.token_lengths[ids]
         long = lengths[lengths > SHORT]
         slots = max(slots, 1 << (2 * len(ids) + MIN_SLOTS // 2).bit_length())
-        new = self._new_cache(slots, int(long.sum()), len(long), random_seed())
-        self._usage[cache.TEXT_USED] = self._usage[cache.IDS_USED] = 0
+        self._new_cache(slots, int(long.sum()), len(long), random_seed())
+        self._seed_cache(ids)
+
+    def _seed_cache(self, ids: Ints) -> None:
+        """Its slots are empty."""
+        empty, table = self._model.cache, self._table
+        self._usage[: cache.PIECES] = _capacity(len(empty.slots) // cache.SLOT), 0, 0
         padded = np.pad(ids, (0, cache.INLINE_IDS))
-        cache.remember_tokens(new, as_array(table.token_bytes), table.token_spans(ids), padded)
+        cache.remember_tokens(empty, as_array(table.token_bytes), table.token_spans(ids), padded)
 
     def _new_cache(self, slots: int, text_bytes: int, ids: int, seed: int) -> cache.Cache:
         """With room for so many bytes and ids, beside its share."""
-        self._usage[cache.FREE_SLOTS] = _capacity(slots)
         new = cache.Cache(
-            slots=aligned_longs(slots * cache.SLOT, 0),
-            texts=np.empty(slots * TEXT_BYTES_PER_SLOT + text_bytes, np.uint8),
-            ids=np.empty(slots * IDS_PER_SLOT + ids, np.int32),
+            slots=aligned_longs(slots * cache.SLOT),
+            texts=table_memory(slots * TEXT_BYTES_PER_SLOT + text_bytes),
+            ids=table_memory(4 * (slots * IDS_PER_SLOT + ids)).view(np.int32),
             usage=self._usage,
             seed=seed,
         )

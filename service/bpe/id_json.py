@@ -15,15 +15,15 @@ _INTEGER = re.compile(rb"-?[1-9][0-9]{0,99}(?![0-9.eE])")
 _BYTES_PER_VALUE = 11  # Nine digits, a comma and a bracket.
 
 
-def to_json(values: Ints, ends: Ints, nested: bool) -> bytes:
+def to_json(values: Ints, ends: Ints, nested: bool) -> memoryview:
     """A list for each end; if `nested`, inside one more list. `values` may have two columns."""
     out = np.empty(_BYTES_PER_VALUE * values.size + 3 * len(ends) + 2 + digits.PADDING, np.uint8)
     size = digits.write_lists(values.reshape(-1), ends, values.ndim == 2, out[1:])
     if not nested:
-        return out[1:size].tobytes()
+        return out[1:size].data
     size = max(size, 1)
     out[0], out[size] = b"[]"
-    return out[: size + 1].tobytes()
+    return out[: size + 1].data
 
 
 def from_json(well_formed: bytes | memoryview, max_lists: int) -> Ints | Batch:

@@ -3,34 +3,19 @@
 import numpy as np
 from msgspec.structs import replace
 
-from service.bpe.table import RANK, RESULT, Table
+from service.bpe.arrays import Longs
+from service.bpe.table import MISSING, RANK, RESULT, Table
 from service.errors import Invalid
 
 
 def shrink(table: Table, vocab_size: int) -> Table:
     """Ids below the first dropped merge stay. Added tokens above it move down, as if training had stopped there."""
     pipeline = table.pipeline
-    made = table.merges[:, RESULT]
-    if not len(made) or (np.diff(made) <= 0).any():
-        raise Invalid("Only a model with merges whose ids rise in merge order can be shrunk.", "cannot_shrink")
     if vocab_size >= table.vocab_size:
         raise Invalid(f"`vocab_size` is {vocab_size}, but must be below the model's {table.vocab_size}.")
-
     added_ids = np.array(sorted(token.id for token in pipeline.added_tokens), np.int64)
-    # The size that results from cutting at each merge, and after the last.
-    cuts = np.append(made, made[-1] + 1)
-    sizes = cuts + len(added_ids) - added_ids.searchsorted(cuts)
-    highest_byte = max(id_ for id_ in [0, *table.byte_ids.tolist()] if table.has(id_) or not id_)
-    kept = int(sizes.searchsorted(vocab_size, "right")) - 1
-    if kept < 0:
-        raise Invalid(f"`vocab_size` is {vocab_size}, but must be at least {sizes[0]} for this model.")
-    cut, merges = int(cuts[kept]), table.merges[:kept]
-    if pipeline.symbols != "bytes" or highest_byte >= cut or merges[:, :RANK].max(initial=0) >= cut:
-        raise Invalid("This model's first symbols have ids among the merges, so it cannot be shrunk.", "cannot_shrink")
-
+    kept, cut = _find_cut(table, added_ids, vocab_size)
     moved = {old: new for new, old in enumerate(added_ids[added_ids >= cut].tolist(), cut)}
-    if any(id_ >= cut and id_ not in moved for id_ in pipeline.bos_ids + pipeline.eos_ids):
-        raise Invalid("The model's template uses a token that would be dropped.", "cannot_shrink")
     tokens = {moved.get(id_, id_): token for id_, token in table.tokens().items() if id_ < cut or id_ in moved}
     pipeline = replace(
         pipeline,
@@ -38,4 +23,22 @@ def shrink(table: Table, vocab_size: int) -> Table:
         bos_ids=tuple(moved.get(id_, id_) for id_ in pipeline.bos_ids),
         eos_ids=tuple(moved.get(id_, id_) for id_ in pipeline.eos_ids),
     )
-    return Table.from_tokens(tokens, merges, pipeline, table.byte_ids.tolist())
+    return Table.from_tokens(tokens, table.merges[:kept], pipeline, table.byte_ids.tolist())
+
+
+def _find_cut(table: Table, added_ids: Longs, vocab_size: int) -> tuple[int, int]:
+    """How many merges stay, and the lowest id that goes. The merges that go must make exactly the ids from there on."""
+    pipeline, merges = table.pipeline, table.merges
+    template = np.setdiff1d(pipeline.bos_ids + pipeline.eos_ids, added_ids)
+    always_needed = max(table.byte_ids[table.byte_ids != MISSING].max(initial=0), template.max(initial=0))
+    needed = np.maximum.accumulate(np.append(always_needed, merges[:, :RANK].max(axis=1)))[:-1]
+    cuts = np.minimum.accumulate(merges[::-1, RESULT])[::-1]
+    possible = np.flatnonzero((needed < cuts) & (pipeline.symbols == "bytes"))
+    if not len(possible):
+        raise Invalid("Only a byte-level model whose last merges make its last ids can be shrunk.", "cannot_shrink")
+    sizes = cuts[possible] + len(added_ids) - added_ids.searchsorted(cuts[possible])
+    place = int(sizes.searchsorted(vocab_size))
+    if place == len(sizes) or sizes[place] != vocab_size:
+        nearest = " or ".join(map(str, sizes[max(place - 1, 0) : place + 1]))
+        raise Invalid(f"This model cannot be cut at {vocab_size} ids. The nearest size: {nearest}.", "cannot_shrink")
+    return int(possible[place]), int(cuts[possible[place]])

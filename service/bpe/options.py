@@ -5,14 +5,13 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from service.bpe.patterns import STOCK_PATTERNS, PatternName
-from service.bpe.pipeline import AddedToken, Pipeline
+from service.bpe.patterns import MAX_PATTERN_CHARS, STOCK_PATTERNS, PatternName
+from service.bpe.pipeline import MAX_ADDED_TOKEN_BYTES, AddedToken, Pipeline
 from service.bpe.table import MAX_TOKEN_BYTES, MAX_VOCAB_SIZE, Table
 from service.errors import Invalid
 
 DEFAULT_PATTERN: PatternName = "gpt4"
 MAX_SPECIAL_TOKENS = 10_000
-MAX_SPECIAL_TOKEN_CHARS = 256
 
 
 class TrainOptions(Struct, kw_only=True, forbid_unknown_fields=True):
@@ -24,12 +23,15 @@ class TrainOptions(Struct, kw_only=True, forbid_unknown_fields=True):
     ] = None
     regex: (
         Annotated[
-            str, Meta(min_length=1, max_length=10_000, description="A custom split pattern, instead of `pattern`.")
+            str,
+            Meta(
+                min_length=1, max_length=MAX_PATTERN_CHARS, description="A custom split pattern, instead of `pattern`."
+            ),
         ]
         | None
     ) = None
     special_tokens: Annotated[
-        list[Annotated[str, Meta(min_length=1, max_length=MAX_SPECIAL_TOKEN_CHARS)]],
+        list[Annotated[str, Meta(min_length=1, max_length=MAX_ADDED_TOKEN_BYTES)]],
         Meta(max_length=MAX_SPECIAL_TOKENS, description="Cut out of the corpus, and given the last ids."),
     ] = []
     pair_count: Annotated[

@@ -3,6 +3,7 @@
 from typing import Literal
 
 PatternName = Literal["gpt2", "gpt4", "cl100k", "o200k", "none"]
+MAX_PATTERN_CHARS = 4096
 
 _CONTRACTION = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)"
 _UPPER, _LOWER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"

@@ -4,7 +4,7 @@ import secrets
 
 import numpy as np
 
-from service.bpe.arrays import Bytes, Ints, aligned_longs, as_array
+from service.bpe.arrays import Bytes, Ints, aligned_longs, as_array, table_memory
 from service.bpe.batch import Batch
 from service.bpe.kernels.merge import BLOCK, CHANGED, GROUP, NODE, Work
 from service.bpe.kernels.rules import BUCKET, EMPTY, NEVER, Rules, add_merges
@@ -37,7 +37,7 @@ def rules_of(table: Table, spare_merges: int = 0) -> Rules:
 
 def work_for(part_bytes: int = MAX_TOKEN_BYTES) -> Work:
     nodes = part_bytes + 1
-    queue = aligned_longs(nodes + nodes // 7 + 4 * BLOCK)
+    queue = table_memory(8 * (nodes + nodes // 7 + 4 * BLOCK)).view(np.int64)
     return Work(np.empty(NODE * nodes, np.int32), queue, np.empty(CHANGED + 2 * GROUP, np.int64))
 
 

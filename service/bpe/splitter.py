@@ -12,11 +12,11 @@ from service.bpe import unicode
 from service.bpe.arrays import Ints, as_array
 from service.bpe.automaton import compile_pattern
 from service.bpe.kernels import scan
+from service.bpe.patterns import MAX_PATTERN_CHARS
 from service.bpe.segments import PLAIN, Segments
 from service.bpe.syntax import Unsupported
 from service.errors import Invalid
 
-MAX_PATTERN_CHARS = 4096
 MAX_REPEAT_PRODUCT = 100_000  # `regex` unrolls counted repeats, so nested ones multiply its memory.
 REGEX_SECONDS, REGEX_SECONDS_PER_MB = 2.0, 2.0
 _SETTLING_BYTES = 512

@@ -47,14 +47,12 @@ class Tokenizer:
         return self._encoder.take_cache_counts()
 
     def encode(self, text: str, special: Special = "text", add_template: bool = False) -> Ints:
-        if self._is_simple and special == "text" and not add_template and len(text) < SHORT_TEXT_CHARS:
-            ids = self._encoder.encode_short(_utf8(text))
-            if ids is not None:
-                return ids
-        return self.encode_batch((text,), special, add_template).ids
+        ids = None if add_template else self._encode_short(text, special)
+        return self.encode_batch((text,), special, add_template).ids if ids is None else ids
 
     def encode_batch(self, texts: Sequence[str], special: Special = "text", add_template: bool = False) -> Batch:
-        batch = self.encode_utf8(utf8(texts), special)
+        ids = self._encode_short(texts[0], special) if len(texts) == 1 else None
+        batch = self.encode_utf8(utf8(texts), special) if ids is None else Batch.of_one(ids)
         return self.with_template(batch) if add_template else batch
 
     def encode_utf8(self, documents: Sequence[bytes], special: Special = "text") -> Batch:
@@ -78,10 +76,16 @@ class Tokenizer:
         return batch.framed(pipeline.bos_ids, pipeline.eos_ids) if pipeline.bos_ids or pipeline.eos_ids else batch
 
     def decode(self, ids: Ints, skip_special: bool = False, max_bytes: int = MAX_DECODED_BYTES) -> bytes:
-        return self._decoder.decode(Batch(ids, np.array([len(ids)], np.int32)), skip_special, max_bytes)[0]
+        return self._decoder.decode(Batch.of_one(ids), skip_special, max_bytes)[0]
 
     def decode_batch(self, batch: Batch, skip_special: bool = False, max_bytes: int = MAX_DECODED_BYTES) -> list[bytes]:
         return self._decoder.decode(batch, skip_special, max_bytes)
+
+    def _encode_short(self, text: str, special: Special) -> Ints | None:
+        """The commonest request in one kernel call, or None if that cannot serve it."""
+        if self._is_simple and special == "text" and len(text) < SHORT_TEXT_CHARS:
+            return self._encoder.encode_short(_utf8(text))
+        return None
 
     def _checked(self, batch: Batch, segments: Segments) -> Batch:
         if not len(batch.ids) or batch.ids.max() != MISSING:

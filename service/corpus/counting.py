@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
+import numpy as np
+
 from service.bpe.arrays import Ints, Longs
 from service.bpe.counts import PieceCounter
 from service.bpe.pipeline import Pipeline
@@ -83,7 +85,8 @@ class _Counting:
         text, ends, weights, documents, size = block()
         with self._totals_lock:
             self.documents, self.size = self.documents + documents, self.size + size
-            self._weighted_bytes += weights.sum(dtype=float)
+            if len(weights):
+                self._weighted_bytes += weights[: len(ends)] @ np.diff(ends, prepend=0).astype(float)
             if max(self.documents, self.size, self._weighted_bytes) > MAX_CORPUS_BYTES:
                 raise TooLarge(f"The tallies stand for more than {MAX_CORPUS_BYTES} bytes.")
         counter.add(text, ends, weights)

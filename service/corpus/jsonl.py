@@ -1,5 +1,6 @@
 """JSONL: one document to a line."""
 
+import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any
@@ -9,6 +10,14 @@ import numpy as np
 
 from service.bpe.arrays import as_array
 from service.errors import Invalid, TooLarge
+
+# Faults that the parser's own message hides.
+_CURES = {
+    rb"^\xef\xbb\xbf": "It starts with a BOM, as when files are joined. Send them as separate files.",
+    rb"\}\r\{": "Its lines end in CR alone. Save it with LF or CRLF.",
+    rb"[:,\[] ?(NaN|-?Infinity)[,}\]]": "JSON has no NaN or Infinity. Write null.",
+    rb"(?i)\\ud[89ab]..(?!\\ud[c-f])": "It has half of a surrogate pair, which is no character. Remove it.",
+}
 
 
 def whole_lines(blocks: Iterable[bytes], max_line_bytes: int) -> Iterator[tuple[int, bytes]]:
@@ -38,11 +47,14 @@ def documents_of(lines: bytes, text_field: str, first_line: int) -> list[str]:
         except (ValueError, RecursionError) as error:
             if not lines[start:end].isspace():
                 detail = f"Line {number} is not a JSON object with a string `{text_field}`: {error}."
-                raise Invalid(
-                    f"{detail} JSONL has one on each line; `text_field` names the field.", "bad_line"
-                ) from None
+                raise Invalid(f"{detail} {_cure(lines[start:end])}", "bad_line") from None
         start, number = end, number + 1
     return texts
+
+
+def _cure(line: bytes) -> str:
+    found = (cure for sign, cure in _CURES.items() if re.search(sign, line))
+    return next(found, "JSONL has one on each line; `text_field` names the field.")
 
 
 @lru_cache(maxsize=64)

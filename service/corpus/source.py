@@ -12,7 +12,8 @@ from service.errors import Invalid, UnsupportedMedia
 Format = Literal["text", "jsonl", "tally"]
 
 TALLY_MEDIA_TYPE = "application/vnd.mergebook.tally"
-_FORMAT_OF_SUFFIX: dict[str, Format] = {".jsonl": "jsonl", ".ndjson": "jsonl", ".tally": "tally"}
+# Corpora such as C4 name their JSONL files .json. Other JSON is refused by line, not trained on with its braces.
+_FORMAT_OF_SUFFIX: dict[str, Format] = {".jsonl": "jsonl", ".json": "jsonl", ".ndjson": "jsonl", ".tally": "tally"}
 _FORMAT_OF_TYPE: dict[str, Format] = {
     "application/x-ndjson": "jsonl",
     "application/jsonl": "jsonl",

@@ -1,10 +1,12 @@
 """The first process of `mergebook serve`. It prepares everything once, then forks workers and trainers."""
 
+import ctypes
 import gc
 import ipaddress
 import logging
 import math
 import os
+import platform
 import resource
 import socket
 from pathlib import Path
@@ -38,6 +40,7 @@ def serve(settings: Settings) -> None:
             "MERGEBOOK_ADMIN_KEY to a long random value, such as one from `openssl rand -hex 32`, or listen on "
             "127.0.0.1."
         )
+    _keep_freed_memory()
     warm_up()
     url = f"http://[{address}]:{port}" if listener.family == socket.AF_INET6 else f"http://{address}:{port}"
     banner = f"Mergebook is listening on {url} ({'no key needed' if registry.is_open() else 'keys needed'})."
@@ -79,6 +82,14 @@ def _options(settings: Settings) -> dict[str, object]:
         # A worker touches a file here on every turn of its loop, and a disk can stall.
         "worker_tmp_dir": str(_MEMORY_DISK) if os.access(_MEMORY_DISK, os.W_OK) else None,
     }
+
+
+def _keep_freed_memory() -> None:
+    """A request's buffers should come from the last one's, not as fresh pages, and from one heap for all threads."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold, arena_max = -1, -3, -8  # From malloc.h.
+        for option, value in {trim_threshold: 64 << 20, mmap_threshold: 16 << 20, arena_max: 1}.items():
+            ctypes.CDLL(None).mallopt(option, value)
 
 
 def _raise_file_limit() -> int:

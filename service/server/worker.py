@@ -6,11 +6,13 @@ and takes a thread only when the head, and a small body, have arrived.
 
 import io
 import re
+import select
 import selectors
 import socket
 import struct
 import time
 from concurrent.futures import Future
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -19,6 +21,7 @@ from gunicorn.workers.gthread import STOP_KEEPALIVE_LINGER, ThreadWorker
 from service.settings import Settings
 
 _GATHERED_BYTES = 64 << 10
+_LINGER_MS = 2
 _CONTENT_LENGTH = re.compile(rb"\r\ncontent-length:[ \t]*([0-9]{1,18})")
 
 
@@ -37,8 +40,18 @@ def has_arrived(request: bytes, max_body_bytes: int) -> bool:
     return int(length[1]) > max_body_bytes or b"\r\nexpect:" in head
 
 
+def _gather(conn: Any) -> tuple[bytes, bool]:
+    """Without waiting: what there is of the next request, and whether the client has stopped sending."""
+    buffer, ended = conn.parser.unreader.buf, False
+    with suppress(BlockingIOError):
+        buffer.seek(0, io.SEEK_END)
+        ended = not buffer.write(conn.sock.recv(_GATHERED_BYTES, socket.MSG_DONTWAIT))
+    return buffer.getvalue(), ended
+
+
 class GatheringWorker(ThreadWorker):  # type: ignore[misc]
     nr_conns: int
+    _busy = 0  # Connections that have a thread, or wait for one.
 
     def run(self) -> None:
         self._settings: Settings = self.app.settings
@@ -56,19 +69,14 @@ class GatheringWorker(ThreadWorker):  # type: ignore[misc]
             if not conn.initialized:
                 conn.init()
                 self._limit_stalls(conn.sock)
-            received = conn.sock.recv(_GATHERED_BYTES, socket.MSG_DONTWAIT)
-            ended = not received
-        except BlockingIOError:
-            received, ended = b"", False
+            request, ended = _gather(conn)
         except OSError:
             self._drop(conn)
             return
-        buffer = conn.parser.unreader.buf
-        buffer.seek(0, io.SEEK_END)
-        buffer.write(received)
-        if ended and not buffer.tell():
+        if ended and not request:
             self._drop(conn)
-        elif ended or has_arrived(buffer.getvalue(), self._settings.max_body_bytes):
+        elif ended or has_arrived(request, self._settings.max_body_bytes):
+            self._busy += 1
             super().enqueue_req(conn)
         else:
             conn.timeout = time.monotonic() + self._settings.client_timeout
@@ -77,12 +85,25 @@ class GatheringWorker(ThreadWorker):  # type: ignore[misc]
 
     def handle(self, conn: Any) -> bool:
         keep_alive: bool = super().handle(conn)
+        while keep_alive and self._next_request_follows(conn):
+            keep_alive = super().handle(conn)
         if not keep_alive:
             # This waits for the client to close too. The stock worker does it in the event loop, stalling everyone.
             conn.close(graceful=True)
         return keep_alive
 
+    def _next_request_follows(self, conn: Any) -> bool:
+        """Passing a connection to the event loop and back costs more than a short request, so wait a moment for one."""
+        if not self.alive or 2 * self._busy > self._settings.threads or conn.sock.gettimeout():
+            return False
+        readable = select.poll()
+        readable.register(conn.sock, select.POLLIN)
+        with suppress(OSError):
+            return bool(readable.poll(_LINGER_MS)) and has_arrived(_gather(conn)[0], self._settings.max_body_bytes)
+        return False
+
     def finish_request(self, conn: Any, outcome: Future[bool]) -> None:
+        self._busy -= 1
         if outcome.exception() is None and outcome.result():
             if conn.sock.gettimeout():  # Under a timeout, the event loop's `recv` would wait.
                 conn.sock.setblocking(False)

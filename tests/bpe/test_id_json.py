@@ -24,9 +24,9 @@ def test_written_lists_equal_those_of_the_json_module():
         values = np.array([value for row in rows for value in row], np.int32)
         ends = np.cumsum([len(row) for row in rows], dtype=np.int32)
         pairs = [[row[at : at + 2] for at in range(0, len(row), 2)] for row in rows]
-        assert to_json(values, ends, nested=True).decode() == json.dumps(rows, separators=",:")
-        assert json.loads(to_json(values.reshape(-1, 2), ends // 2, nested=True)) == pairs
-        assert json.loads(to_json(values, np.array([len(values)], np.int32), nested=False)) == values.tolist()
+        assert bytes(to_json(values, ends, nested=True)).decode() == json.dumps(rows, separators=",:")
+        assert json.loads(to_json(values.reshape(-1, 2), ends // 2, nested=True).tobytes()) == pairs
+        assert json.loads(to_json(values, np.array([len(values)], np.int32), nested=False).tobytes()) == values.tolist()
 
 
 @pytest.mark.parametrize("style", [{}, {"separators": ",:"}, {"indent": "\t"}, {"separators": (" \r\n, ", ":")}])

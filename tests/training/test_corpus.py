@@ -4,8 +4,10 @@ import json
 import random
 import zlib
 from collections import Counter
+from dataclasses import replace
 from itertools import pairwise
 
+import numpy as np
 import pytest
 import zstandard
 
@@ -87,6 +89,7 @@ def test_a_long_text_is_held_only_until_a_piece_ends():
         (JSONL.replace('"text"', '"body"').encode(), "a.jsonl", {"text_field": "body"}),
         (gzip.compress(JSONL.encode()[:9]) + gzip.compress(JSONL.encode()[9:]), "a.jsonl.gz", {}),
         (zstandard.compress(JSONL.encode()[:9]) + zstandard.compress(JSONL.encode()[9:]), "a.jsonl.zst", {}),
+        (gzip.compress(JSONL.encode()), "c4.json.gz", {}),
         (gzip.compress(JSONL.encode()), "a.jsonl", {"content_encoding": "gzip"}),
     ],
 )
@@ -108,7 +111,11 @@ def test_files_and_tallies_add_up():
     [
         (b'{"text": "a"}\n\n{"txt": "b"}\n', "a.jsonl", {}, Invalid, "a.jsonl: Line 3"),
         (b'{"text": "a"}\n' * 200_000 + b"[\n" * 900_000, "a.jsonl", {}, Invalid, "Line 200001 "),
-        (b'{"text": "\\ud800"}', "a.jsonl", {}, Invalid, "Line 1"),
+        (b'{"text": "\\ud800"}', "a.jsonl", {}, Invalid, "Line 1 .* surrogate"),
+        (b'{"text": "a", "n": NaN}', "a.jsonl", {}, Invalid, "no NaN"),
+        (b'{"text": "a"}\r{"text": "b"}', "a.jsonl", {}, Invalid, "CR alone"),
+        ('{"text": "a"}\n'.encode("utf-8-sig") * 2, "a.jsonl", {}, Invalid, "Line 2 .* BOM"),
+        (b"", "a.gz", {}, Malformed, "cut short"),
         (b'{"text": "a"}', "a.jsonl", {"text_field": '"'}, Invalid, "text_field"),
         (b"caf\xe9 au lait", "a.txt", {}, Invalid, "a.txt: The text is not utf-8 at byte 3"),
         ("é".encode()[:1], "", {}, Invalid, "at byte 0"),
@@ -131,6 +138,12 @@ def test_a_bad_corpus_is_refused_with_the_cause(data, name, options, problem, de
 def test_a_tally_from_another_pattern_is_refused():
     with pytest.raises(Invalid, match="another split pattern"):
         tally_of(tally_of(b"text", pipeline=Pipeline()), "a.tally")
+
+
+def test_tallies_that_would_overflow_are_refused():
+    huge = replace(count_texts(["a" * 1024], GPT4, Limits()), counts=np.array([2**50])).to_bytes()
+    with pytest.raises(TooLarge, match="stand for"):
+        count_sources((Source.of(io.BytesIO(huge), "a.tally") for _ in range(20)), GPT4, Limits())
 
 
 def test_a_forged_tally_is_refused_or_trains():

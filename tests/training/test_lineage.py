@@ -11,11 +11,14 @@ from service.bpe.table import Table
 from service.bpe.tokenizer import Tokenizer
 from service.errors import Invalid
 from tests.support import naive, vocabularies
-from tests.support.tables import random_table
 from tests.support.texts import random_text
 from tests.support.training import merges_of, trained
 
 BYTES = {byte: bytes([byte]) for byte in range(256)}
+# As in RoBERTa, a byte has the highest id.
+OUT_OF_ORDER = Table.from_tokens(
+    BYTES | {0: b"ab", 256: b"bc", 257: b"\0"}, [(98, 99, 256, 0), (97, 98, 0, 1)], Pipeline()
+)
 
 
 @pytest.mark.parametrize("tie_break", ["first_seen", "lowest_ids"])
@@ -83,8 +86,14 @@ def test_an_extended_model_shrinks_like_one_extended_less():
 
 def test_what_cannot_be_shrunk_is_refused():
     table = trained(["abcdef"], vocab_size=260, special_tokens=["<s>"]).table
-    for vocab_size, detail in [(256, "at least 257"), (260, "below")]:
+    for vocab_size, detail in [(256, "nearest size: 257"), (260, "below")]:
         with pytest.raises(Invalid, match=detail):
             shrink(table, vocab_size)
-    with pytest.raises(Invalid, match="merge order"):
-        shrink(random_table(random.Random(4), "ab", 20), 260)
+    with pytest.raises(Invalid, match="last merges"):
+        shrink(OUT_OF_ORDER, 257)
+
+
+def test_new_merges_can_go_even_if_those_of_the_base_cannot():
+    large, small = (trained(["defgh"], OUT_OF_ORDER, vocab_size=size).table for size in (262, 260))
+    assert shrink(large, 260).fingerprint == small.fingerprint
+    assert shrink(large, 258).fingerprint == OUT_OF_ORDER.fingerprint

@@ -2,8 +2,13 @@
 
 import numpy as np
 
-from service.bpe.arrays import Bytes, Ints
-from service.bpe.kernels.jit import allocating_kernel, kernel, signed, unsigned
+from service.bpe.arrays import Bytes, Ints, Longs
+from service.bpe.kernels.intrinsics import bytes_at_least, count_ones
+from service.bpe.kernels.jit import allocating_kernel, inlined, kernel, signed, unsigned
+from service.bpe.kernels.utf8 import character_start
+
+# For each 64 bytes: the units before them, and a bit for each byte that starts a character, or a second unit.
+BEFORE, FIRSTS, DOUBLES = range(3)
 
 
 @kernel
@@ -24,16 +29,29 @@ def byte_spans(ids: Ints, id_ends: Ints, segment_ends: Ints, token_lengths: Ints
 @allocating_kernel
 def count_characters(text: Bytes, spans: Ints, astral_units: int) -> None:
     """Turn byte spans into character spans, in place, widening each to whole characters."""
-    before = np.empty(
-        (len(text) + 1, 2), np.int32
-    )  # Units before a span that starts here, and up to one that ends here.
-    started = ended = 0
-    for at, byte in enumerate(text):
-        is_lead = byte & 0xC0 != 0x80
-        started = ended if is_lead else started
-        before[unsigned(at), 0], before[unsigned(at), 1] = started, ended
-        ended += astral_units if byte >= 0xF0 else is_lead
-    before[len(text), 0] = before[len(text), 1] = ended
-    for index in range(len(spans)):
-        spans[index, 0] = before[unsigned(spans[index, 0]), 0]
-        spans[index, 1] = before[unsigned(spans[index, 1]), 1]
+    index = np.empty((len(text) // 64 + 1, 3), np.int64)
+    last_block = np.zeros(64, np.uint8)
+    for at in range(len(text) & 63):
+        last_block[at] = text[(len(text) & -64) + at]
+    units = 0
+    for block in range(len(index)):
+        firsts, astrals = _masks(text, 64 * block) if block < len(index) - 1 else _masks(last_block, 0)
+        astrals *= astral_units - 1
+        index[block, BEFORE], index[block, FIRSTS], index[block, DOUBLES] = units, firsts, astrals
+        units += count_ones(firsts) + count_ones(astrals)
+    for span in range(len(spans)):
+        spans[span, 0] = _units_before(index, character_start(text, signed(spans[span, 0])))
+        spans[span, 1] = _units_before(index, spans[span, 1])
+
+
+@inlined
+def _masks(text: Bytes, at: int) -> tuple[int, int]:
+    """Which of 64 bytes start a character, and which start one of four bytes."""
+    return ~bytes_at_least(text, at, 0x80) | bytes_at_least(text, at, 0xC0), bytes_at_least(text, at, 0xF0)
+
+
+@inlined
+def _units_before(index: Longs, position: int) -> int:
+    block, earlier = unsigned(position >> 6), ~(-1 << (position & 63))
+    within = count_ones(index[block, FIRSTS] & earlier) + count_ones(index[block, DOUBLES] & earlier)
+    return signed(index[block, BEFORE] + within)
