@@ -14,7 +14,7 @@ from service.errors import Problem, Unavailable
 
 MEDIA_TYPES = {
     None: "application/octet-stream",
-    "text": "text/plain",
+    "text": "application/vnd.mergebook.text",
     "jsonl": "application/x-ndjson",
     "tally": "application/vnd.mergebook.tally",
 }

@@ -17,6 +17,7 @@ _FORMAT_OF_SUFFIX: dict[str, Format] = {".jsonl": "jsonl", ".json": "jsonl", ".n
 _FORMAT_OF_TYPE: dict[str, Format] = {
     "application/x-ndjson": "jsonl",
     "application/jsonl": "jsonl",
+    "application/vnd.mergebook.text": "text",
     TALLY_MEDIA_TYPE: "tally",
 }
 
@@ -38,7 +39,7 @@ class Source(NamedTuple):
         charset: str | None = None,
         text_field: str = "text",
     ) -> Self:
-        """Clients guess a file's media type, often as text/plain, so only JSONL's and a tally's outweigh its name."""
+        """Clients guess a file's media type, often as text/plain, so only JSONL's and our own outweigh its name."""
         path = PurePath(name.lower())
         if path.suffix in SUFFIXES:
             content_encoding, path = content_encoding or SUFFIXES[path.suffix], path.with_suffix("")

@@ -1,8 +1,8 @@
 """Merges pieces: the lowest rank first, the leftmost among equals.
 
-A piece is cut into parts where no token can lie across. A part's symbols are a linked list, between two sides of one node
-that merges with nothing. The queue holds, for each node, the rank of joining it to the next. Each merge waits for two
-look-ups in memory, so parts take their steps in turn, a group at a time, and wait together.
+A piece is cut into parts where no token can lie across. A part's symbols are a linked list, with one more node that
+stands at both ends and merges with nothing. The queue holds, for each node, the rank of joining it to the next. Each
+merge waits for two look-ups in memory, so parts take their steps in turn, a group at a time, and wait together.
 """
 
 from typing import NamedTuple
