@@ -10,8 +10,8 @@ import numpy as np
 import regex
 
 from service.bpe import syntax, unicode
-from service.bpe.patterns import STOCK_PATTERNS
-from service.bpe.splitter import MAX_PATTERN_CHARS, Splitter
+from service.bpe.patterns import MAX_PATTERN_CHARS, STOCK_PATTERNS
+from service.bpe.splitter import Splitter
 
 Dialect = Literal["regex", "fancy_regex", "oniguruma"]
 
