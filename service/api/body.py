@@ -33,8 +33,8 @@ class Body:
         self._ended = True  # Stays so if the read fails.
         try:
             data: bytes = self._environ["wsgi.input"].read(size)
-        except (TimeoutError, BlockingIOError):
-            raise _cut_off("paused for too long") from None
+        except TimeoutError:
+            raise _cut_off("paused for too long, or came too slowly for a busy server") from None
         except (OSError, ParseException):
             raise _cut_off("ended before its last chunk, or a chunk was malformed") from None
         self._received += len(data)

@@ -1,4 +1,5 @@
 import json
+import select
 import socket
 import time
 from contextlib import ExitStack
@@ -41,6 +42,65 @@ def test_stalled_clients_do_not_starve_others_and_are_served_in_the_end(server, 
         for client in clients:
             client.sendall(REQUEST[sent:])
             assert answer(client)["count"] == 5
+
+
+CHUNKED = head(0).replace(b"Content-Length: 0", b"Transfer-Encoding: chunked")
+LONG_REQUEST = head(200_000 + len(BODY)) + b" " * 200_000 + BODY
+
+
+@pytest.fixture(scope="module")
+def patient_server(tmp_path_factory):
+    """No stall ends by itself before the tests' own timeouts."""
+    with Server(tmp_path_factory.mktemp("patient"), threads=4, client_timeout=600, admin_key="the-admin-key") as server:
+        train(server, "demo")
+        yield server
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [
+        LONG_REQUEST[:100_000],
+        CHUNKED + b"9\r\nhalf",
+        head(len(BODY), "Expect: 100-continue\r\n"),
+        head(len(BODY), "Connection: close\r\n") + BODY,
+    ],
+    ids=["long", "chunked", "after 100 Continue", "never closing"],
+)
+def test_a_hundred_stalled_uploads_leave_short_requests_their_threads(patient_server, sent):
+    with ExitStack() as stack:
+        for _ in range(100):
+            stack.enter_context(connect(patient_server, sent))
+        assert encode(patient_server, "demo", timeout=20).ok
+        assert patient_server.request("GET", "/healthz", timeout=20).ok
+
+
+def test_trickling_uploads_give_way_only_when_another_needs_a_thread(patient_server):
+    with ExitStack() as stack:
+        clients = [stack.enter_context(connect(patient_server, LONG_REQUEST[:100_000])) for _ in range(4)]
+        for _ in range(30):
+            time.sleep(0.1)
+            for client in clients:
+                client.sendall(b" ")
+        assert select.select(clients, [], [], 0)[0] == []
+        assert answer(stack.enter_context(connect(patient_server, LONG_REQUEST)))["count"] == 5
+        assert answer(select.select(clients, [], [], 20)[0][0])["code"] == "incomplete_body"
+
+
+def test_clients_that_never_read_a_large_answer_give_way(patient_server):
+    long = {"name": "long", "text": "a" * 256, "vocab_size": 264}
+    assert patient_server.request("POST", "/train", json=long).ok
+    body = json.dumps({"model_id": "long", "ids": [263] * 15_000}, separators=",:").encode()
+    request = head(len(body)).replace(b"/encode", b"/decode") + body
+    with ExitStack() as stack:
+        # Several answers each, since the kernel's buffers take one.
+        clients = [stack.enter_context(connect(patient_server, request * 3)) for _ in range(4)]
+        time.sleep(1)
+        assert encode(patient_server, "demo", timeout=20).ok
+        assert all(client.recv(12) == b"HTTP/1.1 200" for client in clients)
+    with connect(patient_server, request * 3) as late_reader:
+        time.sleep(1)
+        late_reader.shutdown(socket.SHUT_WR)
+        assert late_reader.makefile("rb").read().count(b"a" * 256 * 15_000) == 3
 
 
 def test_a_request_may_be_cut_anywhere(server):
