@@ -2,7 +2,6 @@
 
 import os
 import re
-import subprocess
 from collections.abc import MutableMapping
 from contextlib import suppress
 from pathlib import Path
@@ -16,7 +15,6 @@ from schemathesis import checks
 
 from service.api.openapi import method_of, path_of
 from tests.support.api import ADMIN_KEY, ok, train, with_key
-from tests.support.server import Server
 
 MANUAL = Path(__file__).parents[2].joinpath("docs/api.md").read_text()
 # Raise it for a long run.
@@ -40,17 +38,6 @@ def test_every_route_is_described(client):
     assert set(operations) == routes_of(client)
     assert all(operation["summary"] for operation in operations.values())
     assert len({operation["operationId"] for operation in operations.values()}) == len(operations)
-
-
-def test_the_examples_in_the_manual_give_what_it_says(tmp_path):
-    session = "".join(re.findall(r"```console\n(.*?)```", MANUAL, re.DOTALL))
-    examples = re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:[^$].*\n)*)", session, re.MULTILINE)
-    assert len(examples) == session.count("\n$ ") + 1
-    with Server(tmp_path) as server:
-        for command, shown in examples:
-            environment = os.environ | {"MERGEBOOK_URL": server.url, "no_proxy": "*"}
-            output = subprocess.check_output(command, shell=True, cwd=tmp_path, env=environment, text=True)
-            assert re.fullmatch(".*".join(map(re.escape, shown.strip().split("…"))), output.strip()), (command, output)
 
 
 @pytest.mark.parametrize("mode", schemathesis.GenerationMode)

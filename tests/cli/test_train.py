@@ -35,6 +35,13 @@ def test_a_file_gives_the_model_of_its_documents(run, expected, name, data):
     assert fingerprint(run, name) == expected
 
 
+@pytest.mark.parametrize("name", ["corpus.json", "corpus.jsonl", "corpus.tally", "corpus.jsonl.gz"])
+def test_format_text_outweighs_the_name(run, server, name):
+    Path(name).write_bytes(gzip.compress(JSONL) if name.endswith(".gz") else JSONL)
+    as_text = server.request("POST", "/train", json={"name": "braces", "text": JSONL.decode(), "vocab_size": 275})
+    assert fingerprint(run, name, "--format", "text") == as_text.json()["fingerprint"]
+
+
 def test_standard_input(run, expected):
     assert fingerprint(run, "--format", "jsonl", input=JSONL) == expected
 
