@@ -1,5 +1,6 @@
 """One request, as a view sees it. Reads the WSGI environ directly, and only what is asked for."""
 
+from io import BytesIO
 from typing import NamedTuple, TypeVar
 from wsgiref.types import WSGIEnvironment
 
@@ -21,6 +22,10 @@ from service.store.records import Caller, ModelDetail, ModelRecord
 
 S = TypeVar("S", bound=Struct)
 R = TypeVar("R", bound=ModelRecord)
+
+# A compressed body may expand to this many times its size, and this many bytes more. Real text gives 3 to 30 times.
+MAX_EXPANSION = 100
+FREE_EXPANDED_BYTES = 4 << 20
 
 _SYNONYMS = dict.fromkeys(["application/jsonl", "application/jsonlines", "application/x-jsonlines"], JSONL)
 
@@ -73,10 +78,12 @@ class Call:
 
     def read_body(self) -> bytes:
         limit = self.settings.max_body_bytes
+        data = self.body.read_all(limit)
         if encoding := self.content_encoding:
-            self.body.refuse_over(limit)
-            return read_within(decompressed(self.body, encoding).read, limit, "The expanded body")
-        return self.body.read_all(limit)
+            limit = min(limit, FREE_EXPANDED_BYTES + MAX_EXPANSION * len(data))
+            subject = f"The body, expanded from {len(data)} bytes,"
+            return read_within(decompressed(BytesIO(data), encoding).read, limit, subject)
+        return data
 
     def form(self) -> Form:
         if self.content_encoding:

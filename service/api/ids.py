@@ -1,5 +1,6 @@
 """Token ids on the wire: JSON and little-endian uint32."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import msgspec
@@ -10,9 +11,17 @@ from service.api.call import Call
 from service.api.replies import BINARY, Reply, json_reply
 from service.bpe import id_json
 from service.bpe.arrays import Ints
-from service.bpe.tokenizer import Batch, as_ids
-from service.errors import Malformed
-from service.schemas.tokens import FREE_DECODED_BYTES, MAX_BATCH, MAX_BYTES_PER_ID
+from service.bpe.decoder import unknown_id
+from service.bpe.table import Table
+from service.bpe.tokenizer import Batch
+from service.errors import Malformed, TooLarge
+from service.schemas.tokens import (
+    FREE_DECODED_BYTES,
+    MAX_BATCH,
+    MAX_BYTES_PER_CHAR,
+    MAX_BYTES_PER_ID,
+    MAX_DESCRIBED_TOKENS,
+)
 
 
 def ids_from_json(raw: msgspec.Raw) -> Ints | Batch:
@@ -37,13 +46,34 @@ def ids_from_binary(data: bytes) -> Ints:
         raise Malformed(f"The body has {len(data)} bytes, which is not a whole number of 4-byte ids.")
     ids = np.frombuffer(data, "<i4").astype(np.int32)
     if len(ids) and ids.min() < 0:
-        return as_ids(ids.view(np.uint32).tolist())  # Names the id as it was sent.
+        position = int(np.argmax(ids < 0))
+        raise unknown_id(int(ids.view(np.uint32)[position]), position)
     return ids
 
 
 def decoded_bytes_limit(call: Call) -> int:
     """How much text the `call.tokens` ids of a request may spell."""
     return min(FREE_DECODED_BYTES + MAX_BYTES_PER_ID * call.tokens, call.settings.max_body_bytes)
+
+
+def limit_described(ids: Ints) -> None:
+    if len(ids) > MAX_DESCRIBED_TOKENS:
+        raise TooLarge(
+            f"Offsets and readable tokens are given for at most {MAX_DESCRIBED_TOKENS} tokens, and this request has "
+            f"{len(ids)}. Send less at a time, or ask for ids alone."
+        )
+
+
+def describe_each(
+    table: Table, texts: Sequence[str], ids: Ints, describe: Callable[[Table, list[int]], dict[int, Any]]
+) -> list[Any]:
+    """`describe` sees each distinct id once. A template spells bytes that the `texts` do not have, hence the limit."""
+    limit_described(ids)
+    limit = FREE_DECODED_BYTES + MAX_BYTES_PER_CHAR * sum(map(len, texts))
+    if table.token_lengths[ids].sum() > limit:
+        raise TooLarge(f"The tokens would spell more than {limit} bytes. Send fewer texts, or ask for ids alone.")
+    descriptions = describe(table, np.unique(ids).tolist())
+    return [descriptions[id_] for id_ in ids.tolist()]
 
 
 def binary_ids_reply(model_id: str, ids: Ints, counts: Ints | None = None) -> Reply:

@@ -1,17 +1,14 @@
 """The tokenizer routes of vLLM and llama.cpp. As there, special tokens are parsed and unknown fields are ignored."""
 
-from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from flask import Blueprint
 
 from service import formats
 from service.api.call import Call
-from service.api.ids import decoded_bytes_limit
+from service.api.ids import decoded_bytes_limit, describe_each
 from service.api.models import MODEL
 from service.api.routing import Access, route
-from service.bpe.arrays import Ints
 from service.bpe.table import Table
 from service.bpe.tokenizer import as_ids
 from service.errors import Invalid
@@ -29,11 +26,11 @@ def tokenize(call: Call, body: schemas.TokenizeRequest, team: str = "", name: st
     answer: dict[str, Any]
     if body.prompt is not None:
         ids = tokenizer.encode(body.prompt, "parse", body.add_special_tokens)
-        names = _for_each(ids, lambda some: formats.token_names(table, some)) if body.return_token_strs else None
+        names = describe_each(table, [body.prompt], ids, formats.token_names) if body.return_token_strs else None
         answer = {"count": len(ids), "max_model_len": schemas.NO_LENGTH_LIMIT, "tokens": ids, "token_strs": names}
     elif body.content is not None:
         ids = tokenizer.encode(body.content, "parse" if body.parse_special else "text", body.add_special)
-        answer = {"tokens": _for_each(ids, lambda some: _pieces(table, some)) if body.with_pieces else ids}
+        answer = {"tokens": describe_each(table, [body.content], ids, _pieces) if body.with_pieces else ids}
     else:
         raise Invalid("Give `prompt` or `content`. Models hold no chat template for `messages`.", "missing_field")
     call.tokens = len(ids)
@@ -64,11 +61,6 @@ def _model(call: Call, model_id: str | None, team: str, name: str) -> Model:
     if not model_id:
         raise Invalid("Give `model`, or use this route under /models/{team}/{name}.", "missing_field")
     return call.model(model_id)
-
-
-def _for_each(ids: Ints, describe: Callable[[list[int]], dict[int, Any]]) -> list[Any]:
-    descriptions = describe(np.unique(ids).tolist())
-    return [descriptions[id_] for id_ in ids.tolist()]
 
 
 def _pieces(table: Table, ids: list[int]) -> dict[int, dict[str, object]]:

@@ -4,12 +4,19 @@ from base64 import b64encode
 from itertools import combinations, pairwise
 from typing import Any
 
-import numpy as np
 from flask import Blueprint
 from msgspec import Struct
 
 from service.api.call import Call
-from service.api.ids import binary_ids_reply, decoded_bytes_limit, ids_from_binary, ids_from_json, json_ids_reply
+from service.api.ids import (
+    binary_ids_reply,
+    decoded_bytes_limit,
+    describe_each,
+    ids_from_binary,
+    ids_from_json,
+    json_ids_reply,
+    limit_described,
+)
 from service.api.replies import BINARY, Reply
 from service.api.routing import Access, route
 from service.api.texts import text_readers, texts_of
@@ -20,7 +27,7 @@ from service.bpe.readable import readable
 from service.bpe.spans import encode_with_offsets
 from service.bpe.table import Table
 from service.bpe.tokenizer import Batch
-from service.errors import Invalid
+from service.errors import Invalid, TooLarge
 from service.schemas import tokens as schemas
 
 blueprint = Blueprint("tokens", __name__)
@@ -48,6 +55,7 @@ def encode(call: Call, body: schemas.EncodeRequest) -> Reply:
     model_id, spans = model.record.model_id, None
     if body.offsets:
         batch, spans = encode_with_offsets(model.tokenizer, texts, body.offsets, body.special, body.add_template)
+        limit_described(batch.ids)
     else:
         batch = model.tokenizer.encode_batch(texts, body.special, body.add_template)
     call.tokens = len(batch.ids)
@@ -55,15 +63,13 @@ def encode(call: Call, body: schemas.EncodeRequest) -> Reply:
         return binary_ids_reply(model_id, batch.ids, None if single else batch.counts())
     more: dict[str, Any] = {"count": call.tokens} if single else {"counts": batch.counts()}
     if body.tokens:
-        forms = _readable_forms(model.tokenizer.table, batch.ids)
+        forms = describe_each(model.tokenizer.table, texts, batch.ids, _readable_forms)
         more["tokens"] = forms if single else [forms[start:end] for start, end in pairwise([0, *batch.ends.tolist()])]
     return json_ids_reply(model_id, batch, not single, spans, more)
 
 
-def _readable_forms(table: Table, ids: Ints) -> list[str]:
-    distinct, places = np.unique(ids, return_inverse=True)
-    forms = [readable(table.token(id_)) for id_ in distinct.tolist()]
-    return [forms[place] for place in places.tolist()]
+def _readable_forms(table: Table, ids: list[int]) -> dict[int, str]:
+    return {id_: readable(table.token(id_)) for id_ in ids}
 
 
 @route(
@@ -175,6 +181,7 @@ def compare(call: Call, body: schemas.CompareRequest) -> schemas.Comparison:
     """Compare models: what sample texts cost with each, and how their vocabularies overlap."""
     texts = list(body.samples.values())
     sizes = [len(text.encode()) for text in texts]
+    _limit_comparison(call, body.model_ids, sum(sizes))
     models, vocabularies = [], []
     for model_id in body.model_ids:
         model = call.model(model_id)
@@ -192,3 +199,11 @@ def compare(call: Call, body: schemas.CompareRequest) -> schemas.Comparison:
         for (first_id, first), (second_id, second) in combinations(vocabularies, 2)
     ]
     return schemas.Comparison(models, pairs)
+
+
+def _limit_comparison(call: Call, model_ids: list[str], sample_bytes: int) -> None:
+    if sample_bytes * len(model_ids) > call.settings.max_body_bytes:
+        most = call.settings.max_body_bytes // len(model_ids)
+        raise TooLarge(f"For {len(model_ids)} models the samples may total {most} bytes. Send shorter ones.")
+    if sum(call.record(model_id).vocab_size for model_id in model_ids) > schemas.MAX_COMPARED_IDS:
+        raise TooLarge(f"The models have more than {schemas.MAX_COMPARED_IDS} ids together. Compare fewer at a time.")

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from service.bpe.patterns import PatternName
+from service.bpe.patterns import MAX_PATTERN_CHARS, PatternName
 from service.bpe.table import MAX_VOCAB_SIZE
 from service.formats import ExportFormat, ImportFormat
 from service.schemas.common import MAX_INT, Description, ModelName, Page, Request
@@ -40,7 +40,10 @@ class ImportOptions(Request, kw_only=True):
     name: ModelName
     format: Annotated[ImportFormat | None, Meta(description="Told from the file if left out.")] = None
     pattern: Annotated[PatternName | None, Meta(description="For a rank file: a stock split pattern.")] = None
-    regex: Annotated[str, Meta(max_length=10_000, description="For a rank file: a custom split pattern.")] | None = None
+    regex: (
+        Annotated[str, Meta(max_length=MAX_PATTERN_CHARS, description="For a rank file: a custom split pattern.")]
+        | None
+    ) = None
     special_tokens: Annotated[str | None, Meta(description="For a rank file: a JSON object, from text to id.")] = None
     description: Description = ""
 

@@ -9,7 +9,12 @@ from service.schemas.common import MAX_INT, ModelId, Request, TextField
 
 MAX_BATCH = 1_000_000
 MAX_COMPARED_MODELS = 16
+MAX_COMPARED_IDS = 1 << 22
 MAX_SAMPLES = 100
+# An answer may give offsets or a readable form for this many tokens.
+MAX_DESCRIBED_TOKENS = 1 << 24
+# Readable forms may spell this many bytes for each character of the texts, beyond FREE_DECODED_BYTES.
+MAX_BYTES_PER_CHAR = 16
 # With an overlap, the chunks may total this many times the text, and this many characters more.
 MAX_CHUNK_GROWTH = 16
 FREE_CHUNK_CHARS = 1 << 20

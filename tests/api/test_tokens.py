@@ -5,7 +5,10 @@ from base64 import b64decode
 import numpy as np
 import pytest
 
-from tests.support.api import CORPUS, END, ok, problem, train
+from service import formats
+from service.bpe.pipeline import AddedToken, Pipeline
+from service.bpe.table import Table
+from tests.support.api import CORPUS, END, multipart, ok, problem, train
 
 BINARY = {"Accept": "application/octet-stream"}
 TEXTS = ["The lazy 🦊", "", "a\x00b\r\n", "\ufeff狐狸\u2028x"]
@@ -176,6 +179,49 @@ def test_chunk(client):
 
 def test_a_small_chunk_request_cannot_ask_for_a_huge_answer(client):
     problem(post(client, "/chunk", model_id="bytes", text="x" * 20_000, max_tokens=10_000, overlap=9_999), 413)
+
+
+@pytest.mark.parametrize(
+    ("path", "fields"),
+    [
+        ("/encode", {"offsets": "bytes", "text": "x" * 11}),
+        ("/encode", {"tokens": True, "texts": ["x"] * 11}),
+        ("/tokenize", {"model": "bytes", "prompt": "x" * 11, "return_token_strs": True}),
+        ("/tokenize", {"model": "bytes", "content": "x" * 11, "with_pieces": True}),
+    ],
+)
+def test_only_so_many_tokens_are_described(client, monkeypatch, path, fields):
+    monkeypatch.setattr("service.api.ids.MAX_DESCRIBED_TOKENS", 11)
+    ok(post(client, path, model_id="bytes", **fields))
+    monkeypatch.setattr("service.api.ids.MAX_DESCRIBED_TOKENS", 10)
+    problem(post(client, path, model_id="bytes", **fields), 413, "at most 10 tokens")
+
+
+def test_a_template_cannot_multiply_a_batch_into_a_huge_answer(client):
+    tokens = {byte: bytes([byte]) for byte in range(256)}
+    table = Table.from_tokens(tokens, [], Pipeline((AddedToken("s" * 256, 256),), bos_ids=(256,) * 16))
+    ok(client.post("/import?name=framed", **multipart(("file", formats.write(table, "mergebook").data, "x"))), 201)
+    request = {"model_id": "framed", "add_template": True, "tokens": True}
+    assert ok(post(client, "/encode", texts=[""], **request))["tokens"] == [["s" * 256] * 16]
+    problem(post(client, "/encode", texts=[""] * 5000, **request), 413, "would spell")
+
+
+def test_a_small_compressed_body_cannot_expand_to_a_huge_one(client):
+    request = {"content_type": "text/plain", "headers": {"Content-Encoding": "gzip"}}
+    ok(client.post("/count?model_id=demo", data=gzip.compress(b"a " * (2 << 20)), **request))
+    problem(client.post("/count?model_id=demo", data=gzip.compress(b"a " * (4 << 20)), **request), 413, "expanded")
+
+
+def test_a_run_that_cannot_be_split_is_limited(client):
+    train(client, "runs", text="a" * 64, vocab_size=260, special_tokens=[])
+    problem(client.post("/count?model_id=runs", data=b"a" * ((32 << 20) + 1), content_type="text/plain"), 413, "run")
+
+
+def test_the_work_of_a_comparison_is_limited(client, monkeypatch):
+    request = {"model_ids": ["demo"] * 16}
+    problem(client.post("/compare", json=request | {"samples": {"long": "a" * ((8 << 20) + 1)}}), 413, "samples")
+    monkeypatch.setattr("service.schemas.tokens.MAX_COMPARED_IDS", 4000)
+    problem(client.post("/compare", json=request), 413, "ids together")
 
 
 def test_compare(client):
