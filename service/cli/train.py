@@ -57,7 +57,7 @@ def train(
     if not files and sys.stdin.isatty():
         raise click.UsageError("Name the files to train on, or pipe text in.")
     paths = expand_paths(files or ["-"])
-    job = upload(client, "/train", paths, media_type=MEDIA_TYPES[format_], query={**options, "wait": False})
+    job = upload(client, "/train", paths, {**options, "wait": "false"}, MEDIA_TYPES[format_])
     if no_wait:
         print_json(job) if as_json else say(job["job_id"])
         return

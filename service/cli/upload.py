@@ -17,21 +17,23 @@ def upload(
     client: Client,
     route: str,
     paths: Sequence[Path],
-    *,
+    fields: Mapping[str, object],
     media_type: str = "application/octet-stream",
-    fields: Mapping[str, str | None] | None = None,
-    query: Mapping[str, object] | None = None,
 ) -> Any:
-    """With the default `media_type`, the server goes by each file's name."""
+    """Options go in `fields`, since a URL is too short for many special tokens. A tuple repeats its field.
+
+    With the default `media_type`, the server goes by each file's name.
+    """
     boundary = secrets.token_hex(16)
 
     def heading(disposition: str) -> bytes:
         return f"--{boundary}\r\nContent-Disposition: form-data; {disposition}\r\n\r\n".encode()
 
     def body() -> Iterator[bytes]:
-        for name, value in (fields or {}).items():
-            if value is not None:
-                yield heading(f'name="{name}"') + value.encode(errors="replace") + b"\r\n"
+        for name, given in fields.items():
+            for value in given if isinstance(given, tuple) else [given]:
+                if value is not None:
+                    yield heading(f'name="{name}"') + str(value).encode(errors="replace") + b"\r\n"
         for path in paths:
             name = "stdin" if path == STDIN else quote(path.as_posix(), safe="", errors="replace")
             yield heading(f"name=\"file\"; filename*=UTF-8''{name}\r\nContent-Type: {media_type}")
@@ -45,4 +47,4 @@ def upload(
     with progress_bars() as bars:
         bar = bars.add_task("Uploading", total=total_size(paths))
         headers = {"Content-Type": f"multipart/form-data; boundary={boundary}"}
-        return client.parse(client.send("POST", route, body(), headers, query or {}))
+        return client.parse(client.send("POST", route, body(), headers, {}))

@@ -42,6 +42,13 @@ def test_format_text_outweighs_the_name(run, server, name):
     assert fingerprint(run, name, "--format", "text") == as_text.json()["fingerprint"]
 
 
+def test_more_special_tokens_than_a_url_holds(run):
+    tokens = [f"<|reserved_special_token_{number}|>" for number in range(256)]
+    options = [f"--special-token={token}" for token in tokens]
+    record = json.loads(run("train", "reserved", "--vocab-size", 513, "--json", *options, input="abab").stdout)
+    assert list(record["special_tokens"]) == tokens
+
+
 def test_standard_input(run, expected):
     assert fingerprint(run, "--format", "jsonl", input=JSONL) == expected
 
