@@ -20,6 +20,7 @@ from service.api import create_app
 from service.errors import Invalid, Unavailable
 from service.jobs.supervisor import Supervisor
 from service.registry import Registry
+from service.server.bad_http import MAX_REQUEST_LINE
 from service.server.warmup import warm_up
 from service.server.worker import GatheringWorker
 from service.settings import Settings
@@ -77,7 +78,8 @@ def _options(settings: Settings) -> dict[str, object]:
         "keepalive": _KEEP_ALIVE_SECONDS,
         "timeout": 120,
         "graceful_timeout": math.ceil(settings.drain_timeout),
-        "limit_request_line": 8190,
+        "limit_request_line": MAX_REQUEST_LINE,
+        "forwarder_headers": "",  # Or a client on loopback could choose SCRIPT_NAME.
         "control_socket_disable": True,
         # A worker touches a file here on every turn of its loop, and a disk can stall.
         "worker_tmp_dir": str(_MEMORY_DISK) if os.access(_MEMORY_DISK, os.W_OK) else None,

@@ -18,6 +18,8 @@ from typing import Any, Literal
 
 from gunicorn.workers.gthread import STOP_KEEPALIVE_LINGER, ThreadWorker
 
+from service import logs
+from service.server.bad_http import is_bad_http, refusal
 from service.server.client_socket import ClientSocket
 from service.settings import Settings
 
@@ -142,6 +144,13 @@ class GatheringWorker(ThreadWorker):  # type: ignore[misc]
         self.poller.unregister(client)
         self.pending_conns.remove(conn)
         self._drop(conn)
+
+    def handle_error(self, request: object, client: ClientSocket, address: object, error: BaseException) -> None:
+        if is_bad_http(error):
+            logs.warning("bad_http", cause=type(error).__name__)
+            client.sendall(refusal(error))
+        else:
+            super().handle_error(request, client, address, error)
 
     def murder_pending(self) -> None:
         if not self.alive:

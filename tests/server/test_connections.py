@@ -111,6 +111,24 @@ def test_a_request_may_be_cut_anywhere(server):
             assert answer(client)["count"] == 5
 
 
+@pytest.mark.parametrize(
+    ("sent", "status"),
+    [
+        (b"Sesame\r\n\r\n", 400),
+        (head("Sesame"), 400),
+        (CHUNKED.replace(b"chunked", b"Sesame"), 400),
+        (b"GET /models?q=" + b"Sesame" * 2000 + b" HTTP/1.1\r\n\r\n", 414),
+        (head(0, "Cookie: " + "Sesame" * 2000 + "\r\n"), 431),
+        (head(0, "Script_Name: /Sesame\r\n"), 400),
+    ],
+    ids=["request line", "length", "coding", "long URL", "long header", "script name"],
+)
+def test_bad_http_gets_the_usual_form_of_error_and_stays_out_of_the_log(server, sent, status):
+    with connect(server, sent) as client:
+        assert answer(client)["status"] == status
+    assert "Sesame" not in server.log_file.read_text()
+
+
 def test_pipelined_requests_are_all_answered(server):
     with connect(server, REQUEST * 3 + head(len(BODY), "Connection: close\r\n") + BODY) as client:
         assert client.makefile("rb").read().count(b"HTTP/1.1 200") == 4
