@@ -39,7 +39,7 @@ class Encoder:
         reached = (merged.counts() == 1) & (merged.ids[merged.ends - 1] == ids)
         # Only the cache knows these, so they are in it at all times.
         self._unmergeable = ids[~reached & (table.token_lengths[ids] > 1) & table.pipeline.whole_pieces]
-        self._likely = np.concatenate([self._unmergeable, ids[reached][: MAX_SLOTS // 4]])
+        self._likely = np.concatenate([self._unmergeable, ids[reached]])[: max(MAX_SLOTS // 4, len(self._unmergeable))]
         self._start_cache(self._likely, min(1 << (16 * len(ids)).bit_length(), MAX_SLOTS))
 
     @property
@@ -88,16 +88,14 @@ class Encoder:
             self._seed_cache(self._likely)
             return
         text_used, ids_used = int(self._usage[cache.TEXT_USED]), int(self._usage[cache.IDS_USED])
-        new = self._new_cache(min(slots * GROWTH, MAX_SLOTS), text_used, ids_used, old.seed)
+        new = self._new_cache(min(slots * GROWTH, MAX_SLOTS), old.seed, text_used, ids_used)
         new.texts[:text_used], new.ids[:ids_used] = old.texts[:text_used], old.ids[:ids_used]
         cache.move_slots(old.slots, new.slots, old.seed)
         self._usage[cache.FREE_SLOTS] = _capacity(len(new.slots) // cache.SLOT) - _capacity(slots)
 
     def _start_cache(self, ids: Ints, slots: int = MIN_SLOTS) -> None:
-        lengths = self._table.token_lengths[ids]
-        long = lengths[lengths > SHORT]
         slots = max(slots, 1 << (2 * len(ids) + MIN_SLOTS // 2).bit_length())
-        self._new_cache(slots, int(long.sum()), len(long), random_seed())
+        self._new_cache(slots, random_seed())
         self._seed_cache(ids)
 
     def _seed_cache(self, ids: Ints) -> None:
@@ -107,8 +105,11 @@ class Encoder:
         padded = np.pad(ids, (0, cache.INLINE_IDS))
         cache.remember_tokens(empty, as_array(table.token_bytes), table.token_spans(ids), padded)
 
-    def _new_cache(self, slots: int, text_bytes: int, ids: int, seed: int) -> cache.Cache:
-        """With room for so many bytes and ids, beside its share."""
+    def _new_cache(self, slots: int, seed: int, text_bytes: int = 0, ids: int = 0) -> cache.Cache:
+        """Beside its share, it has room for so many bytes and ids, and for the likely tokens that a restart brings."""
+        lengths = self._table.token_lengths[self._likely]
+        long = lengths[lengths > SHORT]
+        text_bytes, ids = max(text_bytes, int(long.sum())), max(ids, len(long))
         new = cache.Cache(
             slots=aligned_longs(slots * cache.SLOT),
             texts=table_memory(slots * TEXT_BYTES_PER_SLOT + text_bytes),

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from service.bpe import encoder
+from service.bpe.kernels.cache import TEXT_USED
 from service.bpe.patterns import STOCK_PATTERNS
 from service.bpe.pipeline import AddedToken, Pipeline
 from service.bpe.ranked import merges_from_ranks
@@ -61,6 +62,36 @@ def test_threads_share_a_cache_that_grows_and_starts_afresh(monkeypatch):
     assert hits + misses == len(words)
     assert 0 < hits < misses
     assert tokenizer.take_cache_counts() == (0, 0)
+
+
+def test_a_trimmed_cache_has_room_for_long_tokens_when_it_starts_afresh(monkeypatch):
+    monkeypatch.setattr(encoder, "MAX_SLOTS", 2 * encoder.MIN_SLOTS)
+    tokens = BYTES | {256: b"aa"}
+    merges = [(97, 97, 256, 0)]
+    for size in range(3, 12):
+        tokens[254 + size] = tokens[253 + size] * 2
+        merges.append((253 + size, 253 + size, 254 + size, size))
+    for byte in range(128, 256):
+        tokens[200 + byte] = tokens[265] + bytes([byte])
+        merges.append((265, byte, 200 + byte, byte))
+    table = Table.from_tokens(tokens, merges, Pipeline(splits=(r"\d+",)))
+    tokenizer = Tokenizer(table)
+    tokenizer.trim()
+    text = " ".join(map(str, range(20_000)))
+    assert tokenizer.encode(text).tolist() == list(text.encode())
+    held = tokenizer._encoder._model.cache
+    assert 128 * 1025 <= held.usage[TEXT_USED] <= len(held.texts)
+
+
+def test_a_run_that_cannot_be_cut_is_refused_over_the_limit(monkeypatch):
+    monkeypatch.setattr(encoder, "MAX_RUN_BYTES", 10_000)
+    tokenizer = Tokenizer(Table.from_tokens(BYTES | {256: b"aa"}, [(97, 97, 256, 0)], Pipeline()))
+    run, ids = "a" * 10_000, [256] * 5000
+    assert [row.tolist() for row in tokenizer.encode_batch([run, f"{run}b{run}"]).rows()] == [ids, [*ids, 98, *ids]]
+    for texts in ([run + "a"], [run, "b", f"b{run}a"]):
+        with pytest.raises(TooLarge, match="over 10000 bytes"):
+            tokenizer.encode_batch(texts)
+    assert tokenizer.encode(run).tolist() == ids
 
 
 def test_recovered_merges_act_like_joining_any_neighbours_by_rank():
