@@ -5,8 +5,8 @@ from typing import TypeVar
 import numpy as np
 
 from service.bpe.arrays import Bytes, Ints, Longs, aligned_longs, as_array
-from service.bpe.kernels.cache import move_slots
-from service.bpe.kernels.count import BATCH, SLOT, Counts, count_pieces, gather_counts
+from service.bpe.kernels.cache import SLOT, move_slots
+from service.bpe.kernels.count import BATCH, Counts, count_pieces, gather_counts
 from service.bpe.rules import random_seed
 
 Array = TypeVar("Array", Bytes, Ints, Longs)

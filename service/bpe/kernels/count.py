@@ -3,12 +3,12 @@
 from typing import NamedTuple
 
 from service.bpe.arrays import Bytes, Ints, Longs
+from service.bpe.kernels.cache import HIGH, LOW, SLOT, holds_key, is_free
 from service.bpe.kernels.intrinsics import prefetch
 from service.bpe.kernels.jit import inlined, kernel, unsigned
 from service.bpe.kernels.keys import SHORT, hash_key, piece_key, same_long_bytes
 
-LOW, HIGH, COUNT, PLACE = range(4)  # A slot: the piece's key, its count, and its place in first-seen order.
-SLOT = 4
+COUNT, PLACE = 2, 3  # A slot has a key like the cache's, then the piece's count and its place in first-seen order.
 BATCH = 64  # Slots are fetched from memory this many at a time.
 
 
@@ -46,7 +46,7 @@ def count_pieces(
                 continue
             low, high, slot = keys[unsigned(3 * k)], keys[unsigned(3 * k + 1)], keys[unsigned(3 * k + 2)]
             while not _holds(counts, slot, low, high, text, start, end - start):
-                if slots[unsigned(slot + HIGH)] == 0:
+                if is_free(slots, slot):
                     slots[slot + LOW], slots[slot + HIGH], slots[slot + PLACE] = low, high, distinct
                     _append(counts, distinct, text, start, end - start)
                     distinct += 1
@@ -59,7 +59,7 @@ def count_pieces(
 
 @inlined
 def _holds(counts: Counts, slot: int, low: int, high: int, text: Bytes, start: int, size: int) -> bool:
-    if (counts.slots[unsigned(slot + LOW)] ^ low) | (counts.slots[unsigned(slot + HIGH)] ^ high):
+    if not holds_key(counts.slots, (low, high, slot)):
         return False
     return size <= SHORT or same_long_bytes(text, start, counts.text, counts.starts[counts.slots[slot + PLACE]], size)
 
