@@ -4,10 +4,12 @@ import base64
 import json
 
 import pytest
+import tokenizers
 from tiktoken_ext import openai_public
 
 from service import formats
 from service.bpe.patterns import STOCK_PATTERNS
+from service.bpe.spans import encode_with_offsets
 from service.bpe.splitter import Splitter
 from service.bpe.table import MISSING
 from tests.support import vocabularies
@@ -80,6 +82,16 @@ def test_hugging_face(repository):
     ours = load(data)
     assert_like_tokenizers(ours, data, texts_for(ours))
     assert load(formats.write(ours.table, "huggingface").data).table.fingerprint == ours.table.fingerprint
+
+
+def test_character_offsets_equal_those_of_tokenizers():
+    data = hub_file("openai-community/gpt2")
+    ours = load(data)
+    texts = texts_for(ours)
+    batch, spans = encode_with_offsets(ours, texts, "chars", "parse")
+    encodings = tokenizers.Tokenizer.from_str(data.decode()).encode_batch(texts)
+    for text, end, encoding in zip(texts, batch.ends, encodings, strict=True):
+        assert list(map(tuple, spans[end - len(encoding) : end].tolist())) == encoding.offsets, repr(text)
 
 
 @pytest.mark.parametrize("name", ["tokenizer.model.v1", "mistral_instruct_tokenizer_241114.model.v7"])
