@@ -10,7 +10,7 @@ from service.bpe.arrays import ends_of
 from service.bpe.edits import Alignment, Edits
 from service.bpe.normalize import normalizer_edits, prefix_space_edits
 from service.bpe.pipeline import MAX_ADDED_BYTES, MAX_ADDED_TOKEN_BYTES, AddedToken, Normalizer, Pipeline, Special
-from service.bpe.segments import PLAIN, Segments
+from service.bpe.segments import PLAIN, Segments, plain_segments
 from service.errors import Invalid
 
 # Shared by all requests for one text. Nothing writes to the arrays of a Segments.
@@ -76,11 +76,9 @@ def normalized_spellings(pipeline: Pipeline) -> dict[bytes, AddedToken]:
 
 
 def _documents(texts: Sequence[bytes]) -> Segments:
-    count = len(texts)
-    if count == 1:
+    if len(texts) == 1:
         return Segments(texts[0], np.array([len(texts[0])], np.int32), _ONE_PLAIN, _ONE_DOCUMENT)
-    plain, numbers = np.full(count, PLAIN, np.int32), np.arange(1, count + 1, dtype=np.int32)
-    return Segments(b"".join(texts), ends_of(list(texts)), plain, numbers)
+    return plain_segments(b"".join(texts), ends_of(list(texts)))
 
 
 def _normalize(segments: Segments, normalizers: Iterable[Normalizer]) -> tuple[Segments, list[Edits]]:

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from service.bpe.arrays import Ints
 
 PLAIN = -1
@@ -14,3 +16,8 @@ class Segments(NamedTuple):
     ends: Ints  # Where each segment ends in `text`. A segment may be empty.
     added_ids: Ints  # The added token that each segment stands for, or PLAIN.
     document_ends: Ints  # How many segments there are up to the end of each document. Each has at least one.
+
+
+def plain_segments(text: bytes, ends: Ints) -> Segments:
+    """One document for each end, with no added tokens."""
+    return Segments(text, ends, np.full(len(ends), PLAIN, np.int32), np.arange(1, len(ends) + 1, dtype=np.int32))

@@ -12,12 +12,13 @@ from service.bpe import unicode
 from service.bpe.arrays import Ints, as_array
 from service.bpe.automaton import compile_pattern
 from service.bpe.kernels import scan
+from service.bpe.pattern_size import unrolled_size
 from service.bpe.patterns import MAX_PATTERN_CHARS
 from service.bpe.segments import PLAIN, Segments
 from service.bpe.syntax import Unsupported
 from service.errors import Invalid
 
-MAX_REPEAT_PRODUCT = 100_000  # `regex` unrolls counted repeats, so nested ones multiply its memory.
+MAX_UNROLLED_SIZE = 50_000
 REGEX_SECONDS, REGEX_SECONDS_PER_MB = 2.0, 2.0
 _SETTLING_BYTES = 512
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
@@ -26,11 +27,6 @@ _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 class Pieces(NamedTuple):
     ends: Ints  # Where each piece ends in the text. No piece is empty.
     segment_ends: Ints  # How many pieces there are up to the end of each segment.
-
-
-def plain_segments(text: bytes, ends: Ints) -> Segments:
-    """One document for each end, with no added tokens."""
-    return Segments(text, ends, np.full(len(ends), PLAIN, np.int32), np.arange(1, len(ends) + 1, dtype=np.int32))
 
 
 class Splitter:
@@ -80,9 +76,9 @@ class Splitter:
 def _engine(pattern: str) -> scan.Automaton | regex.Pattern[str]:
     if len(pattern) > MAX_PATTERN_CHARS:
         raise _bad_pattern(f"it is longer than {MAX_PATTERN_CHARS} characters")
-    if _repeat_product(pattern) > MAX_REPEAT_PRODUCT:
-        raise _bad_pattern(f"its counted repeats multiply to more than {MAX_REPEAT_PRODUCT}")
     try:
+        if unrolled_size(pattern) > MAX_UNROLLED_SIZE:
+            raise _bad_pattern(f"written out, its repeats make over {MAX_UNROLLED_SIZE} items; use fewer or lower ones")
         checked = regex.compile(pattern, cache_pattern=False)
     except (regex.error, ValueError, KeyError, OverflowError, RecursionError) as error:
         raise _bad_pattern(str(error)) from None
@@ -96,17 +92,6 @@ def _engine(pattern: str) -> scan.Automaton | regex.Pattern[str]:
 
 def _bad_pattern(reason: str) -> Invalid:
     return Invalid(f"The split pattern is not valid: {reason}.", "invalid_pattern")
-
-
-def _repeat_product(pattern: str) -> int:
-    """An upper bound: every count on a group is taken to enclose the largest count on a character."""
-    product = largest = 1
-    for closing, count in regex.findall(r"([)\s}?*+]?)\{\s*(\d+)", pattern):
-        if closing == "}" or not closing:
-            largest = max(largest, int(count))
-        else:
-            product *= max(int(count), 1)
-    return product * largest
 
 
 def _split(engine: scan.Automaton | regex.Pattern[str], text: bytes, ends: Ints, added_ids: Ints) -> tuple[Ints, Ints]:

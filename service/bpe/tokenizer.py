@@ -11,8 +11,8 @@ from service.bpe.encoder import Encoder
 from service.bpe.kernels.encode import BYTES_PER_TURN
 from service.bpe.pipeline import Special
 from service.bpe.prepare import Preparer
-from service.bpe.segments import Segments
-from service.bpe.splitter import Splitter, plain_segments
+from service.bpe.segments import Segments, plain_segments
+from service.bpe.splitter import Splitter
 from service.bpe.table import MISSING, Table
 from service.errors import Invalid
 

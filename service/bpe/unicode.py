@@ -14,7 +14,7 @@ from service.bpe.arrays import Longs
 
 CODE_POINTS = 0x110000
 
-_PROPERTY = r"\\[pP](?:\{[\w =^&]+\}|[CLMNPSZ])|\\[dDsSwW]|\[:\^?\w+:\]"
+_PROPERTY = r"\\[pP](?:\{[\w =:^&-]+\}|[CLMNPSZ])|\\[dDsSwW]|\[:\^?\w+:\]"
 _CLASS_ITEM = regex.compile(rf"(?P<property>{_PROPERTY})|\\.|.", regex.DOTALL)
 
 
@@ -43,6 +43,7 @@ def members(atom: str, flags: str = "") -> Longs:
         return _ranges(f"(?{flags}:{atom})", _all_characters(pinned=True))
     # Literals and ranges mean the real characters. The empty set holds each property's place.
     literals = "".join(r"\P{Any}" if item["property"] else item[0] for item in items)
+    literals = "\\" + literals if literals.startswith("^") else literals
     inside = contains(_ranges(f"(?{flags}:[{literals}])", _all_characters(pinned=False)))
     inside |= contains(members(f"[{''.join(properties)}]", flags))
     return np.flatnonzero(np.diff(inside != negated, prepend=False, append=False))

@@ -8,7 +8,8 @@ import unicodedata2
 from service.bpe import splitter, unicode
 from service.bpe.arrays import ends_of
 from service.bpe.patterns import STOCK_PATTERNS
-from service.bpe.splitter import Splitter, plain_segments
+from service.bpe.segments import plain_segments
+from service.bpe.splitter import Splitter
 from service.errors import Invalid
 from tests.support import naive
 from tests.support.texts import random_text, runs_text
@@ -106,10 +107,39 @@ def test_a_literal_means_itself_even_if_newer_than_unicode_16():
     assert pieces_of(("[\\d\u0558]+",), ["1\u0558a\u0557"]) == [["1\u0558", "a\u0557"]]
 
 
+@pytest.mark.parametrize("pattern", ["a{٢}", r"[^^\d]+", r"[^]\d]+", r"[\p{gc:L}]+", r"[\p{Other-Letter}\d]+"])
+def test_odd_syntax_means_what_it_does_to_regex(pattern):
+    text = "aaa{٢}^^12]b\u0558中\U000323b0中"
+    assert pieces_of((pattern,), [text]) == [naive.split(text, (pattern,))]
+
+
 @pytest.mark.parametrize("pattern", ["(", r"\p{Nope}", "a" * 5000, "(a{1000}){1000}", "(?r)a", "(" * 2000 + ")" * 2000])
 def test_a_bad_pattern_is_refused(pattern):
     with pytest.raises(Invalid, match="split pattern"):
         Splitter((pattern,))
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "(?:" * 17 + "a" + "+b)" * 17,
+        "a{9999}" * 20,
+        "(?:" + "a|bc" * 100 + "){999}",
+        "(?x)(a{1 0 0 0}){1 0 0}",
+        "(?:a{1000}){e<=0}{100}",
+        "(?:a{1000}(?#\\))){100}",
+        r"(?i)[\0-\uffff]{999}(?V1)",
+    ],
+)
+def test_a_pattern_that_unrolls_too_far_is_refused(pattern):
+    with pytest.raises(Invalid, match="its repeats"):
+        Splitter((pattern,))
+
+
+def test_repeats_side_by_side_do_not_multiply():
+    assert pieces_of(("|".join(f"(?:{letter}b){{2}}" for letter in "acdefghijklmnopqrstuvwxyz"),), ["abababzbzb"]) == [
+        ["abab", "ab", "zbzb"]
+    ]
 
 
 def test_runaway_backtracking_is_stopped(monkeypatch):

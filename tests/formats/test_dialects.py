@@ -7,7 +7,8 @@ import tiktoken
 from tokenizers import Regex, pre_tokenizers
 
 from service.bpe.patterns import STOCK_PATTERNS
-from service.bpe.splitter import Splitter, plain_segments
+from service.bpe.segments import plain_segments
+from service.bpe.splitter import Splitter
 from service.formats.dialects import Untranslatable, covers_all_text, translate
 from tests.support.vocabularies import BYTES, mixed_texts
 
