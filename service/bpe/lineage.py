@@ -40,5 +40,7 @@ def _find_cut(table: Table, added_ids: Longs, vocab_size: int) -> tuple[int, int
     place = int(sizes.searchsorted(vocab_size))
     if place == len(sizes) or sizes[place] != vocab_size:
         nearest = " or ".join(map(str, sizes[max(place - 1, 0) : place + 1]))
-        raise Invalid(f"This model cannot be cut at {vocab_size} ids. The nearest size: {nearest}.", "cannot_shrink")
+        raise Invalid(
+            f"This model cannot have `vocab_size` {vocab_size}. The nearest size: {nearest}.", "cannot_shrink"
+        )
     return int(possible[place]), int(cuts[possible[place]])
