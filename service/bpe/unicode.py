@@ -45,7 +45,8 @@ def members(atom: str, flags: str = "") -> Longs:
     literals = "".join(r"\P{Any}" if item["property"] else item[0] for item in items)
     literals = "\\" + literals if literals.startswith("^") else literals
     inside = contains(_ranges(f"(?{flags}:[{literals}])", _all_characters(pinned=False)))
-    inside |= contains(members(f"[{''.join(properties)}]", flags))
+    # With case ignored, a property alone means more than it does in a set.
+    inside |= contains(members(rf"[{''.join(properties)}\P{{Any}}]", flags))
     return np.flatnonzero(np.diff(inside != negated, prepend=False, append=False))
 
 

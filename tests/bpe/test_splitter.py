@@ -107,7 +107,9 @@ def test_a_literal_means_itself_even_if_newer_than_unicode_16():
     assert pieces_of(("[\\d\u0558]+",), ["1\u0558a\u0557"]) == [["1\u0558", "a\u0557"]]
 
 
-@pytest.mark.parametrize("pattern", ["a{٢}", r"[^^\d]+", r"[^]\d]+", r"[\p{gc:L}]+", r"[\p{Other-Letter}\d]+"])
+@pytest.mark.parametrize(
+    "pattern", ["a{٢}", r"[^^\d]+", r"[^]\d]+", r"[\p{gc:L}]+", r"[\p{Other-Letter}\d]+", r"(?i)[\p{Lt}1]+"]
+)
 def test_odd_syntax_means_what_it_does_to_regex(pattern):
     text = "aaa{٢}^^12]b\u0558中\U000323b0中"
     assert pieces_of((pattern,), [text]) == [naive.split(text, (pattern,))]
