@@ -30,7 +30,10 @@ def table_memory(size: int) -> Bytes:
     No slot lies across two cache lines, and a large table lies on huge pages.
     """
     boundary = _HUGE_PAGE if size >= _HUGE_PAGE else 1
-    mapping = mmap.mmap(-1, size + boundary, mmap.MAP_PRIVATE)
+    try:
+        mapping = mmap.mmap(-1, size + boundary, mmap.MAP_PRIVATE)
+    except OSError:
+        raise MemoryError from None
     memory = np.frombuffer(mapping, np.uint8)
     skipped = -memory.ctypes.data % boundary
     if size >= _HUGE_PAGE:

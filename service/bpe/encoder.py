@@ -56,11 +56,11 @@ class Encoder:
                 if not self._usage[cache.FREE_SLOTS]:
                     self._make_room()
                 model = self._model if work is None else self._model._replace(work=work)
-                before = cursor
                 cursor, needed = encode.encode(model, text, *pieces, added_ids, ids, id_ends, cursor)
-            if needed and work and cursor == before:
+            if needed > MAX_RUN_BYTES:
                 raise TooLarge(f"The text has a run of over {MAX_RUN_BYTES} bytes that cannot be split. Cut it up.")
-            work = work_for(min(needed, MAX_RUN_BYTES)) if needed else None
+            if needed:
+                work = work_for(min(2 * needed, MAX_RUN_BYTES))  # Doubled, since the piece starts over each time.
         return Batch(ids[: cursor[2]], id_ends)
 
     def encode_short(self, text: bytes) -> Ints | None:

@@ -11,12 +11,12 @@ from service.bpe.options import TrainOptions, corpus_pipeline
 from service.bpe.patterns import STOCK_PATTERNS
 from service.bpe.pipeline import AddedToken, Pipeline
 from service.bpe.ranked import merges_from_ranks
-from service.bpe.splitter import Splitter
 from service.bpe.table import Table
 from service.bpe.tokenizer import Tokenizer
 from service.bpe.trainer import train
 from service.corpus import Limits, count_texts
 
+_BYTES = {byte: bytes([byte]) for byte in range(256)}
 # Enough distinct words for every hash table to grow once.
 _WORDS = "Ab<s>" + " ".join(chr(0x4E00 + index) for index in range(4096))
 
@@ -26,7 +26,7 @@ def warm_up() -> None:
     if not done.exists():
         print(f"Compiling kernels. This takes a while, once; they are kept in {cache_folder()}.", flush=True)
     for splits in STOCK_PATTERNS.values():
-        Splitter(splits)
+        Tokenizer(Table.from_tokens(_BYTES, [], Pipeline(splits=splits))).encode("short")
     _train(_encode(), [_WORDS, "xy", "xy"])
     _train(None, ["abcdefg", "abcdefg"])
     done.parent.mkdir(parents=True, exist_ok=True)
@@ -35,7 +35,7 @@ def warm_up() -> None:
 
 def _encode() -> Table:
     pipeline = Pipeline((AddedToken("<s>", 257),), normalizers=("lowercase",), splits=STOCK_PATTERNS["gpt4"])
-    bare = Table.from_tokens({byte: bytes([byte]) for byte in range(256)} | {256: b"ab", 258: b"xy"}, [], pipeline)
+    bare = Table.from_tokens(_BYTES | {256: b"ab", 258: b"xy"}, [], pipeline)
     ranks = np.array([-1] * 256 + [0, -1, -1], np.int32)  # Nothing makes "xy", so extending has to pass it over.
     tokenizer = Tokenizer(replace(bare, merges=merges_from_ranks(bare, ranks)))
     batch = tokenizer.encode_batch([_WORDS], "parse")

@@ -7,7 +7,7 @@ from service.bpe.kernels import cache as cached
 from service.bpe.kernels.cache import FREE_SLOTS, MISSES, PIECES, Cache, Key
 from service.bpe.kernels.intrinsics import copy_16_bytes, prefetch
 from service.bpe.kernels.jit import inlined, kernel, signed, subroutine, unsigned
-from service.bpe.kernels.merge import TOO_LONG, Work, merge
+from service.bpe.kernels.merge import Work, merge
 from service.bpe.kernels.rules import Rules
 from service.bpe.table import MAX_TOKEN_BYTES
 
@@ -34,7 +34,7 @@ def encode(
 ) -> tuple[Cursor, int]:
     """Go on from `cursor` until the text or the turn ends, or the cache is full. `out` needs four spare entries.
 
-    Also returns the size of the next piece if `model.work` is too small for it, else zero.
+    Also returns the size of a part of the next piece that is too long for `model.work`, else zero.
     """
     segment, piece, at = cursor
     cache, turn_end = model.cache, _start_of(ends, piece) + BYTES_PER_TURN
@@ -60,9 +60,9 @@ def encode(
             news = model.news
             news[SPANS], news[SPANS + 1] = _start_of(ends, piece), ends[piece]
             count = merge(model.rules, text, news, model.work, out[at:], news[ID_ENDS : ID_ENDS + 1])
-            if count == TOO_LONG:
+            if count < 0:
                 cache.usage[PIECES] += piece - cursor[1]
-                return (segment, piece, at), news[SPANS + 1] - news[SPANS]
+                return (segment, piece, at), -count
             cache.usage[MISSES] += 1
             piece, at = piece + 1, at + count
     cache.usage[PIECES] += piece - cursor[1]

@@ -20,7 +20,6 @@ FAN = 8  # A long part has levels above its queue, each entry the least of so ma
 ID, RESULT, BEFORE, AFTER = range(4)
 NODE = 4
 PIECE, FIRST, SCANNED, CHANGED = 0, GROUP, 2 * GROUP, 3 * GROUP  # Where these lists start in `Work.parts`.
-TOO_LONG = -1
 _LOW_HALF = (1 << 32) - 1
 
 
@@ -32,7 +31,10 @@ class Work(NamedTuple):
 
 @subroutine
 def merge(rules: Rules, text: Bytes, spans: Ints, work: Work, out: Ints, id_ends: Ints) -> int:
-    """`spans` has a start and an end for each piece. Returns how many ids they gave, or TOO_LONG for `work`."""
+    """`spans` has a start and an end for each piece. Returns how many ids they gave.
+
+    If a part is too long for `work`, returns minus its size.
+    """
     piece = start = end = at = 0
     while start < end or piece < len(id_ends):
         parts = used = long_size = 0
@@ -44,7 +46,7 @@ def merge(rules: Rules, text: Bytes, spans: Ints, work: Work, out: Ints, id_ends
             if cut - start >= LONG and parts:
                 break
             if NODE * (cut - start + 1) > len(work.nodes):
-                return TOO_LONG
+                return start - cut
             size = _lay_out(rules, text, start, cut, work, used)
             long_size = size + 1 if cut - start >= LONG else 0
             work.parts[unsigned(PIECE + parts)], work.parts[unsigned(FIRST + parts)] = piece - 1, used
