@@ -24,7 +24,7 @@ class Row(NamedTuple):
         return self.ours / self.theirs if self.unit.endswith("/s") else self.theirs / self.ours
 
     def markdown(self) -> str:
-        target = "" if self.target is None else f"{self.target:g}×{'' if self.ratio >= self.target else ', missed'}"
+        target = "" if self.target is None else f"{self.target:.3g}×{'' if self.ratio >= self.target else ', missed'}"
         ours, theirs = (f"{value:,.0f}" if value >= 100 else f"{value:.3g}" for value in (self.ours, self.theirs))
         cells = [self.work, self.case, f"{ours} {self.unit}", f"{theirs} ({self.rival})", f"{self.ratio:.2f}×", target]
         return f"| {' | '.join(cells)} |"

@@ -1,11 +1,12 @@
 """Encoding and decoding over HTTP: one worker each, and no text sent twice."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from statistics import geometric_mean
 
 from benchmarks import corpora, vocabularies
-from benchmarks.measure import Row, require_equal
+from benchmarks.measure import Row, best, require_equal
 from benchmarks.servers import Endpoint, mergebook, race, rival
 from service.bpe.tokenizer import Tokenizer
 
@@ -63,7 +64,7 @@ def cost_of_keys() -> Iterator[Row]:
 
 
 def token_tools() -> Iterator[Row]:
-    """Each beside a plain `/encode` of the same text, which the server has seen once."""
+    """Each beside a plain `/encode` of the same text, which the server has seen before."""
     tools = {
         "`/count`": ("/count", {}, 1),
         "`/encode` with offsets": ("/encode", {"offsets": "chars"}, 1 / 2),
@@ -81,14 +82,14 @@ def token_tools() -> Iterator[Row]:
     with mergebook() as (server, key):
 
         def milliseconds(path: str, body: dict, count: int) -> float:
-            return 1000 / max(race([Endpoint(server.port, path, key)], [body] * count, turns=1)[0][0] for _ in range(3))
+            return 1000 / race([Endpoint(server.port, path, key)], [body] * count, turns=1)[0][0]
 
         for case, (text, count) in cases.items():
-            plain = milliseconds("/encode", {"text": text}, count)
-            for work, (path, options, target) in tools.items():
-                yield Row(
-                    work, case, "`/encode`", milliseconds(path, {"text": text, **options}, count), plain, "ms", target
-                )
+            requests = [("/encode", {}), *((path, options) for path, options, _ in tools.values())]
+            trials = (partial(milliseconds, path, {"text": text, **options}, count) for path, options in requests)
+            plain, *times = best(*trials)
+            for (work, (*_, target)), time in zip(tools.items(), times, strict=True):
+                yield Row(work, case, "`/encode`", time, plain, "ms", target)
 
 
 def run() -> Iterator[Row]:
