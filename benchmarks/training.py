@@ -12,16 +12,20 @@ from pathlib import Path
 import gigabpe
 import orjson
 import rustbpe
+from huggingface_hub import hf_hub_download
 
-from benchmarks import corpora
+from benchmarks import corpora, vocabularies
 from benchmarks.measure import Row, best, require_equal, seconds
 from benchmarks.servers import MODEL, Endpoint, exchange, memory_megabytes, mergebook
+from service import formats
 from service.bpe.options import TrainOptions, corpus_pipeline
 from service.bpe.patterns import STOCK_PATTERNS
 from service.bpe.table import Table
+from service.bpe.tokenizer import Tokenizer
 from service.bpe.trainer import train
 from service.corpus import Limits, Source, count_sources, count_texts
 from tests.support.server import Server
+from tests.support.training import trained
 
 VOCAB_SIZE = 32_768
 OPTIONS = TrainOptions(vocab_size=VOCAB_SIZE, pattern="gpt2")
@@ -104,6 +108,17 @@ def large_corpus() -> Iterator[Row]:
     yield Row("`POST /encode`, 200 B, p99", "during that training", "idle", *p99s, "ms")
 
 
+def extending() -> Iterator[Row]:
+    """By 16,384 tokens, on nine tenths of a corpus; measured on the other tenth."""
+    texts = corpora.documents("multilingual")
+    held_out, texts = texts[::10], [text for index, text in enumerate(texts) if index % 10]
+    roberta = Path(hf_hub_download("FacebookAI/roberta-base", "tokenizer.json")).read_bytes()
+    for name, base in {"cl100k": vocabularies.table("cl100k"), "RoBERTa": formats.read(roberta, None).table}.items():
+        table = trained(texts, base, vocab_size=base.vocab_size + 16_384).table
+        sizes = (len(Tokenizer(model).encode_batch(held_out).ids) for model in (table, base))
+        yield Row("Held-out text after extending", name, "before", *sizes, "tokens")
+
+
 def _gigabpe_seconds(corpus: str) -> float:
     return seconds(partial(with_gigabpe, corpora.plain_path(corpus)))
 
@@ -111,3 +126,4 @@ def _gigabpe_seconds(corpus: str) -> float:
 def run() -> Iterator[Row]:
     yield from against_gigabpe()
     yield from large_corpus()
+    yield from extending()
