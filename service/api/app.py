@@ -72,9 +72,9 @@ class App(Flask):
         if route is None:
             return super().wsgi_app(environ, start_response)
         reply = self._answer(route, path, environ, {})
-        headers = [("Content-Type", reply.media_type), ("Content-Length", str(len(reply.body))), *reply.headers]
+        headers = [("Content-Type", reply.media_type), ("Content-Length", str(reply.size)), *reply.headers]
         start_response(_STATUS_LINES[reply.status], headers)
-        return (reply.body,)
+        return reply.blocks()
 
     def dispatch_request(self, *_: object) -> Response:
         if request.routing_exception:
@@ -108,7 +108,9 @@ class App(Flask):
 
 
 def _response(reply: Reply) -> Response:
-    return Response(reply.body, _STATUS_LINES[reply.status], list(reply.headers), content_type=reply.media_type)
+    return Response(
+        b"".join(reply.blocks()), _STATUS_LINES[reply.status], list(reply.headers), content_type=reply.media_type
+    )
 
 
 def _refuse(error: HTTPException, _: Call) -> NoReturn:

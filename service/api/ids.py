@@ -8,7 +8,7 @@ import numpy as np
 import orjson
 
 from service.api.call import Call
-from service.api.replies import BINARY, Reply, json_reply
+from service.api.replies import BINARY, BLOCK_BYTES, Reply, json_reply
 from service.bpe import id_json
 from service.bpe.arrays import Ints
 from service.bpe.decoder import unknown_id
@@ -29,7 +29,7 @@ def ids_from_json(raw: msgspec.Raw) -> Ints | Batch:
 
 
 def json_ids_reply(model_id: str, batch: Batch, nested: bool, spans: Ints | None, more: dict[str, Any]) -> Reply:
-    """Joined here, because the lists can be tens of megabytes and are then copied only once."""
+    """Put together here, because the lists can be tens of megabytes, and are then never copied whole."""
     parts: list[bytes | memoryview] = [
         b'{"model_id":',
         orjson.dumps(model_id),
@@ -38,7 +38,8 @@ def json_ids_reply(model_id: str, batch: Batch, nested: bool, spans: Ints | None
     ]
     if spans is not None:
         parts += [b',"offsets":', id_json.to_json(spans, batch.ends, nested)]
-    return Reply(b"".join([*parts, b",", json_reply(more).body[1:]]))
+    parts += [b",", json_reply(more).body[1:]]
+    return Reply(b"".join(parts)) if sum(map(len, parts)) <= BLOCK_BYTES else Reply(b"", rest=parts)
 
 
 def ids_from_binary(data: bytes) -> Ints:

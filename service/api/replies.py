@@ -1,6 +1,6 @@
 """What a view answers with. Lighter than a Flask response, which costs more than encoding a short text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from http import HTTPStatus
 from typing import NamedTuple
 
@@ -17,6 +17,8 @@ TEXT = "text/plain"
 MULTIPART = "multipart/form-data"
 PROBLEM = "application/problem+json"
 
+BLOCK_BYTES = 2 << 20
+
 _RETRY_AFTER = [("Retry-After", "5")]
 _PROBLEM_HEADERS = {401: [("WWW-Authenticate", "Bearer")], 429: _RETRY_AFTER, 503: _RETRY_AFTER}
 # An error may quote the request, and must not grow with it.
@@ -28,6 +30,16 @@ class Reply(NamedTuple):
     media_type: str = JSON
     status: int = 200
     headers: Sequence[tuple[str, str]] = ()
+    rest: Sequence[bytes | memoryview] = ()  # More of the body, too large to be worth joining.
+
+    @property
+    def size(self) -> int:
+        return len(self.body) + sum(map(len, self.rest))
+
+    def blocks(self) -> Iterator[bytes]:
+        yield self.body
+        for part in self.rest:
+            yield from (bytes(part[start : start + BLOCK_BYTES]) for start in range(0, len(part), BLOCK_BYTES))
 
 
 NO_CONTENT = Reply(b"", status=204)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from service import formats
+from service.api.replies import BLOCK_BYTES
 from service.bpe.pipeline import AddedToken, Pipeline
 from service.bpe.table import Table
 from tests.support.api import CORPUS, END, multipart, ok, problem, train
@@ -238,3 +239,11 @@ def test_compare(client):
         {"model_ids": ["local/demo@1", "local/bytes@1"], "shared_tokens": 256, "same_ids": 256, "compatible": True},
         {"model_ids": ["local/demo@1", "local/other@1"], "shared_tokens": 256, "same_ids": 256, "compatible": False},
     ]
+
+
+def test_an_answer_of_several_blocks_is_whole(client):
+    size = 700_000
+    response = post(client, "/encode", model_id="bytes", text="x" * size, offsets="bytes")
+    assert response.content_length == len(response.data) > 4 * BLOCK_BYTES
+    spans = [[start, start + 1] for start in range(size)]
+    assert ok(response) == {"model_id": "local/bytes@1", "ids": [120] * size, "offsets": spans, "count": size}
