@@ -12,7 +12,7 @@ from service.bpe.kernels.encode import BYTES_PER_TURN
 from service.bpe.pipeline import Special
 from service.bpe.prepare import Preparer
 from service.bpe.segments import Segments, plain_segments
-from service.bpe.splitter import Splitter
+from service.bpe.splitter import Pieces, Splitter
 from service.bpe.table import MISSING, Table
 from service.errors import Invalid
 
@@ -48,28 +48,26 @@ class Tokenizer:
 
     def encode(self, text: str, special: Special = "text", add_template: bool = False) -> Ints:
         ids = None if add_template else self._encode_short(text, special)
-        return self.encode_batch((text,), special, add_template).ids if ids is None else ids
+        return self.encode_utf8(utf8((text,)), special, add_template).ids if ids is None else ids
 
     def encode_batch(self, texts: Sequence[str], special: Special = "text", add_template: bool = False) -> Batch:
-        ids = self._encode_short(texts[0], special) if len(texts) == 1 else None
-        batch = self.encode_utf8(utf8(texts), special) if ids is None else Batch.of_one(ids)
-        return self.with_template(batch) if add_template else batch
+        if len(texts) == 1:
+            return Batch.of_one(self.encode(texts[0], special, add_template))
+        return self.encode_utf8(utf8(texts), special, add_template)
 
-    def encode_utf8(self, documents: Sequence[bytes], special: Special = "text") -> Batch:
+    def encode_utf8(self, documents: Sequence[bytes], special: Special = "text", add_template: bool = False) -> Batch:
         segments = self.preparer.prepare(documents, special)
-        return by_document(self.encode_segments(segments), segments)
+        batch = by_document(self.encode_segments(segments), segments)
+        return self.with_template(batch) if add_template else batch
 
     def encode_segments(self, segments: Segments) -> Batch:
         """A row for each segment."""
-        batch = self._encoder.encode(as_array(segments.text), self._splitter.split(segments), segments.added_ids)
-        return self._checked(batch, segments) if self._lacks_bytes else batch
+        return self._encode_split(segments, self._splitter.split(segments))
 
     def encode_pieces(self, text: bytes, ends: Ints) -> Batch:
         """A row for each piece of a text that is already split."""
         segments = plain_segments(text, ends)
-        return self._checked(
-            self._encoder.encode(as_array(text), Splitter(()).split(segments), segments.added_ids), segments
-        )
+        return self._encode_split(segments, Splitter(()).split(segments))
 
     def with_template(self, batch: Batch) -> Batch:
         pipeline = self.table.pipeline
@@ -86,6 +84,10 @@ class Tokenizer:
         if self._is_simple and special == "text" and len(text) < SHORT_TEXT_CHARS:
             return self._encoder.encode_short(_utf8(text))
         return None
+
+    def _encode_split(self, segments: Segments, pieces: Pieces) -> Batch:
+        batch = self._encoder.encode(as_array(segments.text), pieces, segments.added_ids)
+        return self._checked(batch, segments) if self._lacks_bytes else batch
 
     def _checked(self, batch: Batch, segments: Segments) -> Batch:
         if not len(batch.ids) or batch.ids.max() != MISSING:

@@ -30,6 +30,7 @@ class Counted(NamedTuple):
     weights: Longs
     documents: int
     size: int
+    tallied_bytes: float = 0  # What a tally's counts stand for. Unlike text, they could overflow a sum.
 
 
 Block = Callable[[], Counted]
@@ -59,7 +60,7 @@ class Blocks:
 
     def of_tally(self, tally: Tally) -> Block:
         tally.require_pipeline(self._pipeline)
-        return partial(Counted, tally.text, tally.ends, tally.counts, tally.documents, tally.size)
+        return partial(Counted, tally.text, tally.ends, tally.counts, tally.documents, tally.size, tally.piece_total())
 
     def _of_text(self, source: Source) -> Iterator[Block]:
         before, blocks = self._bytes_read, self._metered(source.utf8_blocks())

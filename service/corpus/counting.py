@@ -5,8 +5,6 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
-import numpy as np
-
 from service.bpe.arrays import Ints, Longs
 from service.bpe.counts import PieceCounter
 from service.bpe.pipeline import Pipeline
@@ -59,7 +57,7 @@ class _Counting:
     def __init__(self, blocks: Iterator[Block], limits: Limits) -> None:
         self._blocks, self._limits, self._lock = blocks, limits, threading.Lock()
         self._taken = self.documents = self.size = 0
-        self._weighted_bytes = 0.0
+        self._tallied_bytes = 0.0
         self.failures: dict[int, Exception] = {}  # By block, so that the first fault in the corpus is reported.
         self.stopped = False
         self._totals_lock = threading.Lock()
@@ -82,12 +80,11 @@ class _Counting:
         return _Share(counter.pieces(), blocks)
 
     def _count(self, block: Block, counter: PieceCounter) -> None:
-        text, ends, weights, documents, size = block()
+        text, ends, weights, documents, size, tallied_bytes = block()
         with self._totals_lock:
             self.documents, self.size = self.documents + documents, self.size + size
-            if len(weights):
-                self._weighted_bytes += weights[: len(ends)] @ np.diff(ends, prepend=0).astype(float)
-            if max(self.documents, self.size, self._weighted_bytes) > MAX_CORPUS_BYTES:
+            self._tallied_bytes += tallied_bytes
+            if max(self.documents, self.size, self._tallied_bytes) > MAX_CORPUS_BYTES:
                 raise TooLarge(f"The tallies stand for more than {MAX_CORPUS_BYTES} bytes.")
         counter.add(text, ends, weights)
         _check(counter, self._limits)
