@@ -17,7 +17,7 @@ ENV PATH=/opt/mergebook/bin:$PATH \
 # Compiled as root, so the server cannot change its own code here. It copies the kernels to /data at its first start.
 RUN useradd --uid 10001 --no-create-home --home-dir /data mergebook \
     && install -d -o mergebook -g mergebook /data \
-    && python -c "from service.server.warmup import warm_up; warm_up()" \
+    && python -c "from mergebook.server.warmup import warm_up; warm_up()" \
     && chmod -R a+rX /var/cache/mergebook
 USER 10001
 VOLUME /data

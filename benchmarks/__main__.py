@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmarks.measure import HEADER
 from benchmarks.plot import draw
-from service.server.warmup import warm_up
+from mergebook.server.warmup import warm_up
 
 SECTIONS = ["encoding", "serving", "training", "imports", "commands", "routes", "memory"]
 

@@ -20,7 +20,7 @@ from tests.support.server import ROOT, Server
 
 def command(server: Server, key: str, *arguments: object) -> None:
     environment = os.environ | {"MERGEBOOK_URL": server.url, "MERGEBOOK_KEY": key}
-    words = [sys.executable, "-m", "service.cli", *map(str, arguments)]
+    words = [sys.executable, "-m", "mergebook.cli", *map(str, arguments)]
     subprocess.run(words, cwd=ROOT, env=environment, input=b"Hello, world", capture_output=True, check=True)
 
 

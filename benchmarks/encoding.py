@@ -11,7 +11,7 @@ from msgspec import structs
 
 from benchmarks import corpora, vocabularies
 from benchmarks.measure import ROUNDS, Row, best, megabytes, require_equal, seconds, seconds_for_each
-from service.bpe.tokenizer import Tokenizer
+from mergebook.tokenizer.tokenizer import Tokenizer
 
 DOCUMENTS = 2000
 # Like the stock patterns, but with marks in words, single digits and no contractions.

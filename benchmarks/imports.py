@@ -15,13 +15,13 @@ from huggingface_hub import hf_hub_download
 from benchmarks import corpora, vocabularies
 from benchmarks.measure import Row, best, megabytes, require_equal, seconds, seconds_for_each
 from benchmarks.servers import mergebook
-from service import formats
-from service.bpe.patterns import STOCK_PATTERNS
-from service.bpe.table import Table
-from service.bpe.tokenizer import Tokenizer
-from service.registry import Registry
-from service.settings import Settings
-from service.store.records import ADMIN, Draft
+from mergebook import formats
+from mergebook.registry import Registry
+from mergebook.settings import Settings
+from mergebook.store.records import ADMIN, Draft
+from mergebook.tokenizer.split.patterns import STOCK_PATTERNS
+from mergebook.tokenizer.table import Table
+from mergebook.tokenizer.tokenizer import Tokenizer
 
 HUB_MODELS = {
     "GPT-2": "openai-community/gpt2",

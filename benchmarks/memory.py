@@ -10,7 +10,7 @@ import orjson
 from benchmarks import vocabularies
 from benchmarks.measure import Row
 from benchmarks.servers import MODEL, Endpoint, memory_megabytes, mergebook, race
-from service.bpe.tokenizer import Tokenizer
+from mergebook.tokenizer.tokenizer import Tokenizer
 
 MODELS = 50
 BUDGET = 512 << 20

@@ -8,7 +8,7 @@ from statistics import geometric_mean
 from benchmarks import corpora, vocabularies
 from benchmarks.measure import Row, best, require_equal
 from benchmarks.servers import Endpoint, mergebook, race, rival
-from service.bpe.tokenizer import Tokenizer
+from mergebook.tokenizer.tokenizer import Tokenizer
 
 
 class Reader:

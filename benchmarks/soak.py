@@ -16,10 +16,11 @@ import requests
 from benchmarks import corpora, vocabularies
 from benchmarks.measure import require_equal
 from benchmarks.servers import MODEL, memory_megabytes, mergebook
-from service import formats
-from service.bpe.options import TrainOptions, corpus_pipeline
-from service.bpe.trainer import train
-from service.corpus import Limits, count_texts
+from mergebook import formats
+from mergebook.training.corpus.counting import count_texts
+from mergebook.training.corpus.limits import Limits
+from mergebook.training.options import TrainOptions, corpus_pipeline
+from mergebook.training.trainer import train
 
 
 class Client:

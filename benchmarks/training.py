@@ -17,13 +17,15 @@ from huggingface_hub import hf_hub_download
 from benchmarks import corpora, vocabularies
 from benchmarks.measure import Row, best, require_equal, seconds
 from benchmarks.servers import MODEL, Endpoint, exchange, memory_megabytes, mergebook
-from service import formats
-from service.bpe.options import TrainOptions, corpus_pipeline
-from service.bpe.patterns import STOCK_PATTERNS
-from service.bpe.table import Table
-from service.bpe.tokenizer import Tokenizer
-from service.bpe.trainer import train
-from service.corpus import Limits, Source, count_sources, count_texts
+from mergebook import formats
+from mergebook.tokenizer.split.patterns import STOCK_PATTERNS
+from mergebook.tokenizer.table import Table
+from mergebook.tokenizer.tokenizer import Tokenizer
+from mergebook.training.corpus.counting import count_sources, count_texts
+from mergebook.training.corpus.limits import Limits
+from mergebook.training.corpus.source import Source
+from mergebook.training.options import TrainOptions, corpus_pipeline
+from mergebook.training.trainer import train
 from tests.support.server import Server
 from tests.support.training import trained
 

@@ -10,8 +10,8 @@ import tiktoken
 from tiktoken.load import load_tiktoken_bpe
 
 from benchmarks import corpora
-from service import formats
-from service.bpe.table import Table
+from mergebook import formats
+from mergebook.tokenizer.table import Table
 
 FOLDER = Path(os.environ.get("MERGEBOOK_TEST_VOCAB") or corpora.FOLDER)
 NAMES = {"cl100k": "cl100k_base", "o200k": "o200k_base", "GPT-2": "r50k_base"}

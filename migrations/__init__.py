@@ -1,1 +1,1 @@
-"""Alembic migrations, installed as `service.migrations` and applied at start."""
+"""Alembic migrations, installed as `mergebook.migrations` and applied at start."""

@@ -11,9 +11,9 @@ from tests.support.database import KINDS, fresh_database
 @contextmanager
 def _running_app(kind, data_dir, trains=True, **settings):
     # Imported late, so that tests with no use for the server do not load it.
-    from service.api import create_app
-    from service.jobs import trainer_thread
-    from service.settings import Settings
+    from mergebook.api import create_app
+    from mergebook.jobs import trainer_thread
+    from mergebook.settings import Settings
 
     with ExitStack() as stack:
         url = stack.enter_context(fresh_database(kind))

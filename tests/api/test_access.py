@@ -2,7 +2,7 @@ from base64 import b64encode
 
 import pytest
 
-from service.api.openapi import method_of
+from mergebook.api.openapi import method_of
 from tests.support.api import ADMIN_KEY, CORPUS, member, multipart, ok, problem, train, with_key
 
 MODEL = "/models/<team>/<name>"

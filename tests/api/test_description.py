@@ -13,7 +13,7 @@ from hypothesis import HealthCheck, Phase, given, seed, settings, strategies
 from hypothesis.errors import Unsatisfiable
 from schemathesis import checks
 
-from service.api.openapi import method_of, path_of
+from mergebook.api.openapi import method_of, path_of
 from tests.support.api import ADMIN_KEY, ok, train, with_key
 
 MANUAL = Path(__file__).parents[2].joinpath("docs/api.md").read_text()

@@ -2,8 +2,8 @@ import io
 
 import pytest
 
-from service.api.body import Body
-from service.api.multipart import Form
+from mergebook.api.http.body import Body
+from mergebook.api.http.multipart import Form
 from tests.support.api import multipart
 
 
@@ -12,6 +12,6 @@ def test_files_are_the_same_wherever_a_block_ends(monkeypatch, last):
     files = [b"first\r\n", b"", b"\r\nthird\r", last]
     data = multipart(*(("file", file, "name") for file in files))["data"]
     for block in range(len(b"edge-"), len(data) + 1):
-        monkeypatch.setattr("service.api.multipart._BLOCK", block)
+        monkeypatch.setattr("mergebook.api.http.multipart._BLOCK", block)
         form = Form(Body({"CONTENT_LENGTH": str(len(data)), "wsgi.input": io.BytesIO(data)}), "edge")
         assert [part.read(100) for part in form.files()] == files, block

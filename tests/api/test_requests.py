@@ -6,7 +6,7 @@ import logging
 
 import pytest
 
-from service.errors import Unavailable
+from mergebook.errors import Unavailable
 from tests.support.api import multipart, ok, problem, train
 
 JSON = "application/json"

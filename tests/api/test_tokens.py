@@ -5,10 +5,10 @@ from base64 import b64decode
 import numpy as np
 import pytest
 
-from service import formats
-from service.api.replies import BLOCK_BYTES
-from service.bpe.pipeline import AddedToken, Pipeline
-from service.bpe.table import Table
+from mergebook import formats
+from mergebook.api.http.replies import BLOCK_BYTES
+from mergebook.tokenizer.pipeline import AddedToken, Pipeline
+from mergebook.tokenizer.table import Table
 from tests.support.api import CORPUS, END, multipart, ok, problem, train
 
 BINARY = {"Accept": "application/octet-stream"}
@@ -192,9 +192,9 @@ def test_a_small_chunk_request_cannot_ask_for_a_huge_answer(client):
     ],
 )
 def test_only_so_many_tokens_are_described(client, monkeypatch, path, fields):
-    monkeypatch.setattr("service.api.ids.MAX_DESCRIBED_TOKENS", 11)
+    monkeypatch.setattr("mergebook.api.http.ids.MAX_DESCRIBED_TOKENS", 11)
     ok(post(client, path, model_id="bytes", **fields))
-    monkeypatch.setattr("service.api.ids.MAX_DESCRIBED_TOKENS", 10)
+    monkeypatch.setattr("mergebook.api.http.ids.MAX_DESCRIBED_TOKENS", 10)
     problem(post(client, path, model_id="bytes", **fields), 413, "at most 10 tokens")
 
 
@@ -221,7 +221,7 @@ def test_a_run_that_cannot_be_split_is_limited(client):
 def test_the_work_of_a_comparison_is_limited(client, monkeypatch):
     request = {"model_ids": ["demo"] * 16}
     problem(client.post("/compare", json=request | {"samples": {"long": "a" * ((8 << 20) + 1)}}), 413, "samples")
-    monkeypatch.setattr("service.schemas.tokens.MAX_COMPARED_IDS", 4000)
+    monkeypatch.setattr("mergebook.api.schemas.tokens.MAX_COMPARED_IDS", 4000)
     problem(client.post("/compare", json=request), 413, "ids together")
 
 

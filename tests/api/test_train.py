@@ -5,8 +5,9 @@ import time
 import pytest
 import zstandard
 
-from service.bpe.options import counting_pipeline
-from service.corpus import Limits, count_texts
+from mergebook.training.corpus.counting import count_texts
+from mergebook.training.corpus.limits import Limits
+from mergebook.training.options import counting_pipeline
 from tests.support.api import CORPUS, END, multipart, ok, problem, train
 
 DOCUMENTS = [CORPUS, "Another document,\r\nwith Windows line ends. " * 5]

@@ -1,7 +1,7 @@
 import pytest
 from click.testing import CliRunner
 
-from service.cli import main
+from mergebook.cli import main
 from tests.support.server import Server
 
 ADMIN_KEY = "the-admin-key-of-the-command-line-tests"

@@ -15,7 +15,7 @@ from tests.support.server import ROOT, Server
 PRELUDE = f"""
 set -e -o pipefail
 python() {{ {shlex.quote(sys.executable)} "$@"; }}
-mergebook() {{ python -m service.cli "$@"; }}
+mergebook() {{ python -m mergebook.cli "$@"; }}
 exec 2>&1
 """
 

@@ -62,7 +62,7 @@ def test_users_text_stays_inert(run):
 
 def in_a_terminal(*arguments):
     reader, terminal = pty.openpty()
-    command = [sys.executable, "-m", "service.cli", *arguments]
+    command = [sys.executable, "-m", "mergebook.cli", *arguments]
     variables = os.environ | {"PYTHONPATH": str(ROOT), "TERM": "xterm"}
     with subprocess.Popen(command, stdout=terminal, stderr=terminal, env=variables), open(reader, "rb", 0) as screen:  # noqa: PTH123
         os.close(terminal)

@@ -5,7 +5,7 @@ import sys
 import pytest
 from click.testing import CliRunner
 
-from service.cli import COMMANDS, main
+from mergebook.cli import COMMANDS, main
 
 CLIENT_COMMANDS = ["train", "encode", "decode", "count", "models", "import", "export", "alias", "share", "keys"]
 
@@ -13,7 +13,7 @@ CLIENT_COMMANDS = ["train", "encode", "decode", "count", "models", "import", "ex
 def test_client_commands_import_nothing_heavy():
     script = f"""
 import sys
-from service.cli import main
+from mergebook.cli import main
 for name in {CLIENT_COMMANDS}:
     main.get_command(None, name)
 print(sorted({{"numba", "flask", "sqlalchemy", "numpy", "rich"}} & set(sys.modules)))

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import zstandard
 
-from service.cli import bulk
+from mergebook.cli import bulk
 
 EOT = 269
 TEXT = "\ufeffthe cat\r\n\x1b[31m sat\r on 你好\x00\n\n"

@@ -6,10 +6,10 @@ from functools import cache
 import numpy as np
 import pytest
 
-from service import formats
-from service.bpe.patterns import STOCK_PATTERNS
-from service.bpe.spans import encode_with_offsets
-from service.errors import Invalid
+from mergebook import formats
+from mergebook.errors import Invalid
+from mergebook.tokenizer.spans import encode_with_offsets
+from mergebook.tokenizer.split.patterns import STOCK_PATTERNS
 from tests.support.parity import assert_like_tokenizers
 from tests.support.vocabularies import BYTES, added, load, rank_file, tokenizer_json, vocab_folder
 

@@ -6,10 +6,10 @@ import regex
 import tiktoken
 from tokenizers import Regex, pre_tokenizers
 
-from service.bpe.patterns import STOCK_PATTERNS
-from service.bpe.segments import plain_segments
-from service.bpe.splitter import Splitter
-from service.formats.dialects import Untranslatable, covers_all_text, translate
+from mergebook.formats.dialects import Untranslatable, covers_all_text, translate
+from mergebook.tokenizer.segments import plain_segments
+from mergebook.tokenizer.split.patterns import STOCK_PATTERNS
+from mergebook.tokenizer.split.splitter import Splitter
 from tests.support.vocabularies import BYTES, mixed_texts
 
 PATTERNS = [

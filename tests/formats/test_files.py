@@ -9,14 +9,15 @@ import numpy as np
 import pytest
 import regex
 
-from service import formats
-from service.bpe import unicode
-from service.bpe.options import TrainOptions, corpus_pipeline
-from service.bpe.patterns import STOCK_PATTERNS
-from service.bpe.tokenizer import Tokenizer
-from service.bpe.trainer import train
-from service.corpus import Limits, count_texts
-from service.errors import Invalid
+from mergebook import formats
+from mergebook.errors import Invalid
+from mergebook.tokenizer import unicode
+from mergebook.tokenizer.split.patterns import STOCK_PATTERNS
+from mergebook.tokenizer.tokenizer import Tokenizer
+from mergebook.training.corpus.counting import count_texts
+from mergebook.training.corpus.limits import Limits
+from mergebook.training.options import TrainOptions, corpus_pipeline
+from mergebook.training.trainer import train
 from tests.support.parity import assert_like_tiktoken, assert_like_tokenizers, assert_same_ids
 from tests.support.vocabularies import (
     BYTE_LEVEL,

@@ -7,10 +7,10 @@ from contextlib import suppress
 
 import pytest
 
-from service import formats
-from service.bpe.spans import encode_with_offsets
-from service.bpe.tokenizer import Tokenizer
-from service.errors import Invalid
+from mergebook import formats
+from mergebook.errors import Invalid
+from mergebook.tokenizer.spans import encode_with_offsets
+from mergebook.tokenizer.tokenizer import Tokenizer
 from tests.support.vocabularies import BYTES, added, load, rank_file, sentencepiece_model, tokenizer_json
 
 RUNS = int(os.environ.get("MERGEBOOK_TEST_FUZZ_RUNS", "200"))

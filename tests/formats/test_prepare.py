@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 import tokenizers
 
-from service.bpe.pipeline import AddedToken, Pipeline
-from service.bpe.prepare import Preparer
-from service.errors import Invalid
+from mergebook.errors import Invalid
+from mergebook.tokenizer.pipeline import AddedToken, Pipeline
+from mergebook.tokenizer.prepare.preparer import Preparer
 from tests.support.vocabularies import all_characters
 
 MAPPINGS = ["NFC", "NFD", "NFKC", "NFKD", "Lowercase"]

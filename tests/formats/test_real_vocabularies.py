@@ -7,11 +7,11 @@ import pytest
 import tokenizers
 from tiktoken_ext import openai_public
 
-from service import formats
-from service.bpe.patterns import STOCK_PATTERNS
-from service.bpe.spans import encode_with_offsets
-from service.bpe.splitter import Splitter
-from service.bpe.table import MISSING
+from mergebook import formats
+from mergebook.kernels.layout import MISSING
+from mergebook.tokenizer.spans import encode_with_offsets
+from mergebook.tokenizer.split.patterns import STOCK_PATTERNS
+from mergebook.tokenizer.split.splitter import Splitter
 from tests.support import vocabularies
 from tests.support.parity import assert_like_sentencepiece, assert_like_tiktoken, assert_like_tokenizers
 from tests.support.vocabularies import hub_file, load, package_file, rank_file, ranks_of, vocab_folder

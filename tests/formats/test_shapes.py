@@ -5,10 +5,10 @@ import random
 
 import pytest
 
-from service import formats
-from service.bpe.patterns import STOCK_PATTERNS
-from service.bpe.splitter import Splitter
-from service.errors import Invalid
+from mergebook import formats
+from mergebook.errors import Invalid
+from mergebook.tokenizer.split.patterns import STOCK_PATTERNS
+from mergebook.tokenizer.split.splitter import Splitter
 from tests.support.parity import assert_like_sentencepiece, assert_like_tokenizers
 from tests.support.vocabularies import (
     BYTE_LEVEL,

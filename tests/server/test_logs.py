@@ -3,7 +3,7 @@ import logging
 
 import pytest
 
-from service import logs
+from mergebook.telemetry import logs
 
 
 @pytest.fixture

@@ -8,9 +8,9 @@ import msgspec
 import psutil
 import pytest
 
-from service.errors import Invalid
-from service.server import kernel_cache
-from service.settings import Settings, variable
+from mergebook.errors import Invalid
+from mergebook.server import kernel_cache
+from mergebook.settings import Settings, variable
 from tests.support.faults import encode, train, versions
 from tests.support.server import ROOT, Server
 

@@ -6,7 +6,7 @@ from tests.support.server import ROOT
 LIST_COLD_KERNELS = """
 import gc
 from numba.core.dispatcher import Dispatcher
-from service.server.warmup import warm_up
+from mergebook.server.warmup import warm_up
 warm_up()
 kernels = [value for value in gc.get_objects() if isinstance(value, Dispatcher) and value.targetoptions.get("nogil")]
 print(len(kernels) > 20, [kernel.__name__ for kernel in kernels if not kernel.signatures])

@@ -1,7 +1,7 @@
 import pytest
 
-from service.settings import Settings
-from service.store import Store
+from mergebook.settings import Settings
+from mergebook.store import Store
 from tests.support.database import KINDS, fresh_database
 
 

@@ -6,10 +6,10 @@ import pytest
 from msgspec.structs import replace
 from sqlalchemy import delete, event, update
 
-from service.errors import Conflict, Invalid, NotFound, Unavailable
-from service.settings import Settings
-from service.store import Store, schema
-from service.store.backup import back_up
+from mergebook.errors import Conflict, Invalid, NotFound, Unavailable
+from mergebook.settings import Settings
+from mergebook.store import Store, schema
+from mergebook.store.backup import back_up
 from tests.support.stored import READER, WRITER, draft
 
 OTHER_TABLE = draft(2).table.to_bytes()

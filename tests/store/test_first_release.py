@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from service.errors import Gone
-from service.jobs import Jobs, trainer_thread
-from service.registry import Registry
-from service.settings import Settings
-from service.store.records import ADMIN
+from mergebook.errors import Gone
+from mergebook.jobs import Jobs, trainer_thread
+from mergebook.registry import Registry
+from mergebook.settings import Settings
+from mergebook.store.records import ADMIN
 
 FOLDER = Path(__file__).parent / "release_1"
 EXPECTED = json.loads((FOLDER / "expected.json").read_text())

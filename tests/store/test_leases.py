@@ -3,9 +3,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from sqlalchemy import func, select, update
 
-from service.errors import Busy, Conflict, Forbidden, Invalid, NotFound
-from service.store import blobs, schema
-from service.store.leases import LeaseLost
+from mergebook.errors import Busy, Conflict, Forbidden, Invalid, NotFound
+from mergebook.store import blobs, schema
+from mergebook.store.leases import LeaseLost
 from tests.support.stored import READER, STRANGER, WRITER, draft
 
 

@@ -4,10 +4,10 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from service.errors import Conflict, Forbidden, Gone, Invalid, NotFound, Unavailable
-from service.store import Store, schema
-from service.store.names import check_alias, parse_model_id
-from service.store.records import ADMIN
+from mergebook.errors import Conflict, Forbidden, Gone, Invalid, NotFound, Unavailable
+from mergebook.store import Store, schema
+from mergebook.store.names import check_alias, parse_model_id
+from mergebook.store.records import ADMIN
 from tests.support.stored import READER, STRANGER, WRITER, draft
 
 

@@ -5,11 +5,11 @@ import pytest
 from msgspec.structs import replace
 from sqlalchemy import event, select
 
-from service import registry as registry_module
-from service.errors import NotFound, Unauthorized, Unavailable
-from service.registry import Registry
-from service.store import schema
-from service.store.records import ADMIN
+from mergebook import registry as registry_module
+from mergebook.errors import NotFound, Unauthorized, Unavailable
+from mergebook.registry import Registry
+from mergebook.store import schema
+from mergebook.store.records import ADMIN
 from tests.support.stored import READER, STRANGER, WRITER, draft
 
 

@@ -9,8 +9,8 @@ DEADLY_SIZE = 666
 # While the file hold-<stage> exists, a trainer stays at that stage. One that is asked for DEADLY_SIZE dies.
 _PRELUDE = """
 import os, pathlib, time
-from service.jobs import runner
-from service.store import leases
+from mergebook.jobs import runner
+from mergebook.store import leases
 
 def pause(stage, meanwhile=lambda: None):
     while pathlib.Path({folder!r}, "hold-" + stage).exists():

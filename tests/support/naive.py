@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import regex
 
-from service.bpe import unicode
+from mergebook.tokenizer import unicode
 
 
 def split(text, patterns):

@@ -48,7 +48,7 @@ class Worker:
         self.output, self.log_file = (self.folder / f"{self.command}.{suffix}" for suffix in ("out", "log"))
         environment = {name: value for name, value in os.environ.items() if not name.startswith("MERGEBOOK_")}
         environment |= {f"MERGEBOOK_{name.upper()}": str(value) for name, value in self.settings.items()}
-        program = ["-c", f"{self.prelude}\nfrom service.cli import main; main()", self.command]
+        program = ["-c", f"{self.prelude}\nfrom mergebook.cli import main; main()", self.command]
         with self.output.open("w") as output, self.log_file.open("a") as log:
             self.process = subprocess.Popen(
                 [sys.executable, *program], cwd=ROOT, env=environment, stdout=output, stderr=log, process_group=0

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from service.bpe.pipeline import Pipeline
-from service.bpe.table import Table
-from service.store.records import Caller, Draft
+from mergebook.store.records import Caller, Draft
+from mergebook.tokenizer.pipeline import Pipeline
+from mergebook.tokenizer.table import Table
 
 WRITER = Caller("search", "write", "search:w")
 READER = Caller("search", "read", "search:r")

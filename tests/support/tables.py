@@ -1,7 +1,7 @@
 """Small random models."""
 
-from service.bpe.pipeline import Pipeline
-from service.bpe.table import Table
+from mergebook.tokenizer.pipeline import Pipeline
+from mergebook.tokenizer.table import Table
 
 
 def random_table(rng, alphabet, merges, **pipeline):

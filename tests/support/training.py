@@ -1,8 +1,9 @@
 """Training in process, in one call."""
 
-from service.bpe.options import TrainOptions, corpus_pipeline
-from service.bpe.trainer import train
-from service.corpus import Limits, count_texts
+from mergebook.training.corpus.counting import count_texts
+from mergebook.training.corpus.limits import Limits
+from mergebook.training.options import TrainOptions, corpus_pipeline
+from mergebook.training.trainer import train
 
 
 def trained(texts, base=None, **options):

@@ -16,9 +16,9 @@ import tokenizers
 from huggingface_hub import hf_hub_download
 from tokenizers import pre_tokenizers
 
-from service import formats
-from service.bpe.tokenizer import Tokenizer
-from service.formats.huggingface.spelling import spell_bytes
+from mergebook import formats
+from mergebook.formats.huggingface.spelling import spell_bytes
+from mergebook.tokenizer.tokenizer import Tokenizer
 from tests.support.texts import FRAGMENTS
 
 BYTES = {bytes([byte]): byte for byte in range(256)}

@@ -11,13 +11,16 @@ import numpy as np
 import pytest
 import zstandard
 
-from service.bpe.options import TrainOptions, corpus_pipeline
-from service.bpe.patterns import STOCK_PATTERNS
-from service.bpe.pipeline import AddedToken, Pipeline
-from service.bpe.tally import MAGIC, Tally
-from service.bpe.trainer import train
-from service.corpus import Limits, Source, blocks, count_sources, count_texts
-from service.errors import Invalid, Malformed, Problem, TooLarge, UnsupportedMedia
+from mergebook.errors import Invalid, Malformed, Problem, TooLarge, UnsupportedMedia
+from mergebook.tokenizer.pipeline import AddedToken, Pipeline
+from mergebook.tokenizer.split.patterns import STOCK_PATTERNS
+from mergebook.training.corpus import blocks
+from mergebook.training.corpus.counting import count_sources, count_texts
+from mergebook.training.corpus.limits import Limits
+from mergebook.training.corpus.source import Source
+from mergebook.training.options import TrainOptions, corpus_pipeline
+from mergebook.training.tally import MAGIC, Tally
+from mergebook.training.trainer import train
 from tests.support import naive
 from tests.support.texts import FRAGMENTS, random_text
 

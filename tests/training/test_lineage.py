@@ -3,13 +3,13 @@ import random
 import pytest
 import tokenizers
 
-from service import formats
-from service.bpe.lineage import shrink
-from service.bpe.options import TrainOptions
-from service.bpe.pipeline import Pipeline
-from service.bpe.table import Table
-from service.bpe.tokenizer import Tokenizer
-from service.errors import Invalid
+from mergebook import formats
+from mergebook.errors import Invalid
+from mergebook.tokenizer.pipeline import Pipeline
+from mergebook.tokenizer.table import Table
+from mergebook.tokenizer.tokenizer import Tokenizer
+from mergebook.training.lineage import shrink
+from mergebook.training.options import TrainOptions
 from tests.support import naive, vocabularies
 from tests.support.texts import random_text
 from tests.support.training import merges_of, trained

@@ -9,12 +9,13 @@ import numpy as np
 import pytest
 import rustbpe
 
-from service.bpe.options import TrainOptions, corpus_pipeline
-from service.bpe.patterns import STOCK_PATTERNS
-from service.bpe.tokenizer import Tokenizer
-from service.bpe.trainer import train
-from service.corpus import Limits, count_texts
-from service.errors import Invalid
+from mergebook.errors import Invalid
+from mergebook.tokenizer.split.patterns import STOCK_PATTERNS
+from mergebook.tokenizer.tokenizer import Tokenizer
+from mergebook.training.corpus.counting import count_texts
+from mergebook.training.corpus.limits import Limits
+from mergebook.training.options import TrainOptions, corpus_pipeline
+from mergebook.training.trainer import train
 from tests.support import naive
 from tests.support.texts import random_text
 from tests.support.training import merges_of, trained

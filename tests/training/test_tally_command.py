@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from distributed import LocalCluster
 from pyarrow import parquet
 
-from service.cli import main
+from mergebook.cli import main
 from tests.support.server import Server
 from tests.support.texts import random_text
 

@@ -1,5 +1,0 @@
-"""The HTTP API: the only Flask code."""
-
-from service.api.app import create_app
-
-__all__ = ["create_app"]

@@ -1,1 +1,0 @@
-"""Byte-pair encoding: the algorithms, with no knowledge of HTTP or SQL."""

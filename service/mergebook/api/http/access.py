@@ -1,0 +1,75 @@
+"""Who may call a route. Which models a caller may see and change is decided in store/access.py."""
+
+import re
+from base64 import b64decode
+from contextlib import suppress
+from enum import Enum
+from functools import lru_cache
+from wsgiref.types import WSGIEnvironment
+
+from mergebook.errors import Forbidden, Unavailable
+from mergebook.registry import Registry
+from mergebook.store.records import Caller
+
+# Has no team, and a role that no model is open to.
+_ANYONE = Caller("", "metrics", "")
+_LOOPBACK = re.compile(r"(?:(?:[\w-]+\.)*localhost|127(?:\.\d{1,3}){3}|\[::1\])(:\d+)?", re.ASCII | re.IGNORECASE)
+
+
+class Access(Enum):
+    PUBLIC = "no key"
+    ANY_KEY = "any key"
+    READ = "a read or write key"
+    WRITE = "a write key"
+    ADMIN = "the admin key"
+
+
+_ROLES = {
+    Access.ANY_KEY: ("metrics", "read", "write", "admin"),
+    Access.READ: ("read", "write", "admin"),
+    Access.WRITE: ("write", "admin"),
+    Access.ADMIN: ("admin",),
+}
+
+
+def admit(registry: Registry, environ: WSGIEnvironment, access: Access) -> Caller:
+    if access is Access.PUBLIC:
+        with suppress(Unavailable):  # The health routes must answer while the database does not.
+            _refuse_foreign_site(registry, environ)
+        return _ANYONE
+    caller = environ["mergebook.caller"] = registry.authenticate(_key_in(environ.get("HTTP_AUTHORIZATION", "")))
+    if caller.role == "admin":
+        _refuse_foreign_site(registry, environ)
+    elif caller.role not in _ROLES[access]:
+        raise Forbidden(f"This route needs {access.value}; yours is a {caller.role} key.")
+    return caller
+
+
+def _key_in(authorization: str) -> str | None:
+    scheme, _, credentials = authorization.partition(" ")
+    scheme = scheme.lower()
+    if scheme == "bearer":
+        return credentials.strip()
+    if scheme == "basic":
+        with suppress(ValueError):
+            return b64decode(credentials).decode().partition(":")[2]
+    return None
+
+
+def _refuse_foreign_site(registry: Registry, environ: WSGIEnvironment) -> None:
+    """Without this, any web page that the user visits could call an open server through the user's browser."""
+    if not _is_local(environ.get("HTTP_HOST", "localhost"), environ.get("HTTP_ORIGIN")) and registry.is_open():
+        raise Forbidden(
+            "This server has no keys, so it takes only a loopback Host, and no Origin but its own. "
+            "Set MERGEBOOK_ADMIN_KEY to reach it by another name.",
+            "foreign_site",
+        )
+
+
+@lru_cache(maxsize=64)
+def _is_local(host: str, origin: str | None) -> bool:
+    ours = _LOOPBACK.fullmatch(host)
+    if not ours or origin is None:
+        return bool(ours)
+    theirs = _LOOPBACK.fullmatch(origin.partition("://")[2])
+    return theirs is not None and theirs[1] == ours[1]

@@ -1,0 +1,114 @@
+"""One request, as a view sees it. Reads the WSGI environ directly, and only what is asked for."""
+
+from io import BytesIO
+from typing import NamedTuple, TypeVar
+from wsgiref.types import WSGIEnvironment
+
+from msgspec import Struct
+from msgspec.structs import replace
+from werkzeug.datastructures import MIMEAccept
+from werkzeug.http import parse_accept_header, parse_options_header
+
+from mergebook.api.http.body import Body, read_within
+from mergebook.api.http.decoding import from_pairs, query_pairs
+from mergebook.api.http.multipart import Form
+from mergebook.api.http.replies import BINARY, JSON, JSONL
+from mergebook.api.monitor import Monitor
+from mergebook.errors import Gone, NotFound, UnsupportedMedia
+from mergebook.jobs import Jobs
+from mergebook.registry import Model, Registry
+from mergebook.store.records import Caller, ModelDetail, ModelRecord
+from mergebook.training.corpus.compression import decompressed
+
+S = TypeVar("S", bound=Struct)
+R = TypeVar("R", bound=ModelRecord)
+
+# A compressed body may expand to this many times its size, and this many bytes more. Real text gives 3 to 30 times.
+MAX_EXPANSION = 100
+FREE_EXPANDED_BYTES = 4 << 20
+
+_SYNONYMS = dict.fromkeys(["application/jsonl", "application/jsonlines", "application/x-jsonlines"], JSONL)
+
+
+class Services(NamedTuple):
+    registry: Registry
+    jobs: Jobs
+    monitor: Monitor
+
+
+class Call:
+    __slots__ = ("body", "caller", "environ", "registry", "services", "settings", "store", "tokens")
+
+    def __init__(self, services: Services, environ: WSGIEnvironment, body: Body, caller: Caller) -> None:
+        self.services = services
+        self.registry = services.registry
+        self.settings = services.registry.settings
+        self.store = services.registry.store
+        self.environ = environ
+        self.body = body
+        self.caller = caller
+        self.tokens = 0  # How many the view encoded or decoded, for the metrics.
+
+    @property
+    def media_type(self) -> str:
+        media_type: str = self.environ.get("CONTENT_TYPE", "")
+        if media_type == JSON:
+            return media_type
+        media_type = media_type.partition(";")[0].strip().lower()
+        return _SYNONYMS.get(media_type, media_type)
+
+    @property
+    def media_parameters(self) -> dict[str, str]:
+        return parse_options_header(self.environ.get("CONTENT_TYPE", ""))[1]
+
+    @property
+    def content_encoding(self) -> str | None:
+        return self.environ.get("HTTP_CONTENT_ENCODING")
+
+    @property
+    def wants_binary(self) -> bool:
+        accept = self.environ.get("HTTP_ACCEPT", "")
+        if BINARY not in accept:
+            return False
+        return accept == BINARY or parse_accept_header(accept, MIMEAccept).best_match([JSON, BINARY]) == BINARY
+
+    def query(self, schema: type[S], fields: list[tuple[str, str]] | None = None) -> S:
+        """A form's `fields` count as part of the query."""
+        return from_pairs(query_pairs(self.environ.get("QUERY_STRING", "")) + (fields or []), schema)
+
+    def read_body(self) -> bytes:
+        limit = self.settings.max_body_bytes
+        data = self.body.read_all(limit)
+        if encoding := self.content_encoding:
+            limit = min(limit, FREE_EXPANDED_BYTES + MAX_EXPANSION * len(data))
+            subject = f"The body, expanded from {len(data)} bytes,"
+            return read_within(decompressed(BytesIO(data), encoding).read, limit, subject)
+        return data
+
+    def form(self) -> Form:
+        if self.content_encoding:
+            raise UnsupportedMedia("A form cannot have a Content-Encoding. Compress its files, as in corpus.jsonl.gz.")
+        return Form(self.body, self.media_parameters.get("boundary"))
+
+    def model(self, model_id: str) -> Model:
+        model = self.registry.load(self.caller, model_id)
+        self.environ["mergebook.model"] = model.record.model_id
+        return model
+
+    def record(self, model_id: str) -> ModelRecord:
+        return self.shown(self.registry.resolve(self.caller, model_id))
+
+    def family(self, team: str, name: str) -> ModelDetail:
+        detail = self.store.catalog.describe(self.caller, f"{team}/{name}")
+        return replace(detail, versions=[self.shown(record) for record in detail.versions])
+
+    def shown(self, record: R) -> R:
+        """Every record in an answer goes through here: a parent that the caller may not see is left out."""
+        try:
+            if record.parent:
+                self.registry.resolve(self.caller, record.parent)
+        except NotFound:
+            return replace(record, parent=None)
+        except Gone:
+            pass
+        return record

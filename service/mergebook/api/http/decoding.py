@@ -1,0 +1,84 @@
+"""Turns JSON, a query string or form fields into a schema, or says what is wrong with them."""
+
+import re
+from codecs import BOM_UTF8
+from collections.abc import Iterable
+from difflib import get_close_matches
+from functools import cache
+from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+from urllib.parse import parse_qsl
+
+import msgspec
+from msgspec import Struct
+
+from mergebook.errors import Invalid, Malformed
+
+S = TypeVar("S", bound=Struct)
+
+_MAX_QUERY_FIELDS = 10_000
+
+
+@cache
+def _decoder(schema: type[Struct]) -> msgspec.json.Decoder[Any]:
+    return msgspec.json.Decoder(schema)
+
+
+def from_json(data: bytes, schema: type[S]) -> S:
+    try:
+        value: S = _decoder(schema).decode(data.removeprefix(BOM_UTF8))
+    except msgspec.ValidationError as error:
+        raise _invalid(error, schema) from None
+    except msgspec.DecodeError as error:
+        cure = "Send one JSON object, in UTF-8, with no lone surrogate such as \\ud83d."
+        raise Malformed(f"{error if data else 'The body is empty'}. {cure}") from None
+    except UnicodeDecodeError:
+        raise Malformed("A string in the body is not UTF-8. Send JSON in UTF-8.") from None
+    except RecursionError:
+        raise Malformed("The JSON is nested too deeply. No request needs more than three levels.") from None
+    return value
+
+
+def query_pairs(query_string: str) -> list[tuple[str, str]]:
+    try:
+        query = query_string.encode("latin-1").decode()  # WSGI gives bytes as Latin-1.
+        return parse_qsl(query, keep_blank_values=True, errors="strict", max_num_fields=_MAX_QUERY_FIELDS)
+    except ValueError:
+        raise Invalid(f"The query must be percent-encoded UTF-8 with at most {_MAX_QUERY_FIELDS} fields.") from None
+
+
+def from_pairs(pairs: Iterable[tuple[str, str]], schema: type[S]) -> S:
+    """A list is given by repeating its name."""
+    lists = _list_fields(schema)
+    values: dict[str, Any] = {}
+    for name, value in pairs:
+        if name in lists:
+            values.setdefault(name, []).append(value)
+        elif values.setdefault(name, value) != value:
+            raise Invalid(f"`{name}` is given twice. Give it once.")
+    try:
+        return msgspec.convert(values, schema, strict=False)
+    except msgspec.ValidationError as error:
+        raise _invalid(error, schema, "Options go in the query, or in form fields before the first file.") from None
+
+
+@cache
+def _list_fields(schema: type[Struct]) -> set[str]:
+    return {name for name, hint in get_type_hints(schema).items() if get_origin(hint) is list}
+
+
+def _invalid(error: msgspec.ValidationError, schema: type[Struct], if_missing: str = "Add it.") -> Invalid:
+    if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", str(error), re.DOTALL):
+        fields = schema.__struct_encode_fields__
+        likely = get_close_matches(unknown[1][:100], fields, 1)
+        cure = f"Did you mean `{likely[0]}`?" if likely else f"The fields are: {', '.join(fields) or 'none'}."
+        return Invalid(f"Unknown field `{unknown[1]}`. {cure}", "unknown_field")
+    if missing := re.fullmatch(r"Object missing required field (.*)", str(error)):
+        return Invalid(f"The field {missing[1]} is required. {if_missing}", "missing_field")
+    if choice := re.fullmatch(r"Invalid enum value .* - at `\$\.(\w+)`", str(error), re.DOTALL):
+        return Invalid(f"{error}. Choose from: {', '.join(_choices(get_type_hints(schema)[choice[1]]))}.")
+    return Invalid(f"{error}.")
+
+
+def _choices(hint: object) -> list[str]:
+    """The values of a Literal, which may be optional."""
+    return [hint] if isinstance(hint, str) else [value for part in get_args(hint) for value in _choices(part)]

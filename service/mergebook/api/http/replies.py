@@ -1,0 +1,60 @@
+"""What a view answers with. Lighter than a Flask response, which costs more than encoding a short text."""
+
+from collections.abc import Iterator, Sequence
+from http import HTTPStatus
+from typing import NamedTuple
+
+import msgspec
+import orjson
+
+from mergebook.api.schemas.common import ProblemDetails
+from mergebook.errors import Problem
+
+JSON = "application/json"
+JSONL = "application/x-ndjson"
+BINARY = "application/octet-stream"
+TEXT = "text/plain"
+MULTIPART = "multipart/form-data"
+PROBLEM = "application/problem+json"
+
+BLOCK_BYTES = 2 << 20
+
+_RETRY_AFTER = [("Retry-After", "5")]
+_PROBLEM_HEADERS = {401: [("WWW-Authenticate", "Bearer")], 429: _RETRY_AFTER, 503: _RETRY_AFTER}
+# An error may quote the request, and must not grow with it.
+_MAX_DETAIL = 2000
+
+
+class Reply(NamedTuple):
+    body: bytes
+    media_type: str = JSON
+    status: int = 200
+    headers: Sequence[tuple[str, str]] = ()
+    rest: Sequence[bytes | memoryview] = ()  # More of the body, too large to be worth joining.
+
+    @property
+    def size(self) -> int:
+        return len(self.body) + sum(map(len, self.rest))
+
+    def blocks(self) -> Iterator[bytes]:
+        yield self.body
+        for part in self.rest:
+            yield from (bytes(part[start : start + BLOCK_BYTES]) for start in range(0, len(part), BLOCK_BYTES))
+
+
+NO_CONTENT = Reply(b"", status=204)
+
+
+def json_reply(value: object, status: int = 200, headers: Sequence[tuple[str, str]] = ()) -> Reply:
+    """A dict may hold numpy arrays, which are written with no Python list between."""
+    body = orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY) if type(value) is dict else msgspec.json.encode(value)
+    return Reply(body, JSON, status, headers)
+
+
+def problem_reply(problem: Problem, headers: Sequence[tuple[str, str]] = ()) -> Reply:
+    detail = problem.detail.encode(errors="backslashreplace").decode()
+    if len(detail) > _MAX_DETAIL:
+        detail = f"{detail[: _MAX_DETAIL // 2]} … {detail[-_MAX_DETAIL // 2 :]}"
+    details = ProblemDetails(problem.status, HTTPStatus(problem.status).phrase, problem.code, detail)
+    standard = _PROBLEM_HEADERS.get(problem.status, [])
+    return Reply(msgspec.json.encode(details), PROBLEM, problem.status, [*standard, *headers])

@@ -1,0 +1,155 @@
+"""Request ids, request logs and metrics. A request only leaves a note; a background thread does the rest in bulk."""
+
+import itertools
+import re
+import secrets
+import threading
+import time
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import Any, get_args
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
+
+from msgspec import Struct
+
+from mergebook.errors import Unavailable
+from mergebook.registry import TRUSTED_SECONDS, Registry
+from mergebook.store.records import Caller, JobState
+from mergebook.telemetry import logs
+from mergebook.telemetry.metrics import Exposition, Series, SharedTotals, latency_counts
+
+_ROUND_SECONDS = TRUSTED_SECONDS / 3
+_MAX_NOTES = 20_000  # Beyond this the thread is behind or absent, and a request does its work.
+_METHODS = {"GET", "HEAD", "POST", "PUT", "DELETE", "OPTIONS", "PATCH"}
+_PROBES = {"/healthz", "/readyz", "/metrics"}
+_GIVEN_ID = re.compile(r"(?!mb_)[\w-]{8,64}", re.ASCII)
+
+
+class _Note(Struct, gc=False):
+    request_id: str
+    ended_at: float
+    seconds: float
+    route: str
+    method: str
+    status: str
+    tokens: int
+    caller: Caller | None
+    model: str | None
+
+
+class Monitor:
+    MEDIA_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
+        self._totals = SharedTotals()
+        self._notes: deque[_Note] = deque()
+        self._flushing = threading.Lock()
+        self._ids = _fresh_ids()
+
+    def wrap(self, app: WSGIApplication) -> WSGIApplication:
+        """The app says what it did in the `mergebook.*` entries of the environ."""
+        notes, clock = self._notes, time.perf_counter
+
+        def monitored(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+            started, status, get = clock(), "500", environ.get
+            request_id = get("HTTP_X_REQUEST_ID")
+            if request_id is None or not _GIVEN_ID.fullmatch(request_id):
+                request_id = f"{next(self._ids):024x}"
+            environ["mergebook.request_id"] = request_id
+
+            def respond(status_line: str, headers: list[tuple[str, str]], exc_info: Any = None) -> Any:
+                nonlocal status
+                status = status_line[:3]
+                return start_response(status_line, [*headers, ("X-Request-Id", request_id)], exc_info)
+
+            try:
+                return app(environ, respond)
+            finally:
+                method = environ["REQUEST_METHOD"]
+                notes.append(
+                    _Note(
+                        request_id,
+                        time.time(),
+                        clock() - started,
+                        get("mergebook.route", "unmatched"),
+                        method if method in _METHODS else "other",
+                        status,
+                        get("mergebook.tokens", 0),
+                        get("mergebook.caller"),
+                        get("mergebook.model"),
+                    )
+                )
+                if len(notes) > _MAX_NOTES:
+                    self.flush()
+
+        return monitored
+
+    def start(self) -> None:
+        """Call in each worker, after the fork."""
+        self._ids = _fresh_ids()
+        # Two threads, so that a database that hangs does not hold the logs up.
+        for chore in (self.flush, self._registry.refresh):
+            threading.Thread(target=_repeat, args=(chore,), daemon=True).start()
+
+    def flush(self) -> None:
+        tokenizers = self._registry.tokenizers
+        with self._flushing:
+            notes = [self._notes.popleft() for _ in range(len(self._notes))]
+            tokenizers.keep_to_budget()
+            counts = _count(notes) | {(name,): count for name, count in tokenizers.take_counts().items()}
+            gauges = {"workers": 1, "loaded_models": len(tokenizers), "loaded_bytes": int(tokenizers.nbytes)}
+            self._totals.add(counts, {(name,): value for name, value in gauges.items()})
+            logged = (note for note in notes if note.route not in _PROBES or note.status != "200")
+            logs.info_in_bulk("request", map(_log_entry, logged))
+
+    def render(self) -> bytes:
+        self.flush()
+        values = self._totals.read()
+        with suppress(Unavailable):
+            jobs = self._registry.store.jobs.count_by_state()
+            values |= {("jobs", state): jobs.get(state, 0) for state in get_args(JobState)}
+            values["database_up",] = 1
+        return Exposition(values).text()
+
+
+def _fresh_ids() -> "itertools.count[int]":
+    return itertools.count(secrets.randbits(95))
+
+
+def _repeat(chore: Callable[[], object]) -> None:
+    while True:
+        try:
+            chore()
+        except Unavailable:
+            time.sleep(1)  # The store has logged it.
+        except Exception as error:
+            logs.failure("upkeep_failed", error)
+        time.sleep(_ROUND_SECONDS)
+
+
+def _count(notes: list[_Note]) -> dict[Series, float]:
+    counts: dict[Series, float] = defaultdict(float)
+    durations = defaultdict(list)
+    for note in notes:
+        counts["requests", note.route, note.method, note.status] += 1
+        durations[note.route].append(note.seconds)
+        if note.tokens:
+            counts["tokens", note.route] += int(note.tokens)
+    for route, seconds in durations.items():
+        counts |= latency_counts(route, seconds)
+    return counts
+
+
+def _log_entry(note: _Note) -> tuple[float, dict[str, object]]:
+    return note.ended_at, {
+        "request_id": note.request_id,
+        "method": note.method,
+        "route": note.route,
+        "status": int(note.status),
+        "microseconds": int(note.seconds * 1e6),
+        "caller": note.caller and note.caller.name,
+        "model": note.model,
+        "tokens": int(note.tokens),
+    }

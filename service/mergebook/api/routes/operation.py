@@ -1,0 +1,84 @@
+"""Routes for probes, metrics, the API description and the web page."""
+
+import mimetypes
+from collections.abc import Callable
+from functools import cache
+from importlib.resources import files
+from typing import Literal
+
+from flask import Blueprint
+from msgspec import Struct
+
+from mergebook.api.http.call import Call
+from mergebook.api.http.replies import JSON, TEXT, Reply, json_reply
+from mergebook.api.http.routing import Access, route
+from mergebook.errors import NotFound
+
+_PAGE_HEADERS = [
+    (
+        "Content-Security-Policy",
+        "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; frame-ancestors 'none'",
+    ),
+    ("X-Content-Type-Options", "nosniff"),
+    ("Cache-Control", "no-cache"),
+]
+
+blueprint = Blueprint("operation", __name__)
+
+
+class Health(Struct):
+    status: Literal["ok"]
+
+
+@route(blueprint, "GET", "/healthz", access=Access.PUBLIC, returns=Health)
+def health(call: Call) -> Health:
+    """Say that the process is alive."""
+    return Health("ok")
+
+
+@route(blueprint, "GET", "/readyz", access=Access.PUBLIC, returns=Health)
+def readiness(call: Call) -> Health:
+    """Say that the database answers; 503 if it does not."""
+    call.store.database.ping()
+    return Health("ok")
+
+
+@route(blueprint, "GET", "/metrics", access=Access.ANY_KEY, returns=TEXT)
+def metrics(call: Call) -> Reply:
+    """Give the metrics of all workers, for Prometheus."""
+    return Reply(call.services.monitor.render(), call.services.monitor.MEDIA_TYPE)
+
+
+@route(blueprint, "GET", "/", access=Access.PUBLIC, returns="text/html")
+def web_page(call: Call) -> Reply:
+    """Show the web page."""
+    return static_file(call, "index.html")
+
+
+@route(blueprint, "GET", "/docs", access=Access.PUBLIC, returns="text/html")
+def docs_page(call: Call) -> Reply:
+    """Show this description as a page."""
+    return static_file(call, "docs.html")
+
+
+@route(blueprint, "GET", "/static/<file>", access=Access.PUBLIC, returns="*/*")
+def static_file(call: Call, file: str) -> Reply:
+    """Give one of the web page's files."""
+    # Looked up in the folder's listing, so that no name can lead out of it.
+    found = next((entry for entry in files("mergebook.web").joinpath("static").iterdir() if entry.name == file), None)
+    if found is None:
+        raise NotFound("The web page has no such file.")
+    media_type = mimetypes.guess_type(file)[0] or TEXT
+    return Reply(found.read_bytes(), f"{media_type}; charset=utf-8", headers=_PAGE_HEADERS)
+
+
+def description_blueprint(describe: Callable[[], object]) -> Blueprint:
+    """Made for each application, since it describes that application's routes."""
+    description, reply = Blueprint("description", __name__), cache(lambda: json_reply(describe()))
+
+    @route(description, "GET", "/openapi.json", access=Access.PUBLIC, returns=JSON)
+    def openapi(call: Call) -> Reply:
+        """Describe this API in OpenAPI 3.1."""
+        return reply()
+
+    return description

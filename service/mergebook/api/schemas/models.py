@@ -1,0 +1,97 @@
+"""Requests and answers of the routes that keep and inspect models."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from mergebook.api.schemas.common import MAX_INT, Description, ModelName, Page, Request
+from mergebook.formats import ExportFormat, ImportFormat
+from mergebook.tokenizer.split.patterns import MAX_PATTERN_CHARS, PatternName
+from mergebook.tokenizer.table import MAX_VOCAB_SIZE
+
+MAX_MERGES_PAGE = 100_000
+# A page that spells its tokens out is far larger than one of ids.
+MAX_READABLE_PAGE = 1000
+MAX_SHARED_TEAMS = 1000
+
+
+class Search(Page, kw_only=True):
+    q: Annotated[str, Meta(max_length=4096, description="The text to look for.")] = ""
+
+
+class AliasRequest(Request, kw_only=True):
+    version: Annotated[int, Meta(ge=1, le=MAX_INT)]
+    expect: (
+        Annotated[int, Meta(ge=0, le=MAX_INT, description="Only if the alias points here now; 0 if it is new.")] | None
+    ) = None
+
+
+class SharingRequest(Request, kw_only=True):
+    teams: Annotated[list[str], Meta(max_length=MAX_SHARED_TEAMS, description="Teams that may read; `*` for all.")]
+
+
+class ShrinkRequest(Request, kw_only=True):
+    vocab_size: Annotated[int, Meta(ge=1, le=MAX_VOCAB_SIZE)]
+    name: Annotated[ModelName | None, Meta(description="Where to store the result; the same name if left out.")] = None
+    description: Description = ""
+
+
+class ImportOptions(Request, kw_only=True):
+    name: ModelName
+    format: Annotated[ImportFormat | None, Meta(description="Told from the file if left out.")] = None
+    pattern: Annotated[PatternName | None, Meta(description="For a rank file: a stock split pattern.")] = None
+    regex: (
+        Annotated[str, Meta(max_length=MAX_PATTERN_CHARS, description="For a rank file: a custom split pattern.")]
+        | None
+    ) = None
+    special_tokens: Annotated[str | None, Meta(description="For a rank file: a JSON object, from text to id.")] = None
+    description: Description = ""
+
+
+class ExportQuery(Request, kw_only=True):
+    format: ExportFormat = "mergebook"
+
+
+class MergesQuery(Search, kw_only=True):
+    limit: Annotated[int, Meta(ge=1, le=MAX_MERGES_PAGE)] = 1000
+    tokens: Annotated[bool, Meta(description=f"Add readable forms; `limit` is then at most {MAX_READABLE_PAGE}.")] = (
+        False
+    )
+
+
+class Merge(Struct, omit_defaults=True):
+    left: int
+    right: int
+    id: int
+    count: Annotated[int | None, Meta(description="The pair's count when it was merged, if it was trained here.")]
+    left_token: str | None = None
+    right_token: str | None = None
+
+
+class MergePage(Struct):
+    model_id: str
+    total: int
+    merges: list[Merge]
+
+
+class Token(Struct):
+    id: int
+    token: Annotated[str, Meta(description="The readable form.")]
+    bytes: Annotated[str, Meta(description="Base64.")]
+    special: bool
+
+
+class TokenPage(Struct):
+    model_id: str
+    total: int
+    tokens: list[Token]
+
+
+class CurvePoint(Struct):
+    vocab_size: int
+    bytes_per_token: float
+
+
+class Curve(Struct):
+    model_id: str
+    points: list[CurvePoint]

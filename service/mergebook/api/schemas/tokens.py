@@ -1,0 +1,155 @@
+"""Requests and answers of the routes that turn text into tokens and back."""
+
+from typing import Annotated, Literal
+
+from msgspec import UNSET, Meta, Raw, Struct
+
+from mergebook.api.schemas.common import MAX_INT, ModelId, Request, TextField
+from mergebook.tokenizer.pipeline import Special
+
+MAX_BATCH = 1_000_000
+MAX_COMPARED_MODELS = 16
+MAX_COMPARED_IDS = 1 << 22
+MAX_SAMPLES = 100
+# An answer may give offsets or a readable form for this many tokens.
+MAX_DESCRIBED_TOKENS = 1 << 24
+# Readable forms may spell this many bytes for each character of the texts, beyond FREE_DECODED_BYTES.
+MAX_BYTES_PER_CHAR = 16
+# With an overlap, the chunks may total this many times the text, and this many characters more.
+MAX_CHUNK_GROWTH = 16
+FREE_CHUNK_CHARS = 1 << 20
+# Ids may spell this many bytes each, and this many bytes more.
+MAX_BYTES_PER_ID = 256
+FREE_DECODED_BYTES = 16 << 20
+
+_IDS = {"type": "array", "items": {"type": "integer", "minimum": 0, "maximum": MAX_INT}}
+_SPANS = {"type": "array", "items": _IDS}
+_STRINGS = {"type": "array", "items": {"type": "string"}}
+
+
+def _one_or_many(schema: object, description: str) -> Meta:
+    """msgspec has no union of two kinds of list, so the schema is given apart from the type."""
+    many = {"type": "array", "items": schema}
+    return Meta(description=description, extra_json_schema={"anyOf": [schema, many]})
+
+
+MaxTokens = Annotated[int, Meta(ge=1, le=MAX_INT, description="A slice, encoded alone, has at most this many ids.")]
+
+
+class CountOptions(Request, kw_only=True):
+    model_id: ModelId
+    special: Annotated[Special, Meta(description="What a special token's spelling in the input means.")] = "text"
+    add_template: Annotated[bool, Meta(description="Add an imported model's BOS and EOS ids.")] = False
+
+
+class CountRequest(CountOptions, kw_only=True):
+    text: Annotated[str | None, Meta(description="One text. Give this or `texts`.", examples=["Hello"])] = None
+    texts: Annotated[list[str] | None, Meta(description=f"Up to {MAX_BATCH} texts, each encoded alone.")] = None
+
+
+class CountQuery(CountOptions, kw_only=True):
+    text_field: TextField = "text"
+    first_line: Annotated[int, Meta(ge=1, le=2**53, description="The number of the first JSONL line, for errors.")] = 1
+
+
+Offsets = Annotated[Literal["bytes", "chars", "utf16"] | None, Meta(description="Add each token's span, in this unit.")]
+Tokens = Annotated[bool, Meta(description="Add each token's readable form.")]
+
+
+class EncodeRequest(CountRequest, kw_only=True):
+    offsets: Offsets = None
+    tokens: Tokens = False
+
+
+class EncodeQuery(CountQuery, kw_only=True):
+    offsets: Offsets = None
+    tokens: Tokens = False
+
+
+class Counted(Struct, kw_only=True):
+    """`count` answers `text`, and `counts` answers `texts`."""
+
+    model_id: str
+    count: int | None = None
+    counts: list[int] | None = None
+
+
+class Encoded(Counted, kw_only=True):
+    """For `texts`, `ids`, `offsets` and `tokens` hold a list for each text."""
+
+    ids: Annotated[Raw, _one_or_many(_IDS, "Token ids.")]
+    offsets: Annotated[object, _one_or_many(_SPANS, "Half-open spans into the text as sent.")] = UNSET
+    tokens: Annotated[object, _one_or_many(_STRINGS, "Readable forms. A byte that is no character reads `\\xNN`.")] = (
+        UNSET
+    )
+
+
+class DecodeOptions(Request, kw_only=True):
+    model_id: ModelId
+    skip_special: Annotated[bool, Meta(description="Leave special tokens out.")] = False
+    errors: Annotated[
+        Literal["replace", "strict", "base64"], Meta(description="What to do about bytes that are not UTF-8.")
+    ] = "replace"
+
+
+class DecodeRequest(DecodeOptions, kw_only=True):
+    ids: Annotated[Raw, _one_or_many(_IDS, "A list of ids, or a list of such lists.")]
+
+
+class Decoded(Struct, kw_only=True, omit_defaults=True):
+    model_id: str
+    text: str | None = None
+    texts: list[str] | None = None
+    bytes: Annotated[str | list[str] | None, Meta(description="Base64, in place of the text.")] = None
+    lossy: Annotated[bool, Meta(description="Some bytes were replaced by U+FFFD.")] = False
+
+
+class TruncateRequest(Request, kw_only=True):
+    model_id: ModelId
+    text: str
+    max_tokens: MaxTokens
+    keep: Annotated[Literal["start", "end"], Meta(description="Which end of the text to keep.")] = "start"
+
+
+class Truncated(Struct):
+    model_id: str
+    text: str
+    count: int
+    truncated: bool
+
+
+class ChunkRequest(Request, kw_only=True):
+    model_id: ModelId
+    text: str
+    max_tokens: MaxTokens
+    overlap: Annotated[int, Meta(ge=0, le=MAX_INT, description="How many tokens neighbours share at most.")] = 0
+
+
+class CompareRequest(Request, kw_only=True):
+    model_ids: Annotated[list[ModelId], Meta(min_length=1, max_length=MAX_COMPARED_MODELS)]
+    samples: Annotated[
+        dict[Annotated[str, Meta(max_length=200)], str], Meta(max_length=MAX_SAMPLES, description="Texts, by label.")
+    ] = {}  # noqa: RUF012 (msgspec copies it)
+
+
+class SampleCost(Struct):
+    tokens: int
+    bytes_per_token: float
+
+
+class ModelCosts(Struct):
+    model_id: str
+    vocab_size: int
+    samples: dict[str, SampleCost]
+
+
+class ModelPair(Struct):
+    model_ids: list[str]
+    shared_tokens: Annotated[int, Meta(description="Tokens that both models have.")]
+    same_ids: Annotated[int, Meta(description="Ids that mean the same bytes in both.")]
+    compatible: Annotated[bool, Meta(description="Every id of one of the two means the same in the other.")]
+
+
+class Comparison(Struct):
+    models: list[ModelCosts]
+    pairs: list[ModelPair]

@@ -1,0 +1,37 @@
+"""Requests of the routes that train."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from mergebook.api.schemas.common import Description, ModelId, ModelName, Page, TextField
+from mergebook.training.options import TrainOptions
+
+
+class TrainOrder(TrainOptions, kw_only=True):
+    """Everything about a training but its corpus."""
+
+    name: ModelName
+    base: Annotated[ModelId | None, Meta(description="A model to extend. Its ids keep their meaning.")] = None
+    description: Description = ""
+    wait: Annotated[bool, Meta(description="`false` answers 202 as soon as the upload is stored.")] = True
+
+
+class TrainRequest(TrainOrder, kw_only=True):
+    text: Annotated[str | None, Meta(description="One document. Give this or `texts`.", examples=["aaabdaaabac"])] = (
+        None
+    )
+    texts: Annotated[list[str] | None, Meta(description="Documents. No merge crosses one.")] = None
+
+
+class TrainQuery(TrainOrder, kw_only=True):
+    text_field: TextField = "text"
+    charset: Annotated[str | None, Meta(description="Of text that names none in its Content-Type; else UTF-8.")] = None
+
+
+class JobAccepted(Struct):
+    job_id: str
+
+
+class JobQuery(Page, kw_only=True):
+    state: Literal["queued", "running", "done", "failed", "cancelled"] | None = None

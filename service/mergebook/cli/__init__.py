@@ -1,0 +1,69 @@
+"""The `mergebook` command. A subcommand's module is imported only when it runs, so client commands start quickly."""
+
+import importlib
+from typing import Any
+
+import click
+
+from mergebook.cli.terminal import inert
+from mergebook.errors import Problem
+
+# name: (where it is defined, its line in --help)
+COMMANDS = {
+    "serve": ("serve:serve", "Run the HTTP service."),
+    "train": ("train:train", "Train a vocabulary on files, folders or standard input."),
+    "encode": ("tokens:encode", "Turn text into ids, or a JSONL corpus into a flat token file."),
+    "decode": ("tokens:decode", "Turn ids back into text."),
+    "count": ("tokens:count", "Count the tokens in files or standard input."),
+    "models": ("models:models", "List models, or show one model or version."),
+    "import": ("transfer:import_", "Store an existing tokenizer file, ids unchanged."),
+    "export": ("transfer:export", "Download a model in another library's format."),
+    "alias": ("models:alias", "Point an alias, such as prod, at a version."),
+    "share": ("models:share", "Choose which teams may use a model."),
+    "keys": ("keys:keys", "List, create and revoke API keys."),
+    "tally": ("tally:tally", "Count a corpus where it lies, for training without an upload."),
+    "worker": ("worker:worker", "Run training jobs apart from the HTTP service."),
+    "backup": ("backup:backup", "Copy a live SQLite registry."),
+}
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module, attribute = COMMANDS[cmd_name][0].split(":")
+        command: click.Command = getattr(importlib.import_module(f"mergebook.cli.{module}"), attribute)
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except Problem as problem:
+            raise click.ClickException(inert(problem.detail, keep="\n")) from None
+        except BrokenPipeError:
+            raise  # click ends quietly when a reader such as `head` has had enough.
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            raise click.ClickException(inert(f"{place}{error.strerror or error}")) from None
+
+
+@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="mergebook")
+def main() -> None:
+    """Train, store and serve BPE tokenizers.
+
+    Client commands talk to the server at $MERGEBOOK_URL (http://127.0.0.1:8000), with the key in $MERGEBOOK_KEY.
+
+    \b
+    Examples:
+      mergebook serve
+      mergebook train docs corpus/ --vocab-size 32768
+      echo 'Hello, world' | mergebook encode docs | mergebook decode docs
+    """

@@ -1,0 +1,3 @@
+from mergebook.cli import main
+
+main(prog_name="mergebook")

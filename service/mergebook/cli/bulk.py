@@ -1,0 +1,102 @@
+"""JSONL corpora of any size. Blocks of whole lines go to the server unparsed, several at a time."""
+
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from mergebook.cli.client import Answer, Client
+from mergebook.cli.files import naming, open_input, total_size
+from mergebook.cli.terminal import progress_bars
+from mergebook.errors import Invalid, TooLarge
+from mergebook.training.corpus.compression import expand
+
+BLOCK_BYTES = 2 << 20
+MAX_LINE_BYTES = 1 << 30
+# Enough to keep the server's workers busy while answers are written.
+IN_FLIGHT = 4
+END_OF_TEXT = ("<|endoftext|>", "<|end_of_text|>", "</s>", "<eos>")
+
+
+def end_of_text_id(client: Client, record: dict[str, Any], choice: str | None) -> int | None:
+    specials: dict[str, int] = record["special_tokens"]
+    if choice in specials:
+        return specials[choice]
+    if choice == "none":
+        return None
+    if choice and choice.isascii() and choice.isdigit() and len(choice) <= 10:
+        client.call("POST", "/decode", {"model_id": record["model_id"], "ids": [int(choice)]})  # Refuses a stray id.
+        return int(choice)
+    if choice is None and (known := [specials[name] for name in END_OF_TEXT if name in specials]):
+        return known[0]
+    missing = f"special token {choice}" if choice else "end-of-text token that is known by name"
+    raise Invalid(f"{record['model_id']} has no {missing}. Give --eot one of its special tokens, an id, or `none`.")
+
+
+def write_tokens(
+    client: Client, paths: Sequence[Path], query: Mapping[str, object], output: BinaryIO, dtype: str, eot: int | None
+) -> tuple[int, int]:
+    """Returns the numbers of documents and of ids written."""
+    import numpy as np
+
+    documents = tokens = 0
+    for answer in _answers(client, "/encode", "application/octet-stream", paths, query):
+        counts, ids = np.split(np.frombuffer(answer.body, "<u4"), [int(answer.headers["X-Text-Count"])])
+        if eot is not None:
+            ids = np.insert(ids, np.cumsum(counts, dtype=np.int64), eot)
+        if ids.max(initial=0) > np.iinfo(dtype).max:
+            raise Invalid(f"Id {ids.max()} does not fit {dtype}. Give --dtype uint32.")
+        output.write(ids.astype(np.dtype(dtype).newbyteorder("<"), copy=False).data)
+        documents += len(counts)
+        tokens += len(ids)
+    if not documents:
+        raise Invalid("The input holds no documents, so nothing was written.")
+    return documents, tokens
+
+
+def count_tokens(client: Client, path: Path, query: Mapping[str, object]) -> int:
+    answers = _answers(client, "/count", "application/json", [path], query)
+    return sum(sum(client.parse(answer)["counts"]) for answer in answers)
+
+
+def _answers(
+    client: Client, route: str, accept: str, paths: Sequence[Path], query: Mapping[str, object]
+) -> Iterator[Answer]:
+    """The server's answer for each block, in the order of the input."""
+    headers = {"Content-Type": "application/x-ndjson", "Accept": accept}
+
+    def send(path: Path, first_line: int, block: bytes) -> Answer:
+        with naming(path):
+            return client.send("POST", route, block, headers, {**query, "first_line": first_line})
+
+    pending: deque[Future[Answer]] = deque()
+    with ThreadPoolExecutor(IN_FLIGHT) as pool, progress_bars() as bars:
+        bar = bars.add_task("Encoding", total=total_size(paths))
+        done = 0
+        for path in paths:
+            with open_input(path) as stream:
+                for first_line, block in _blocks(path, stream):
+                    pending.append(pool.submit(send, path, first_line, block))
+                    if len(pending) > IN_FLIGHT:
+                        yield pending.popleft().result()
+                    if stream.seekable():
+                        bars.update(bar, completed=done + stream.tell())
+                done += stream.tell() if stream.seekable() else 0
+        while pending:
+            yield pending.popleft().result()
+
+
+def _blocks(path: Path, stream: BinaryIO) -> Iterator[tuple[int, bytes]]:
+    """Runs of whole lines, each with the number of its first line."""
+    first_line = 1
+    with naming(path):
+        lines = expand(stream, path.name)
+        while block := lines.read(BLOCK_BYTES):
+            rest = lines.readline(MAX_LINE_BYTES)
+            if len(rest) == MAX_LINE_BYTES:
+                raise TooLarge("A line is over 1 GiB long. JSONL has one document on each line.")
+            block += rest
+            if not block.isspace():
+                yield first_line, block
+            first_line += block.count(b"\n")

@@ -1,0 +1,63 @@
+"""`mergebook keys`: API keys, for the admin."""
+
+import click
+
+from mergebook.cli.client import Client, pass_client
+from mergebook.cli.terminal import json_option, note, print_json, print_table, say, when
+
+
+@click.group()
+def keys() -> None:
+    """List, create and revoke API keys. MERGEBOOK_KEY must be the admin key.
+
+    \b
+    Examples:
+      mergebook keys create search --role write --description 'nightly training'
+      mergebook keys list
+      mergebook keys revoke ID
+    """
+
+
+@keys.command("list")
+@json_option
+@pass_client
+def list_keys(client: Client, as_json: bool) -> None:
+    """List the keys, without their secrets."""
+    answer = client.call("GET", "/keys")
+    if as_json:
+        print_json(answer)
+        return
+    rows = [
+        [key["id"], key["team"], key["role"], when(key["created_at"]), when(key["revoked_at"]), key["description"]]
+        for key in answer["keys"]
+    ]
+    print_table(["ID", "TEAM", "ROLE", "CREATED", "REVOKED", "DESCRIPTION"], rows)
+
+
+@keys.command()
+@click.argument("team")
+@click.option("--role", type=click.Choice(["read", "write", "metrics"]), default="read", show_default=True)
+@click.option("--description", default="", help="What the key is for.")
+@json_option
+@pass_client
+def create(client: Client, as_json: bool, **fields: str) -> None:
+    """Make a key for TEAM and print it. It is shown only this once."""
+    was_open = client.call("GET", "/whoami")["open"]
+    made = client.call("POST", "/keys", fields)
+    if was_open:
+        note("The server now needs a key for every request. To manage keys, restart it with MERGEBOOK_ADMIN_KEY set.")
+    if as_json:
+        print_json(made)
+        return
+    say(made["key"])
+    note(f"This {made['role']} key for team {made['team']} has the id {made['id']}. It is not shown again.")
+
+
+@keys.command()
+@click.argument("key_id", metavar="ID")
+@json_option
+@pass_client
+def revoke(client: Client, key_id: str, as_json: bool) -> None:
+    """Revoke a key. It fails from the next request on."""
+    client.call("DELETE", f"/keys/{key_id}")
+    print_json({"id": key_id, "revoked": True}) if as_json else say(f"Revoked {key_id}.")

@@ -1,0 +1,31 @@
+"""`mergebook serve`"""
+
+import click
+
+from mergebook.server import kernel_cache
+from mergebook.settings import Settings
+from mergebook.telemetry import logs
+
+
+@click.command()
+@click.option("--host", help="The address to listen on. Any but loopback needs a key.  [default: 127.0.0.1]")
+@click.option("--port", type=click.IntRange(0, 65535), help="0 takes a free one.  [default: 8000]")
+@click.option("--workers", type=click.IntRange(1), help="Processes that answer requests.  [default: cores, up to 8]")
+@click.option("--trainers", type=click.IntRange(0), help="Trainings at once; 0 leaves them to `worker`.  [default: 1]")
+@click.option("--data-dir", type=click.Path(), help="Where the registry is kept.  [default: ~/.local/share/mergebook]")
+def serve(**options: object) -> None:
+    """Migrate the database, then answer requests and run training.
+
+    Every setting is also a MERGEBOOK_* variable; docs/operations.md lists them.
+
+    \b
+    Examples:
+      mergebook serve
+      MERGEBOOK_ADMIN_KEY=$(cat admin.key) mergebook serve --host 0.0.0.0 --workers 4
+    """
+    settings = Settings.from_env(**options)
+    logs.configure(settings.log_level)
+    kernel_cache.ensure_writable(settings)
+    from mergebook.server import master
+
+    master.serve(settings)

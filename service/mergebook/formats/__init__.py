@@ -1,0 +1,101 @@
+"""Vocabulary files: bytes to tables and back, with the same ids or not at all."""
+
+from collections.abc import Mapping
+from typing import Literal, NamedTuple, get_args
+
+from mergebook.errors import Invalid
+from mergebook.formats import mergebook, minbpe, sentencepiece, tiktoken
+from mergebook.formats.huggingface import reader, writer
+from mergebook.formats.huggingface.repository import hub_files, token_roles
+from mergebook.formats.huggingface.writer import token_names
+from mergebook.formats.parsing import damaged, text_of
+from mergebook.kernels.arrays import Longs
+from mergebook.tokenizer.prepare.preparer import normalized_spellings
+from mergebook.tokenizer.split.patterns import PatternName
+from mergebook.tokenizer.split.splitter import Splitter
+from mergebook.tokenizer.table import Table
+
+__all__ = [
+    "ExportFormat",
+    "Exported",
+    "ImportFormat",
+    "Imported",
+    "hub_files",
+    "read",
+    "token_names",
+    "token_roles",
+    "write",
+]
+
+ExportFormat = Literal["mergebook", "tiktoken", "huggingface", "minbpe"]
+ImportFormat = Literal[ExportFormat, "sentencepiece"]
+
+_TEXT, _JSON = "text/plain; charset=utf-8", "application/json"
+
+
+class Imported(NamedTuple):
+    table: Table
+    format: str
+    merge_counts: Longs | None = None
+
+
+class Exported(NamedTuple):
+    data: bytes
+    filename: str
+    media_type: str
+
+
+def read(
+    data: bytes,
+    format: str | None,
+    *,
+    pattern: PatternName | None = None,
+    regex: str | None = None,
+    special_tokens: Mapping[str, int] | None = None,
+) -> Imported:
+    """Without a `format`, the content decides. The keyword arguments complete a rank file."""
+    format = format or _recognize(data)
+    if format not in get_args(ImportFormat):
+        raise Invalid(f"`format` must be one of {', '.join(get_args(ImportFormat))}.")
+    if format != "tiktoken" and (pattern or regex or special_tokens):
+        raise Invalid(f"A {format} file is complete; `pattern`, `regex` and `special_tokens` are for rank files only.")
+    merge_counts = None
+    if format == "sentencepiece":
+        table = sentencepiece.read(data)
+    elif format == "tiktoken":
+        table = tiktoken.read(text_of(data), pattern, regex, special_tokens)
+    elif format == "huggingface":
+        table = reader.read(text_of(data))
+    elif format == "minbpe":
+        table = minbpe.read(text_of(data))
+    else:
+        table, merge_counts = mergebook.read(text_of(data))
+    # These raise now what would otherwise make a stored model unusable.
+    Splitter(table.pipeline.splits)
+    normalized_spellings(table.pipeline)
+    return Imported(table, format, merge_counts)
+
+
+def write(table: Table, format: str, merge_counts: Longs | None = None) -> Exported:
+    if format == "mergebook":
+        return Exported(mergebook.write(table, merge_counts), "tokenizer.mergebook.json", _JSON)
+    if format == "tiktoken":
+        return Exported(tiktoken.write(table), "tokenizer.tiktoken", _TEXT)
+    if format == "huggingface":
+        return Exported(writer.write(table), "tokenizer.json", _JSON)
+    if format == "minbpe":
+        return Exported(minbpe.write(table), "tokenizer.model", _TEXT)
+    raise Invalid(f"`format` must be one of {', '.join(get_args(ExportFormat))}.")
+
+
+def _recognize(data: bytes) -> ImportFormat:
+    if sentencepiece.recognizes(data):
+        return "sentencepiece"
+    text = text_of(data).lstrip()
+    if text.startswith("{"):
+        return "mergebook" if mergebook.recognizes(text) else "huggingface"
+    if text.startswith("minbpe "):
+        return "minbpe"
+    if text.startswith("version https://git-lfs"):
+        raise damaged("The file is a Git LFS pointer, not the vocabulary. Run `git lfs pull`.")
+    return "tiktoken"

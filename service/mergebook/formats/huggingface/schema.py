@@ -1,0 +1,199 @@
+"""The parts of tokenizer.json that we can reproduce. Any other `type` fails to parse, and the error names it."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct, field
+
+from mergebook.tokenizer.pipeline import MAX_TEMPLATE_IDS
+from mergebook.tokenizer.table import MAX_MERGES, MAX_VOCAB_SIZE
+
+Id = Annotated[int, Meta(ge=0, lt=MAX_VOCAB_SIZE)]
+PrependScheme = Literal["always", "first", "never"]
+
+
+class Part(Struct, tag=True, frozen=True):
+    pass
+
+
+class Expression(Struct, frozen=True):
+    pattern: str
+    syntax: Literal["fancy_regex", "oniguruma"] = "fancy_regex"
+
+
+class Pattern(Struct, frozen=True, omit_defaults=True, rename="pascal"):
+    string: str | None = None
+    regex: str | Expression | None = None
+
+
+class NFC(Part, frozen=True): ...
+
+
+class NFD(Part, frozen=True): ...
+
+
+class NFKC(Part, frozen=True): ...
+
+
+class NFKD(Part, frozen=True): ...
+
+
+class Lowercase(Part, frozen=True): ...
+
+
+class Prepend(Part, frozen=True):
+    prepend: str
+
+
+class Replace(Part, frozen=True):
+    pattern: Pattern
+    content: str
+
+
+class Normalizers(Part, tag="Sequence", frozen=True):
+    parts: "tuple[Normalizer, ...]" = field(name="normalizers")
+
+
+class ByteLevel(Part, frozen=True):
+    add_prefix_space: bool = True
+    trim_offsets: bool = False
+    use_regex: bool = True
+
+
+class Digits(Part, frozen=True):
+    individual_digits: bool = False
+
+
+class Split(Part, frozen=True):
+    pattern: Pattern
+    behavior: str = "Isolated"
+    invert: bool = False
+
+
+class Metaspace(Part, frozen=True, omit_defaults=True):
+    replacement: str
+    prepend_scheme: PrependScheme | None = None
+    split: bool = True
+    add_prefix_space: bool = True  # What older files have in place of `prepend_scheme`.
+
+
+class PreTokenizers(Part, tag="Sequence", frozen=True):
+    parts: "tuple[PreTokenizer, ...]" = field(name="pretokenizers")
+
+
+class PrefixSpace(Part, frozen=True): ...
+
+
+class PieceMetaspace(Part, tag="Metaspace", frozen=True):
+    replacement: str
+    prepend: PrependScheme = "always"
+    whitespace_match: str = "only_space"
+
+
+class Named(Struct):
+    id: str
+    type_id: int = 0
+
+
+class TemplateItem(Struct, omit_defaults=True):
+    special_token: Named | None = field(name="SpecialToken", default=None)
+    sequence: Named | None = field(name="Sequence", default=None)
+    # Version 2.0
+    ids: tuple[Id, ...] = ()
+    seq: str | None = None
+
+
+class TemplateToken(Struct):
+    id: str
+    ids: Annotated[tuple[Id, ...], Meta(max_length=MAX_TEMPLATE_IDS)]
+    tokens: tuple[str, ...] = ()
+
+
+class TemplateProcessing(Part, frozen=True):
+    single: tuple[TemplateItem, ...]
+    pair: tuple[TemplateItem, ...] = ()
+    special_tokens: dict[str, TemplateToken] = {}
+
+
+class BertProcessing(Part, frozen=True):
+    cls: tuple[str, Id]
+    sep: tuple[str, Id]
+
+
+class RobertaProcessing(BertProcessing, frozen=True): ...
+
+
+class Processors(Part, tag="Sequence", frozen=True):
+    parts: "tuple[Processor, ...]" = field(name="processors")
+
+
+class ByteFallback(Part, frozen=True): ...
+
+
+class Fuse(Part, frozen=True): ...
+
+
+class Strip(Part, frozen=True):
+    content: str
+    start: int
+    stop: int
+
+
+class Decoders(Part, tag="Sequence", frozen=True):
+    parts: "tuple[Decoder, ...]" = field(name="decoders")
+
+
+Normalizer = NFC | NFD | NFKC | NFKD | Lowercase | Prepend | Replace | Normalizers
+PreTokenizer = ByteLevel | Digits | Split | Metaspace | PreTokenizers
+Processor = ByteLevel | TemplateProcessing | BertProcessing | RobertaProcessing | Processors
+Decoder = ByteLevel | Metaspace | Replace | ByteFallback | Fuse | Strip | Decoders
+
+
+class Added(Struct):
+    id: Id
+    content: Annotated[str, Meta(min_length=1)]
+    single_word: bool = False
+    lstrip: bool = False
+    rstrip: bool = False
+    normalized: bool = False
+    special: bool = False
+
+
+class Model(Struct, kw_only=True, omit_defaults=True):
+    type: str | None = None
+    dropout: float | None = None
+    continuing_subword_prefix: str | None = None
+    end_of_word_suffix: str | None = None
+    byte_fallback: bool = False
+    ignore_merges: bool = False
+    byte_level: bool = False  # Version 2.0
+    vocab: Annotated[dict[str, Id], Meta(max_length=MAX_VOCAB_SIZE)]
+    merges: Annotated[list[str | tuple[str, str]], Meta(max_length=MAX_MERGES)]
+
+
+class File(Struct, kw_only=True, omit_defaults=True):
+    version: Literal["1.0", "2.0"] | None = None
+    added_tokens: list[Added] | None = None
+    normalizer: Normalizer | None = None
+    piece_normalizer: PrefixSpace | PieceMetaspace | None = None  # Version 2.0
+    pre_tokenizer: PreTokenizer | None = None
+    post_processor: Processor | None = None
+    decoder: Decoder | None = None
+    model: Model
+
+
+class ModelKind(Struct):
+    """Older files name no type, so it is told from the fields that only one type has."""
+
+    type: str | None = None
+    max_input_chars_per_word: int | None = None
+    unk_id: int | None = None
+
+    @property
+    def name(self) -> str:
+        return self.type or (
+            "WordPiece" if self.max_input_chars_per_word else "BPE" if self.unk_id is None else "Unigram"
+        )
+
+
+class Outline(Struct):
+    model: ModelKind

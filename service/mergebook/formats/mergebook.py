@@ -1,0 +1,75 @@
+"""Our own format: a whole table as JSON, with the merge counts of a trained model."""
+
+from typing import Annotated, Literal
+
+import msgspec
+import numpy as np
+from msgspec import Meta, Struct
+
+from mergebook.formats.parsing import damaged, parse_json
+from mergebook.kernels.arrays import Longs
+from mergebook.kernels.layout import MISSING
+from mergebook.tokenizer.pipeline import Pipeline
+from mergebook.tokenizer.table import FORMAT_VERSION, MAX_MERGES, MAX_VOCAB_SIZE, UNICODE_VERSION, Table
+
+_Id = Annotated[int, Meta(ge=0, lt=MAX_VOCAB_SIZE)]
+_Rank = Annotated[int, Meta(ge=0, lt=MAX_MERGES)]
+_Count = Annotated[int, Meta(ge=0, le=np.iinfo(np.int64).max)]
+
+
+class _Header(Struct):
+    format: str | None = None
+    format_version: int | None = None
+    unicode_version: str | None = None
+
+
+class _File(Struct, forbid_unknown_fields=True):
+    format: Literal["mergebook"]
+    format_version: int
+    unicode_version: str
+    pipeline: Pipeline
+    tokens: Annotated[list[bytes], Meta(max_length=MAX_VOCAB_SIZE)]  # By id, in base64. An empty one is a gap.
+    byte_ids: list[_Id | None]
+    merges: Annotated[list[tuple[_Id, _Id, _Id, _Rank]], Meta(max_length=MAX_MERGES)]  # Left, right, result, rank.
+    merge_counts: list[_Count] | None = None
+
+
+def recognizes(text: str) -> bool:
+    return parse_json(text, _Header).format == "mergebook"
+
+
+def read(text: str) -> tuple[Table, Longs | None]:
+    header = parse_json(text, _Header)
+    versions = header.format_version, header.unicode_version
+    if header.format == "mergebook" and versions != (FORMAT_VERSION, UNICODE_VERSION):
+        raise damaged(
+            f"`$.format_version` and `$.unicode_version` must be {FORMAT_VERSION} and {UNICODE_VERSION}. "
+            "For a newer file, upgrade Mergebook."
+        )
+    file = parse_json(text, _File)
+    tokens = file.tokens
+    byte_ids = [MISSING if id_ is None else id_ for id_ in file.byte_ids]
+    table = Table.from_tokens(dict(enumerate(tokens)), file.merges, file.pipeline, byte_ids)
+    for index, (left, right, result, _) in enumerate(file.merges):
+        if max(left, right, result) >= len(tokens) or tokens[left] + tokens[right] != tokens[result]:
+            raise damaged(f"At `$.merges[{index}]`, tokens {left} and {right} do not spell token {result}.")
+    if file.merge_counts is None:
+        return table, None
+    if len(file.merge_counts) != len(file.merges):
+        raise damaged("`$.merge_counts` must have one count for each merge.")
+    return table, np.array(file.merge_counts, np.int64)
+
+
+def write(table: Table, merge_counts: Longs | None) -> bytes:
+    tokens = table.tokens()
+    file = _File(
+        format="mergebook",
+        format_version=FORMAT_VERSION,
+        unicode_version=UNICODE_VERSION,
+        pipeline=table.pipeline,
+        tokens=[tokens.get(id_, b"") for id_ in range(table.vocab_size)],
+        byte_ids=[None if id_ == MISSING else id_ for id_ in table.byte_ids.tolist()],
+        merges=table.merges.tolist(),
+        merge_counts=None if merge_counts is None else merge_counts.tolist(),
+    )
+    return msgspec.json.encode(file) + b"\n"

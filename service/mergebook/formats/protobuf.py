@@ -1,0 +1,70 @@
+"""Just enough of the Protocol Buffers wire format to read a SentencePiece model."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import TypeVar
+
+from mergebook.errors import Invalid
+from mergebook.formats.parsing import damaged
+
+Value = TypeVar("Value", int, bytes)
+
+_VARINT, _SIZED = 0, 2
+_FIXED_SIZES = {1: 8, 5: 4}
+
+
+class Message:
+    """Fields by number: an int for a varint, bytes for anything else. `path` names the message in errors."""
+
+    def __init__(self, data: bytes, path: str, max_fields: int) -> None:
+        self._path = path
+        try:
+            self._fields = list(islice(_fields(data), max_fields + 1))
+        except (IndexError, KeyError):
+            raise self._damaged("is damaged or cut short") from None
+        if len(self._fields) > max_fields:
+            raise self._damaged(f"has more than {max_fields} fields")
+        self._last = dict(self._fields)
+
+    def get(self, number: int, default: Value) -> Value:
+        value = self._last.get(number, default)
+        if not isinstance(value, type(default)):
+            raise self._damaged(f"has the wrong type in field {number}")
+        return value
+
+    def text(self, number: int, default: str = "") -> str:
+        try:
+            return self.get(number, default.encode()).decode()
+        except UnicodeDecodeError:
+            raise self._damaged("holds text that is not UTF-8") from None
+
+    def repeated(self, number: int) -> list[bytes]:
+        return [value for key, value in self._fields if key == number and isinstance(value, bytes)]
+
+    def _damaged(self, fault: str) -> Invalid:
+        return damaged(f"Read as SentencePiece, {self._path} {fault}.")
+
+
+def _fields(data: bytes) -> Iterator[tuple[int, int | bytes]]:
+    position = 0
+    while position < len(data):
+        key, position = _varint(data, position)
+        if key & 7 == _VARINT:
+            value, position = _varint(data, position)
+            yield key >> 3, value
+            continue
+        size, start = _varint(data, position) if key & 7 == _SIZED else (_FIXED_SIZES[key & 7], position)
+        position = start + size
+        if position > len(data):
+            raise IndexError
+        yield key >> 3, data[start:position]
+
+
+def _varint(data: bytes, position: int) -> tuple[int, int]:
+    value = 0
+    for shift in range(0, 70, 7):
+        byte = data[position]
+        value, position = value | (byte & 0x7F) << shift, position + 1
+        if byte < 0x80:
+            return value, position
+    raise IndexError

@@ -1,0 +1,39 @@
+"""What tiktoken and minbpe share: a byte-level model with one pattern, special tokens and nothing else."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from mergebook.formats.dialects import covers_all_text
+from mergebook.formats.parsing import inexact, quoted
+from mergebook.kernels.arrays import Ints
+from mergebook.tokenizer.models.ranked import merges_from_ranks
+from mergebook.tokenizer.table import Table
+
+
+def ordinary_tokens(table: Table) -> dict[int, bytes]:
+    added = {token.id for token in table.pipeline.added_tokens}
+    return {id_: token for id_, token in table.tokens().items() if id_ not in added}
+
+
+def merges_by_id(table: Table) -> Ints:
+    """The merges that tiktoken makes if each id is a rank."""
+    ranks = np.arange(table.vocab_size, dtype=np.int32)
+    ranks[[token.id for token in table.pipeline.added_tokens]] = -1
+    return merges_from_ranks(replace(table, merges=table.merges[:0]), ranks)
+
+
+def require_plain_pipeline(table: Table, format: str) -> None:
+    pipeline = table.pipeline
+    if pipeline.symbols != "bytes":
+        raise inexact(format, "it merges characters, not bytes")
+    if pipeline.rewrites:
+        raise inexact(format, "it normalizes text or adds a prefix space")
+    if len(pipeline.splits) > 1:
+        raise inexact(format, "it chains several split patterns")
+    if not all(map(covers_all_text, pipeline.splits)):
+        raise inexact(format, f"its pattern may leave text unmatched, which {format} drops")
+    merged = {*table.byte_ids.tolist(), *np.unique(table.merges[:, :3]).tolist()}
+    for token in pipeline.added_tokens:
+        if not token.special or token.lstrip or token.rstrip or token.single_word or token.id in merged:
+            raise inexact(format, f"its added token {quoted(token.text)} is more than a plain special token")

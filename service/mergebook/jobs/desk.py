@@ -1,0 +1,82 @@
+"""Takes training jobs in, and waits for them. A request that waits and one that does not run the same job."""
+
+import math
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import msgspec
+
+from mergebook.errors import Busy, Conflict, Problem, Unavailable
+from mergebook.jobs.order import Order
+from mergebook.registry import Registry
+from mergebook.store.records import Caller, JobRecord, ModelRecord
+from mergebook.training.options import TrainOptions
+from mergebook.training.tally import Tally
+
+# A trainer on this machine wakes a waiter at once. This is for one elsewhere.
+_POLL_SECONDS = 0.1
+_PROBLEMS = {problem.status: problem for problem in Problem.__subclasses__()}
+
+
+class Jobs:
+    def __init__(self, registry: Registry) -> None:
+        self._store = registry.store
+        self._uploads = threading.BoundedSemaphore(registry.settings.max_uploads)
+        self._wait_until = math.inf
+
+    @contextmanager
+    def admit(self, caller: Caller, name: str) -> Iterator[None]:
+        """Surrounds the reading of a corpus, so that a refusal comes before the upload and not after it."""
+        self._store.access.writable_name(caller, name)
+        self._store.jobs.require_room()
+        if not self._uploads.acquire(blocking=False):
+            raise Busy(
+                "Too many corpora are being uploaded. Retry when one has ended, or raise MERGEBOOK_MAX_UPLOADS.",
+                "too_many_trainings",
+            )
+        try:
+            yield
+        finally:
+            self._uploads.release()
+
+    def submit(
+        self,
+        caller: Caller,
+        name: str,
+        tally: Tally,
+        options: TrainOptions,
+        base: ModelRecord | None = None,
+        description: str = "",
+    ) -> JobRecord:
+        # `options` may be a whole request, whose text must not be stored.
+        bare = TrainOptions(**{field: getattr(options, field) for field in TrainOptions.__struct_fields__})
+        order = msgspec.json.encode(Order(bare, base, description))
+        return self._store.jobs.add(caller, name, order, tally.to_bytes())
+
+    def wait(self, caller: Caller, job_id: str) -> tuple[ModelRecord, bool]:
+        """The job's model, and whether it is a new version."""
+        try:
+            job = self._wait_for_end(caller, job_id)
+        except Unavailable as problem:
+            advice = f"The training itself is stored and goes on: follow it at /jobs/{job_id}."
+            raise Unavailable(f"{problem.detail} {advice}", problem.code) from None
+        if job.model_id:
+            return self._store.versions.find(caller, job.model_id), bool(job.new_version)
+        if job.error and job.error_status:
+            raise _PROBLEMS.get(job.error_status, Problem)(job.error, job.error_code)
+        raise Conflict(f"Job {job_id} was cancelled, and stored nothing.", "job_cancelled")
+
+    def stop_waiting(self, after_seconds: float) -> None:
+        self._wait_until = time.monotonic() + after_seconds
+
+    def _wait_for_end(self, caller: Caller, job_id: str) -> JobRecord:
+        signal = self._store.database.jobs_changed
+        while time.monotonic() < self._wait_until:
+            seen = signal.stamp()
+            job = self._store.jobs.get(caller, job_id)
+            if job.finished_at:
+                return job
+            signal.wait(seen, _POLL_SECONDS)
+        raise Unavailable("The server is stopping.", "stopping")

@@ -1,0 +1,1 @@
+"""Loops that work on ids: offsets, cuts, decoding and JSON."""

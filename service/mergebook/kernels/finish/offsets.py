@@ -1,0 +1,57 @@
+"""Where tokens lie in their text."""
+
+import numpy as np
+
+from mergebook.kernels.arrays import Bytes, Ints, Longs
+from mergebook.kernels.intrinsics import bytes_at_least, count_ones
+from mergebook.kernels.jit import allocating_kernel, inlined, kernel, signed, unsigned
+from mergebook.kernels.utf8 import character_start
+
+# For each 64 bytes: the units before them, and a bit for each byte that starts a character, or a second unit.
+BEFORE, FIRSTS, DOUBLES = range(3)
+
+
+@kernel
+def byte_spans(ids: Ints, id_ends: Ints, segment_ends: Ints, token_lengths: Ints, spans: Ints) -> None:
+    index = at = 0
+    for segment, id_end in enumerate(id_ends):
+        first = index
+        while index < id_end:
+            spans[unsigned(index), 0] = at
+            at += token_lengths[unsigned(ids[unsigned(index)])]
+            spans[unsigned(index), 1] = at
+            index += 1
+        at = signed(segment_ends[segment])
+        if index > first:
+            spans[index - 1, 1] = at  # An added token may have taken the whitespace around it.
+
+
+@allocating_kernel
+def count_characters(text: Bytes, spans: Ints, astral_units: int) -> None:
+    """Turn byte spans into character spans, in place, widening each to whole characters."""
+    index = np.empty((len(text) // 64 + 1, 3), np.int64)
+    last_block = np.zeros(64, np.uint8)
+    for at in range(len(text) & 63):
+        last_block[at] = text[(len(text) & -64) + at]
+    units = 0
+    for block in range(len(index)):
+        firsts, astrals = _masks(text, 64 * block) if block < len(index) - 1 else _masks(last_block, 0)
+        astrals *= astral_units - 1
+        index[block, BEFORE], index[block, FIRSTS], index[block, DOUBLES] = units, firsts, astrals
+        units += count_ones(firsts) + count_ones(astrals)
+    for span in range(len(spans)):
+        spans[span, 0] = _units_before(index, character_start(text, signed(spans[span, 0])))
+        spans[span, 1] = _units_before(index, spans[span, 1])
+
+
+@inlined
+def _masks(text: Bytes, at: int) -> tuple[int, int]:
+    """Which of 64 bytes start a character, and which start one of four bytes."""
+    return ~bytes_at_least(text, at, 0x80) | bytes_at_least(text, at, 0xC0), bytes_at_least(text, at, 0xF0)
+
+
+@inlined
+def _units_before(index: Longs, position: int) -> int:
+    block, earlier = unsigned(position >> 6), ~(-1 << (position & 63))
+    within = count_ones(index[block, FIRSTS] & earlier) + count_ones(index[block, DOUBLES] & earlier)
+    return signed(index[block, BEFORE] + within)

@@ -1,0 +1,1 @@
+"""Loops that turn a new piece into ids."""

@@ -1,0 +1,96 @@
+"""What a model says about symbols: which ones a text starts as, and what each pair merges into."""
+
+from typing import NamedTuple
+
+from mergebook.kernels.arrays import Bytes, Ints, Longs
+from mergebook.kernels.intrinsics import fold_multiply, least_of_8, prefetch
+from mergebook.kernels.jit import inlined, kernel, signed, subroutine, unsigned
+from mergebook.kernels.layout import LEFT, MISSING, RANK, RESULT, RIGHT
+from mergebook.kernels.utf8 import character_at, character_size, is_inside_character
+
+ID_BITS, INDEX_BITS = 21, 21
+EMPTY = (1 << 63) - 1
+NEVER = 1 << INDEX_BITS + 32  # The outcome of a pair that no merge joins is at least this.
+BUCKET = 8  # Entries that are searched together: one cache line.
+
+
+class Rules(NamedTuple):
+    pairs: Longs  # A hash table of left id, right id and merge index, packed.
+    # By merge index: rank << 32 | id. Empty where ids rise with rank, since the id can then stand for both.
+    outcomes: Longs
+    byte_ids: Ints
+    character_ids: Ints  # By code point; empty for a byte-level model.
+    joinable: Bytes  # For every two bytes, whether a token can lie across them.
+    seed: int
+
+
+@kernel
+def add_merges(rules: Rules, merges: Ints) -> None:
+    for index in range(len(merges)):
+        add_merge(rules, index, merges[index, LEFT], merges[index, RIGHT], merges[index, RESULT], merges[index, RANK])
+
+
+@inlined
+def add_merge(rules: Rules, index: int, left: int, right: int, result: int, rank: int) -> None:
+    key = _key(left, right)
+    slot = _bucket(rules, key)
+    while rules.pairs[slot] != EMPTY:
+        slot = slot + 1 & len(rules.pairs) - 1
+    if len(rules.outcomes):
+        rules.pairs[slot], rules.outcomes[index] = key | index, rank << 32 | result
+    else:
+        rules.pairs[slot] = key | result
+
+
+@inlined
+def _key(left: int, right: int) -> int:
+    return (left << ID_BITS | right) << INDEX_BITS
+
+
+@inlined
+def _bucket(rules: Rules, key: int) -> int:
+    return fold_multiply(key, rules.seed) & len(rules.pairs) - BUCKET
+
+
+@inlined
+def prefetch_outcome(rules: Rules, left: int, right: int) -> None:
+    prefetch(rules.pairs, _bucket(rules, _key(left, right)))
+
+
+@inlined
+def outcome_of(rules: Rules, left: int, right: int) -> int:
+    """Xor with the key leaves only the merge index of a matching entry, which is then the least in its bucket."""
+    key = _key(left, right)
+    bucket = _bucket(rules, key)
+    index = least_of_8(rules.pairs, bucket, key)
+    while rules.pairs[unsigned(bucket + BUCKET - 1)] != EMPTY and index >> INDEX_BITS:
+        bucket = (bucket + BUCKET) & len(rules.pairs) - 1
+        index = least_of_8(rules.pairs, bucket, key)
+    if len(rules.outcomes):
+        return signed(rules.outcomes[unsigned(min(index, len(rules.outcomes) - 1))])
+    index = min(index, NEVER >> 32)
+    return index << 32 | index
+
+
+@inlined
+def is_joinable(rules: Rules, text: Bytes, position: int) -> bool:
+    return bool(rules.joinable[unsigned(signed(text[unsigned(position - 1)]) << 8 | text[unsigned(position)])])
+
+
+@inlined
+def first_symbol(rules: Rules, text: Bytes, start: int, end: int) -> tuple[int, int]:
+    """Its id, and where the next one starts."""
+    if len(rules.character_ids):
+        id_, after = _character(rules.character_ids, text, start, end)
+        if id_ != MISSING:
+            return id_, after
+    return signed(rules.byte_ids[text[unsigned(start)]]), start + 1
+
+
+@subroutine
+def _character(ids: Ints, text: Bytes, start: int, end: int) -> tuple[int, int]:
+    """A vocabulary's tokens come this way too, and may be any bytes."""
+    if is_inside_character(text, start) or start + character_size(text[start]) > end:
+        return MISSING, start
+    point, after = character_at(text, start)
+    return signed(ids[point]) if point < len(ids) else MISSING, after

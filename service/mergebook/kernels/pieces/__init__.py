@@ -1,0 +1,1 @@
+"""Loops that every kind of model shares, from pieces to ids through the cache."""

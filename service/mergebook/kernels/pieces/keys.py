@@ -1,0 +1,62 @@
+"""Pieces as 16-byte keys, for the encoder's cache and the trainer's counts."""
+
+import numpy as np
+
+from mergebook.kernels.arrays import Bytes
+from mergebook.kernels.intrinsics import fold_multiply, load_word
+from mergebook.kernels.jit import inlined, signed, subroutine, unsigned
+
+SHORT = 15  # Up to this many bytes, a piece is its own key.
+SIZE_SHIFT = 56  # The last byte of a key: a short piece's size, else zero. Its top four bits are left free.
+
+_MASKS = np.array([[0xFF] * size + [0] * (16 - size) for size in range(SHORT + 1)], np.uint8).view(np.int64).ravel()
+_ODD = 0x2545F4914F6CDD1D
+
+
+@inlined
+def piece_key(text: Bytes, start: int, size: int, seed: int) -> tuple[int, int]:
+    """The second word is never zero. Equal keys of long pieces prove nothing: compare the bytes too."""
+    if size > SHORT:
+        return _hash_long(text, start, size, seed), size
+    if start + 16 > len(text):
+        low, high = _load_near_end(text, start, size)
+    else:
+        low = load_word(text, start) & _MASKS[unsigned(2 * size)]
+        high = load_word(text, start + 8) & _MASKS[unsigned(2 * size + 1)]
+    return low, high | size << SIZE_SHIFT
+
+
+@inlined
+def hash_key(low: int, high: int, seed: int) -> int:
+    """All bits are usable. `seed` is random, so that no text can be written to collide."""
+    return fold_multiply(low ^ seed, high ^ fold_multiply(seed, _ODD))
+
+
+@inlined
+def same_long_bytes(text: Bytes, start: int, other: Bytes, other_start: int, size: int) -> bool:
+    difference = load_word(text, start + size - 8) ^ load_word(other, other_start + size - 8)
+    at = 0
+    while at < size - 8 and not difference:
+        difference = load_word(text, start + at) ^ load_word(other, other_start + at)
+        at += 8
+    return difference == 0
+
+
+@inlined
+def _hash_long(text: Bytes, start: int, size: int, seed: int) -> int:
+    state, last = seed, start + size - 16
+    while start < last:
+        state = fold_multiply(load_word(text, start) ^ seed, load_word(text, start + 8) ^ state)
+        start += 16
+    return fold_multiply(load_word(text, last) ^ seed, load_word(text, last + 8) ^ state)
+
+
+@subroutine
+def _load_near_end(text: Bytes, start: int, size: int) -> tuple[int, int]:
+    low = high = 0
+    for at in range(size):
+        if at < 8:
+            low |= signed(text[start + at]) << 8 * at
+        else:
+            high |= signed(text[start + at]) << 8 * (at - 8)
+    return low, high

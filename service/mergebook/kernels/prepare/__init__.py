@@ -1,0 +1,1 @@
+"""Loops that find added tokens and normalize text."""

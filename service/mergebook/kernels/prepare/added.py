@@ -1,0 +1,130 @@
+"""Cuts segments at added tokens: leftmost first, then longest."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mergebook.kernels.arrays import Bytes, Ints
+from mergebook.kernels.jit import allocating_kernel, inlined, signed, subroutine, unsigned
+from mergebook.kernels.layout import PLAIN
+from mergebook.kernels.utf8 import character_at, character_before
+
+SPECIAL, LSTRIP, RSTRIP, SINGLE_WORD = 1, 2, 4, 8
+
+
+class Trie(NamedTuple):
+    """Node 0 is the root. The edges of a node are neighbours in `edge_bytes` and `edge_targets`."""
+
+    openings: Bytes  # Whether a token can start with two given bytes, which rules out nearly every position.
+    first_edges: Ints
+    edge_bytes: Bytes
+    edge_targets: Ints
+    ids: Ints  # The token that ends at each node, or PLAIN.
+    flags: Bytes
+    word_edges: Ints  # The code point ranges of word characters.
+
+
+@allocating_kernel
+def cut_at_added(text: Bytes, ends: Ints, ids: Ints, trie: Trie, skip_special: bool) -> tuple[Ints, Ints, Ints]:
+    """The new segments' ends and ids, and how many of them there are up to the end of each old segment."""
+    cuts = [(np.int32(0), np.int32(0)) for _ in range(0)]
+    counts = np.empty(len(ends), np.int32)
+    for segment in range(len(ends)):
+        first, last = signed(ends[segment - 1] if segment else 0), signed(ends[segment])
+        done = first  # Where the newest segment ends.
+        spaces_end = first
+        position = first if ids[segment] == PLAIN else last
+        while position < last:
+            node, start, position = _next_match(text, position, last, trie)
+            flags = trie.flags[node]
+            if node == 0 or (skip_special and flags & SPECIAL):
+                continue
+            if flags & SINGLE_WORD and _touches_word(text, first, start, position, last, trie.word_edges):
+                continue
+            if start < done:  # It starts in whitespace that the token before has swallowed.
+                if flags & LSTRIP and position <= done:  # Nothing is left of it, so tokenizers drops it.
+                    continue
+                cuts[-1] = (np.int32(start), cuts[-1][1])
+            if flags & LSTRIP:
+                start = _skip_spaces_back(text, start, done)
+            if start > done:
+                cuts.append((np.int32(start), np.int32(PLAIN)))
+            done = position
+            if flags & RSTRIP:
+                done = spaces_end = _skip_spaces(text, max(position, spaces_end), last)
+            cuts.append((np.int32(done), trie.ids[node]))
+        if done < last or first == last:
+            cuts.append((np.int32(last), ids[segment]))
+        counts[segment] = len(cuts)
+    new_ends, new_ids = np.empty(len(cuts), np.int32), np.empty(len(cuts), np.int32)
+    for index, cut in enumerate(cuts):
+        new_ends[index], new_ids[index] = cut
+    return new_ends, new_ids, counts
+
+
+@subroutine
+def _next_match(text: Bytes, position: int, last: int, trie: Trie) -> tuple[int, int, int]:
+    """The node, start and end of the next token; node 0 if there is none."""
+    for start in range(position, last):
+        pair = signed(text[unsigned(start)]) << 8 | signed(text[unsigned(min(start + 1, last - 1))])
+        if not trie.openings[unsigned(pair)]:
+            continue
+        node = found = end = 0
+        for ahead in range(start, last):
+            node = _child(trie, node, text[ahead])
+            if node == 0:
+                break
+            if trie.ids[node] != PLAIN:
+                found, end = node, ahead + 1
+        if found:
+            return found, start, end
+    return 0, last, last
+
+
+@inlined
+def _child(trie: Trie, node: int, byte: int) -> int:
+    for edge in range(trie.first_edges[node], trie.first_edges[node + 1]):
+        if trie.edge_bytes[edge] == byte:
+            return signed(trie.edge_targets[edge])
+    return 0
+
+
+@subroutine
+def _touches_word(text: Bytes, first: int, start: int, end: int, last: int, edges: Ints) -> bool:
+    if start > first and _is_within(character_before(text, start)[0], edges):
+        return True
+    return end < last and _is_within(character_at(text, end)[0], edges)
+
+
+@inlined
+def _is_within(code: int, edges: Ints) -> bool:
+    passed = 0
+    while passed < len(edges) and edges[passed] <= code:
+        passed += 1
+    return passed % 2 == 1
+
+
+@subroutine
+def _skip_spaces(text: Bytes, position: int, limit: int) -> int:
+    while position < limit:
+        code, following = character_at(text, position)
+        if not _is_space(code):
+            break
+        position = following
+    return position
+
+
+@subroutine
+def _skip_spaces_back(text: Bytes, position: int, limit: int) -> int:
+    while position > limit:
+        code, previous = character_before(text, position)
+        if not _is_space(code):
+            break
+        position = previous
+    return position
+
+
+@inlined
+def _is_space(code: int) -> bool:
+    others = (0x20, 0x85, 0xA0, 0x1680, 0x2028, 0x2029, 0x202F, 0x205F, 0x3000)
+    return 0x09 <= code <= 0x0D or 0x2000 <= code <= 0x200A or code in others

@@ -1,0 +1,1 @@
+"""Loops that cut text into pieces."""

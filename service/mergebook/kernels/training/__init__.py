@@ -1,0 +1,1 @@
+"""Loops that count pieces and learn merges."""

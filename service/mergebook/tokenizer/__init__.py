@@ -1,0 +1,1 @@
+"""A stored table, and how text passes through it. Knows neither HTTP nor SQL."""

@@ -1,0 +1,38 @@
+"""The ids of several texts, in one array."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from mergebook.kernels.arrays import Ints
+
+
+class Batch(NamedTuple):
+    ids: Ints
+    ends: Ints  # Where each text's ids end.
+
+    @classmethod
+    def of_one(cls, ids: Ints) -> "Batch":
+        return cls(ids, np.array([len(ids)], np.int32))
+
+    def rows(self) -> list[Ints]:
+        return [self.ids[start:end] for start, end in pairwise([0, *self.ends.tolist()])]
+
+    def counts(self) -> Ints:
+        return np.diff(self.ends, prepend=np.int32(0))
+
+    def row_of(self, position: int) -> tuple[int, int]:
+        """The row that holds `ids[position]`, and the position in that row."""
+        row = int(np.searchsorted(self.ends, position, "right"))
+        return row, position - (int(self.ends[row - 1]) if row else 0)
+
+    def framed(self, before: tuple[int, ...], after: tuple[int, ...]) -> "Batch":
+        """With the same ids put around every row."""
+        frame = np.array(before + after, np.int32)
+        ids = np.insert(self.ids, self.frame_places(len(before), len(after)), np.tile(frame, len(self.ends)))
+        return Batch(ids, self.ends + len(frame) * np.arange(1, len(self.ends) + 1, dtype=np.int32))
+
+    def frame_places(self, before: int, after: int) -> Ints:
+        """Where to insert so many values before and after every row."""
+        return np.column_stack([self.ends - self.counts(), self.ends]).repeat([before, after], axis=1).reshape(-1)

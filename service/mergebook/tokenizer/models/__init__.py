@@ -1,0 +1,1 @@
+"""The third stage: a model turns each piece into ids."""

@@ -1,0 +1,1 @@
+"""The first stage: added tokens are cut out, and the rest is normalized."""

@@ -1,0 +1,22 @@
+"""A batch of documents on its way to the splitter."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mergebook.kernels.arrays import Ints
+from mergebook.kernels.layout import PLAIN
+
+
+class Segments(NamedTuple):
+    """Normalized documents, joined and cut at added tokens. No piece crosses the end of a segment."""
+
+    text: bytes  # UTF-8
+    ends: Ints  # Where each segment ends in `text`. A segment may be empty.
+    added_ids: Ints  # The added token that each segment stands for, or PLAIN.
+    document_ends: Ints  # How many segments there are up to the end of each document. Each has at least one.
+
+
+def plain_segments(text: bytes, ends: Ints) -> Segments:
+    """One document for each end, with no added tokens."""
+    return Segments(text, ends, np.full(len(ends), PLAIN, np.int32), np.arange(1, len(ends) + 1, dtype=np.int32))

@@ -1,0 +1,1 @@
+"""The second stage: patterns cut the text into pieces."""

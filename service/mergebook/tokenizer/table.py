@@ -1,0 +1,169 @@
+"""One immutable, validated description of a tokenizer. Everything else is derived from it."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Self
+
+import msgspec
+import numpy as np
+
+from mergebook.errors import Invalid
+from mergebook.kernels.arrays import Ints, ends_of
+from mergebook.kernels.layout import LEFT, MAX_TOKEN_BYTES, MISSING, RANK, RESULT, RIGHT
+from mergebook.tokenizer.pipeline import Pipeline
+
+FORMAT_VERSION = 1
+UNICODE_VERSION = "16.0.0"
+
+MAX_VOCAB_SIZE = 1 << 20
+MAX_MERGES = 1 << 21
+MAX_VOCAB_BYTES = 64 << 20
+MAX_SPLITS = 8
+
+
+class _Stored(msgspec.Struct, forbid_unknown_fields=True):
+    format_version: int
+    unicode_version: str
+    token_bytes: bytes
+    token_ends: bytes
+    byte_ids: bytes
+    merges: bytes
+    pipeline: Pipeline
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    token_bytes: bytes  # What each id decodes to, joined in id order. Added tokens are here too.
+    token_ends: Ints  # An id with no bytes is a gap.
+    byte_ids: Ints
+    merges: Ints  # Sorted by rank. The lowest rank merges first; among equal ranks, the leftmost in the text.
+    pipeline: Pipeline
+
+    def __post_init__(self) -> None:
+        self._check_tokens()
+        self._check_merges()
+        self._check_pipeline()
+
+    @classmethod
+    def from_tokens(
+        cls,
+        tokens: Mapping[int, bytes],
+        merges: Ints | Sequence[Sequence[int]],
+        pipeline: Pipeline,
+        byte_ids: Sequence[int] | None = None,
+    ) -> Self:
+        """Added tokens need not be in `tokens`. Without `byte_ids`, a byte's id is that of its one-byte token."""
+        if byte_ids is None:
+            singles = {token[0]: id_ for id_, token in tokens.items() if len(token) == 1}
+            byte_ids = [singles.get(byte, MISSING) for byte in range(256)]
+        tokens = {added.id: added.text.encode() for added in pipeline.added_tokens} | dict(tokens)
+        for id_ in (min(tokens, default=0), max(tokens, default=0)):
+            _require(0 <= id_ < MAX_VOCAB_SIZE, f"Id {id_} is outside the range 0 to {MAX_VOCAB_SIZE - 1}.")
+        ordered = [tokens.get(id_, b"") for id_ in range(max(tokens, default=0) + 1)]
+        rows = np.array(merges, np.int32).reshape(-1, 4)
+        return cls(b"".join(ordered), ends_of(ordered), np.array(byte_ids, np.int32), rows, pipeline)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        stored = msgspec.msgpack.decode(data, type=_Stored)
+        _require(
+            (stored.format_version, stored.unicode_version) == (FORMAT_VERSION, UNICODE_VERSION),
+            f"The model has format {stored.format_version} and Unicode {stored.unicode_version}; upgrade Mergebook.",
+        )
+        ends, byte_ids, merges = (
+            np.frombuffer(raw, "<i4").astype(np.int32) for raw in (stored.token_ends, stored.byte_ids, stored.merges)
+        )
+        return cls(stored.token_bytes, ends, byte_ids, merges.reshape(-1, 4), stored.pipeline)
+
+    def to_bytes(self) -> bytes:
+        ends, byte_ids, merges = (
+            ints.astype("<i4").tobytes() for ints in (self.token_ends, self.byte_ids, self.merges)
+        )
+        stored = _Stored(FORMAT_VERSION, UNICODE_VERSION, self.token_bytes, ends, byte_ids, merges, self.pipeline)
+        return msgspec.msgpack.encode(stored)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return hashlib.sha256(self.to_bytes()).hexdigest()
+
+    @cached_property
+    def token_lengths(self) -> Ints:
+        return np.diff(self.token_ends, prepend=np.int32(0))
+
+    @property
+    def vocab_size(self) -> int:
+        """The highest id plus one: the number of rows that an embedding matrix needs."""
+        return len(self.token_ends)
+
+    @property
+    def special_tokens(self) -> dict[str, int]:
+        return {added.text: added.id for added in self.pipeline.added_tokens if added.special}
+
+    def has(self, id_: int) -> bool:
+        return 0 <= id_ < self.vocab_size and bool(self.token_lengths[id_])
+
+    def token(self, id_: int) -> bytes:
+        end = self.token_ends[id_]
+        return self.token_bytes[end - self.token_lengths[id_] : end]
+
+    def token_spans(self, ids: Ints) -> Ints:
+        """The start and the end of each in `token_bytes`, in one flat array."""
+        ends = self.token_ends[ids]
+        return np.column_stack([ends - self.token_lengths[ids], ends]).reshape(-1)
+
+    def tokens(self) -> dict[int, bytes]:
+        spans = enumerate(pairwise([0, *self.token_ends.tolist()]))
+        return {id_: self.token_bytes[start:end] for id_, (start, end) in spans if end > start}
+
+    def _check_tokens(self) -> None:
+        _require(self.vocab_size <= MAX_VOCAB_SIZE, f"A model has at most {MAX_VOCAB_SIZE} ids.")
+        _require(len(self.token_bytes) > 0, "The vocabulary is empty.")
+        _require(len(self.token_bytes) <= MAX_VOCAB_BYTES, f"The tokens total more than {MAX_VOCAB_BYTES} bytes.")
+        lengths = self.token_lengths
+        _require(
+            lengths.sum() == len(self.token_bytes) and lengths.min() >= 0, "The token offsets do not fit the tokens."
+        )
+        _require(lengths.max() <= MAX_TOKEN_BYTES, f"Token {lengths.argmax()} is over {MAX_TOKEN_BYTES} bytes long.")
+        _require(len(self.byte_ids) == 256, "There must be 256 byte ids.")
+        for byte, id_ in enumerate(self.byte_ids.tolist()):
+            if id_ != MISSING and not (self.has(id_) and self.token(id_) == bytes([byte])):
+                raise _invalid(f"Token {id_} is not the byte 0x{byte:02X}.")
+
+    def _check_merges(self) -> None:
+        _require(len(self.merges) <= MAX_MERGES, f"A model has at most {MAX_MERGES} merges.")
+        ids = self.merges[:, :RANK]
+        lengths = self.token_lengths.take(ids, mode="clip")
+        _require_of_merges((ids >= 0) & (ids < self.vocab_size) & (lengths > 0), "names an id that has no token")
+        _require_of_merges(lengths[:, LEFT] + lengths[:, RIGHT] == lengths[:, RESULT], "does not give its token")
+        ranks = self.merges[:, RANK]
+        _require_of_merges((np.diff(ranks, prepend=0) >= 0) & (ranks < MAX_MERGES), "has its rank out of order")
+        pairs = np.sort(ids[:, LEFT].astype(np.int64) * MAX_VOCAB_SIZE + ids[:, RIGHT])
+        _require(bool(np.diff(pairs).all()), "Two merges join the same pair of tokens.")
+
+    def _check_pipeline(self) -> None:
+        pipeline = self.pipeline
+        _require(len(pipeline.splits) <= MAX_SPLITS, f"A model has at most {MAX_SPLITS} split patterns.")
+        spellings = {added.text for added in pipeline.added_tokens}
+        _require("" not in spellings, "An added token is empty.")
+        _require(len(spellings) == len(pipeline.added_tokens), "Two added tokens have the same text.")
+        added_ids = {added.id for added in pipeline.added_tokens}
+        _require(len(added_ids) == len(pipeline.added_tokens), "Two added tokens have the same id.")
+        for id_ in (*added_ids, *pipeline.bos_ids, *pipeline.eos_ids):
+            _require(self.has(id_), f"Id {id_} has no token.")
+
+
+def _invalid(detail: str) -> Invalid:
+    return Invalid(detail, "invalid_model")
+
+
+def _require(condition: bool, detail: str) -> None:
+    if not condition:
+        raise _invalid(detail)
+
+
+def _require_of_merges(holds: np.typing.NDArray[np.bool_], fault: str) -> None:
+    if not holds.all():
+        raise _invalid(f"Merge {np.argwhere(~holds)[0, 0]} {fault}.")

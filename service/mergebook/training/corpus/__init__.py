@@ -1,0 +1,1 @@
+"""Reads a corpus as a stream, and keeps only how often each piece occurs."""

@@ -1,0 +1,81 @@
+"""Cuts one document of any length into stretches that give the pieces that the whole would give."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from mergebook.errors import TooLarge
+from mergebook.kernels.arrays import as_array
+from mergebook.kernels.layout import PLAIN
+from mergebook.tokenizer.pipeline import Pipeline
+from mergebook.tokenizer.prepare.edits import Alignment
+from mergebook.tokenizer.prepare.preparer import Preparer
+from mergebook.tokenizer.segments import Segments
+from mergebook.tokenizer.split.splitter import Splitter
+
+_TRIES = 32
+_SHRINKAGE = 12  # Normalizing can make an added token's spelling this many times longer.
+
+
+class LongText:
+    def __init__(self, pipeline: Pipeline, preparer: Preparer, splitter: Splitter) -> None:
+        self._preparer, self._splitter = preparer, splitter
+        longest = max((len(token.text.encode()) for token in pipeline.added_tokens), default=0)
+        self._reach = longest * (_SHRINKAGE if pipeline.normalizers else 1)
+        self._strips = any(token.lstrip or token.rstrip for token in pipeline.added_tokens)
+
+    def stretches(self, blocks: Iterable[bytes], max_held_bytes: int) -> Iterator[tuple[Segments, int]]:
+        """Each comes with where its pieces stop counting. The text after that is only there to be looked ahead at."""
+        held, size, next_try = list[bytes](), 0, 0
+        for block in blocks:
+            held.append(block)
+            size += len(block)
+            if size < next_try:
+                continue
+            text = b"".join(held)
+            segments, alignment = self._preparer.prepare_aligned([text], "parse")
+            stop, restart = self._cut(text, segments, alignment)
+            if stop:
+                yield segments, stop
+            held, size = [text[restart:]], size - restart
+            if size > max_held_bytes:
+                raise TooLarge(
+                    f"No piece is known to end within {max_held_bytes} bytes of this text. "
+                    "Send it as JSONL documents, or use a stock `pattern` other than `none`."
+                )
+            next_try = min(2 * size, max_held_bytes + 1)
+        segments = self._preparer.prepare([b"".join(held)], "parse")
+        yield segments, len(segments.text)
+
+    def _cut(self, text: bytes, segments: Segments, alignment: Alignment | None) -> tuple[int, int]:
+        """A late place that no continuation can affect, in the prepared text and in `text`; zeros if there is none."""
+        stop = self._certain(segments.text)
+        for _ in range(_TRIES):
+            segment = int(segments.ends.searchsorted(stop))
+            start = int(segments.ends[segment - 1]) if segment else 0
+            is_plain = segments.added_ids[segment] == PLAIN
+            stop = start + (self._splitter.settled(memoryview(segments.text)[start:stop]) if is_plain else 0)
+            restart = int(alignment.starts(np.array([stop], np.int32))[0]) if alignment else stop
+            if not stop or self._resumes(text[restart:], segments, stop):
+                return stop, restart if stop else 0
+        return 0, 0
+
+    def _certain(self, prepared: bytes) -> int:
+        """How much stays as it is, whichever characters or added tokens follow."""
+        end = max(len(prepared) - self._reach, 0)
+        if self._preparer.rewrites:
+            # No character combines across an ASCII one.
+            end = int(np.flatnonzero(as_array(prepared)[:end] < 0x80).max(initial=0))
+        if self._strips or self._preparer.rewrites:
+            end = len(prepared[:end].decode(errors="ignore").rstrip().encode())
+        return end
+
+    def _resumes(self, rest: bytes, segments: Segments, stop: int) -> bool:
+        """Whether `rest` alone is prepared as it was in its place. It might gain a prefix space, for one."""
+        alone = self._preparer.prepare([rest], "parse")
+        return alone.text == segments.text[stop:] and _added(alone, 0) == _added(segments, stop)
+
+
+def _added(segments: Segments, start: int) -> list[tuple[int, int]]:
+    chosen = (segments.added_ids != PLAIN) & (segments.ends > start)
+    return list(zip((segments.ends[chosen] - start).tolist(), segments.added_ids[chosen].tolist(), strict=True))

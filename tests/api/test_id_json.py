@@ -1,0 +1,67 @@
+import json
+import random
+import re
+
+import numpy as np
+import pytest
+
+from mergebook.api.http.id_json import from_json, to_json
+from mergebook.errors import Invalid, TooLarge
+from mergebook.tokenizer.batch import Batch
+
+
+def random_rows(rng, digits):
+    edges = [10**power - less for power in range(digits) for less in (0, 1)]
+    sizes = rng.choices([0, 0, 2, 4, 300], k=rng.randint(1, 5))
+    return [
+        [rng.choice([*edges, *[rng.randrange(10 ** rng.randint(1, digits))] * 30]) for _ in range(n)] for n in sizes
+    ]
+
+
+def test_written_lists_equal_those_of_the_json_module():
+    rng = random.Random(1)
+    for rows in [[], *(random_rows(rng, 9) for _ in range(100))]:
+        values = np.array([value for row in rows for value in row], np.int32)
+        ends = np.cumsum([len(row) for row in rows], dtype=np.int32)
+        pairs = [[row[at : at + 2] for at in range(0, len(row), 2)] for row in rows]
+        assert bytes(to_json(values, ends, nested=True)).decode() == json.dumps(rows, separators=",:")
+        assert json.loads(to_json(values.reshape(-1, 2), ends // 2, nested=True).tobytes()) == pairs
+        assert json.loads(to_json(values, np.array([len(values)], np.int32), nested=False).tobytes()) == values.tolist()
+
+
+@pytest.mark.parametrize("style", [{}, {"separators": ",:"}, {"indent": "\t"}, {"separators": (" \r\n, ", ":")}])
+def test_lists_are_read_back(style):
+    rng = random.Random(2)
+    for rows in (random_rows(rng, 7) for _ in range(50)):
+        assert from_json(json.dumps(rows[0], **style).encode(), 5).tolist() == rows[0]
+        batch = from_json(json.dumps(rows, **style).encode(), 5)
+        assert isinstance(batch, Batch)
+        assert [row.tolist() for row in batch.rows()] == rows
+
+
+@pytest.mark.parametrize(
+    "text, detail",
+    [
+        ("7", "`ids` has"),
+        ('"[1]"', "`ids` has"),
+        ('{"a": [1]}', "`ids` has"),
+        ("[1, 2.0]", "`ids[1]` has"),
+        ("[1e3]", "`ids[0]` has"),
+        ("[1, null]", "`ids[1]` has"),
+        ("[1, [2]]", "`ids[1]` has"),
+        ("[[1], 2]", "`ids[1]` has"),
+        ("[[1], [2, [3]]]", "`ids[1][1]` has"),
+        ('[[1], ["]"]]', "`ids[1][0]` has"),
+        ("[1, -3]", "no id -3 (at position 1)"),
+        ("[12345678]", "no id 12345678 (at position 0)"),
+        (f"[[], [1, {2**70}]]", f"no id {2**70} (at position 1 of list 1)"),
+    ],
+)
+def test_anything_else_is_refused_with_its_place(text, detail):
+    with pytest.raises(Invalid, match=re.escape(detail)):
+        from_json(text.encode(), 5)
+
+
+def test_too_many_lists_are_refused():
+    with pytest.raises(TooLarge):
+        from_json(b"[[],[],[]]", 2)
