@@ -1,13 +1,12 @@
-"""How kernels are compiled, and where the machine code is kept."""
+"""How kernels are compiled."""
 
-import hashlib
-import os
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+
+from mergebook.kernels.machine_code import keep_on_disk
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -16,26 +15,25 @@ unsigned = cast(Callable[[Any], int], np.uint64)
 signed = cast(Callable[[Any], int], np.int64)
 
 
-def cache_folder() -> Path:
-    """Named after all kernel sources, because numba misses a change to a callee in another file."""
-    digest = hashlib.sha256(str(numba.config.BOUNDSCHECK).encode())
-    for source in sorted(Path(__file__).parent.rglob("*.py")):
-        digest.update(source.read_bytes())
-    root = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-    return Path(root, "mergebook", digest.hexdigest()[:16])
+def kernel(function: Function) -> Function:
+    """Called from Python, without the GIL. The caller provides all memory, so arrays need no reference counts."""
+    return keep_on_disk(_compiled(function, nogil=True, _nrt=False))
 
 
-numba.config.CACHE_DIR = str(cache_folder())
+def allocating_kernel(function: Function) -> Function:
+    """A kernel that makes arrays of its own."""
+    return keep_on_disk(_compiled(function, nogil=True))
 
 
-def _compiler(**options: Any) -> Callable[[Function], Function]:
-    return cast(Callable[[Function], Function], numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options))
+def subroutine(function: Function) -> Function:
+    """Called from kernels only."""
+    return _compiled(function, _nrt=False, no_cpython_wrapper=True)
 
 
-# Called from Python, without the GIL. The caller provides all memory, so arrays need no reference counts.
-kernel = _compiler(nogil=True, cache=True, _nrt=False)
-# The same, for a kernel that makes arrays of its own.
-allocating_kernel = _compiler(nogil=True, cache=True)
-# Called from kernels only.
-subroutine = _compiler(_nrt=False, no_cpython_wrapper=True)
-inlined = _compiler(_nrt=False, no_cpython_wrapper=True, forceinline=True)
+def inlined(function: Function) -> Function:
+    """A subroutine that is copied into its callers."""
+    return _compiled(function, _nrt=False, no_cpython_wrapper=True, forceinline=True)
+
+
+def _compiled(function: Function, **options: bool) -> Function:
+    return cast(Function, numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function))
