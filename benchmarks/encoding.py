@@ -11,6 +11,7 @@ from msgspec import structs
 
 from benchmarks import corpora, vocabularies
 from benchmarks.measure import ROUNDS, Row, best, megabytes, require_equal, seconds, seconds_for_each
+from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.tokenizer import Tokenizer
 
 DOCUMENTS = 2000
@@ -52,7 +53,7 @@ def against_tiktoken() -> Iterator[Row]:
 
 
 def decoding() -> Iterator[Row]:
-    ours, theirs = Tokenizer(vocabularies.table("cl100k")), vocabularies.load_gigatoken("cl100k")
+    ours, theirs = Tokenizer(Definition(vocabularies.table("cl100k"))), vocabularies.load_gigatoken("cl100k")
     for corpus in corpora.NAMES:
         texts = sample(corpus)
         rows = [ours.encode(text).copy() for text in texts]
@@ -79,9 +80,9 @@ def huge_pieces() -> Iterator[Row]:
     pieces = {"one letter": "a" * 10**6, "DNA": "".join(rng.choices("ACGT", k=10**6)), "CJK": "".join(han[:333_333])}
     table, rival = vocabularies.table("cl100k"), vocabularies.load_tiktoken("cl100k")
     for name, text in pieces.items():
-        require_equal(Tokenizer(table).encode(text).tolist(), rival.encode_ordinary(text), name)
+        require_equal(Tokenizer(Definition(table)).encode(text).tolist(), rival.encode_ordinary(text), name)
         times = best(
-            lambda text=text: seconds(partial(Tokenizer(table).encode, text)),
+            lambda text=text: seconds(partial(Tokenizer(Definition(table)).encode, text)),
             partial(seconds, partial(rival.encode_ordinary, text)),
         )
         yield Row("Encode one 1 MB piece", name, "tiktoken", *(1000 * time for time in times), "ms", 3)

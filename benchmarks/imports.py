@@ -19,6 +19,7 @@ from mergebook import formats
 from mergebook.registry import Registry
 from mergebook.settings import Settings
 from mergebook.store.records import ADMIN, Draft
+from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.split.patterns import STOCK_PATTERNS
 from mergebook.tokenizer.table import Table
 from mergebook.tokenizer.tokenizer import Tokenizer
@@ -73,7 +74,7 @@ def families() -> Iterator[Row]:
         special = "parse" if library == "tokenizers" else "text"
         lacking = {byte for byte, id_ in enumerate(table.byte_ids.tolist()) if not table.has(id_)}
         usable = [text for text in texts if lacking.isdisjoint(text.encode())]
-        encode = partial(Tokenizer(table).encode, special=special)
+        encode = partial(Tokenizer(Definition(table)).encode, special=special)
         rates = [megabytes(usable) / seconds_for_each(function, usable) for function in (encode, rival)]
         require_equal([encode(text).tolist() for text in usable], list(map(rival, usable)), name)
         yield Row("Encode an imported model, first pass", name, f"{library}, its own library", *rates, "MB/s", 4)
@@ -84,7 +85,7 @@ def loading() -> Iterator[Row]:
     files = {"file": vocabularies.path("o200k").read_bytes()}
     with mergebook() as (server, key), tempfile.TemporaryDirectory() as folder:
         registry = Registry(Settings(data_dir=Path(folder)))
-        record, _ = registry.store.versions.publish(ADMIN, "o200k", Draft(table, source="imported"))
+        record, _ = registry.store.versions.publish(ADMIN, "o200k", Draft(Definition(table), source="imported"))
         names = iter(range(100))
 
         def upload() -> None:
@@ -92,7 +93,7 @@ def loading() -> Iterator[Row]:
 
         works = (
             upload,
-            lambda: Tokenizer(registry.store.versions.table(record)),
+            lambda: Tokenizer(registry.store.versions.definition(record)),
             partial(vocabularies.load_tiktoken, "o200k"),
         )
         imported, loaded, theirs = best(*(partial(seconds, work) for work in works))

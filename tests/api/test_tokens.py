@@ -7,6 +7,7 @@ import pytest
 
 from mergebook import formats
 from mergebook.api.http.replies import BLOCK_BYTES
+from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.pipeline import AddedToken, Pipeline
 from mergebook.tokenizer.table import Table
 from tests.support.api import CORPUS, END, multipart, ok, problem, train
@@ -201,7 +202,12 @@ def test_only_so_many_tokens_are_described(client, monkeypatch, path, fields):
 def test_a_template_cannot_multiply_a_batch_into_a_huge_answer(client):
     tokens = {byte: bytes([byte]) for byte in range(256)}
     table = Table.from_tokens(tokens, [], Pipeline((AddedToken("s" * 256, 256),), bos_ids=(256,) * 16))
-    ok(client.post("/import?name=framed", **multipart(("file", formats.write(table, "mergebook").data, "x"))), 201)
+    ok(
+        client.post(
+            "/import?name=framed", **multipart(("file", formats.write(Definition(table), "mergebook").data, "x"))
+        ),
+        201,
+    )
     request = {"model_id": "framed", "add_template": True, "tokens": True}
     assert ok(post(client, "/encode", texts=[""], **request))["tokens"] == [["s" * 256] * 16]
     problem(post(client, "/encode", texts=[""] * 5000, **request), 413, "would spell")

@@ -116,7 +116,7 @@ def test_a_piece_that_is_a_token_without_merges():
     assert ids(as_ranks(tokens), "xyz") == ids(as_json(tokens, ignore_merges=True), "xyz") == [256]
     assert ids(as_json(tokens), "xyz") == [120, 121, 122]
     with pytest.raises(Invalid, match="no merge makes"):
-        formats.write(as_json(tokens).table, "tiktoken")
+        formats.write(as_json(tokens), "tiktoken")
 
 
 @pytest.mark.parametrize(
@@ -132,9 +132,9 @@ def test_merges_that_ranks_cannot_express(tokens, merges, text, expected):
     tokens = BYTES | {token: id_ for id_, token in enumerate(tokens.encode().split(), 256)}
     ours = as_json(tokens, [merge.split(b"+") for merge in merges.encode().split()])
     assert ids(ours, text) == expected
-    assert_like_tokenizers(ours, formats.write(ours.table, "huggingface").data, [text])
+    assert_like_tokenizers(ours, formats.write(ours.definition, "huggingface").data, [text])
     with pytest.raises(Invalid, match="order of its ids"):
-        formats.write(ours.table, "tiktoken")
+        formats.write(ours.definition, "tiktoken")
 
 
 @pytest.mark.parametrize("imported", [as_ranks, as_json])
@@ -156,7 +156,7 @@ class TestBothFormats:
         ours = imported(BYTES, special=special)
         assert ids(ours, text) == [id_]
         assert ours.decode(np.array([id_], np.int32)) == text.encode()
-        assert_like_tokenizers(ours, formats.write(ours.table, "huggingface").data, [text])
+        assert_like_tokenizers(ours, formats.write(ours.definition, "huggingface").data, [text])
 
 
 def test_a_rank_file_with_bom_and_crlf():

@@ -12,6 +12,7 @@ import regex
 from mergebook import formats
 from mergebook.errors import Invalid
 from mergebook.tokenizer import unicode
+from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.split.patterns import STOCK_PATTERNS
 from mergebook.tokenizer.tokenizer import Tokenizer
 from mergebook.training.corpus.counting import count_texts
@@ -60,8 +61,8 @@ def minbpe_encode(data, text):
 @pytest.mark.parametrize("options", [*({"pattern": name} for name in STOCK_PATTERNS), {"regex": r"\w+|\W"}], ids=str)
 def test_exports_of_a_trained_model_give_its_ids(options):
     table = trained(**options).table
-    ours, pattern = Tokenizer(table), "".join(table.pipeline.splits) or r"[\s\S]+"
-    ranks, hugging_face, minbpe = (formats.write(table, name).data for name in TEXT_FORMATS[1:])
+    ours, pattern = Tokenizer(Definition(table)), "".join(table.pipeline.splits) or r"[\s\S]+"
+    ranks, hugging_face, minbpe = (formats.write(Definition(table), name).data for name in TEXT_FORMATS[1:])
     assert_like_tiktoken(ours, ranks_of(ranks), pattern, table.special_tokens, TEXTS)
     assert_like_tokenizers(ours, hugging_face, TEXTS)
     settled = [text for text in TEXTS if unicode.pin(text) == text]  # minbpe follows the Unicode version of `regex`.
@@ -70,15 +71,16 @@ def test_exports_of_a_trained_model_give_its_ids(options):
 
 
 def test_our_format_keeps_everything():
-    table, counts, _ = trained()
-    imported = formats.read(formats.write(table, "mergebook", counts).data, None)
+    result = trained()
+    table, counts = result.table, result.merge_counts
+    imported = formats.read(formats.write(Definition(table), "mergebook", counts).data, None)
     assert (imported.format, imported.table.fingerprint) == ("mergebook", table.fingerprint)
     assert np.array_equal(imported.merge_counts, counts)
 
 
 @pytest.mark.parametrize("format", TEXT_FORMATS)
 def test_a_file_reads_the_same_however_it_was_saved(format):
-    data = formats.write(trained().table, format).data
+    data = formats.write(trained(), format).data
     options = {"pattern": "gpt4"} if format == "tiktoken" else {}
     forms = [data, b"\xef\xbb\xbf" + data.replace(b"\n", b" \r\n"), b"\n\n" + data + b"\n\n", data.rstrip()]
     results = [formats.read(form, None, **options) for form in forms]
@@ -86,7 +88,9 @@ def test_a_file_reads_the_same_however_it_was_saved(format):
 
 
 def own_format(**changes):
-    file = json.loads(formats.write(load(tokenizer_json(BYTES | {b"ab": 256}, [(b"a", b"b")])).table, "mergebook").data)
+    file = json.loads(
+        formats.write(load(tokenizer_json(BYTES | {b"ab": 256}, [(b"a", b"b")])).definition, "mergebook").data
+    )
     return json.dumps(file | changes).encode()
 
 
@@ -124,7 +128,7 @@ REFUSED = {
         b"minbpe v1\n\n0\n" + b"".join(b"%d %d\n" % (n, n) for n in range(255, 300))
     ),
     "$.merges[0]": lambda: own_format(merges=[[98, 97, 256, 0]]),
-    "upgrade Mergebook": lambda: own_format(format_version=2),
+    "Upgrade Mergebook": lambda: own_format(format_version=3),
     "a Unigram model, not": lambda: sentencepiece_model(model_type="unigram", hard_vocab_limit=False),
     "'nmt_nfkc'": lambda: sentencepiece_model(normalization_rule_name="nmt_nfkc"),
     "treat_whitespace_as_suffix": lambda: sentencepiece_model(treat_whitespace_as_suffix=True),
@@ -155,4 +159,4 @@ def test_a_refusal_names_the_part(reason):
 )
 def test_an_export_that_would_give_other_ids_is_refused(data, format, reason):
     with pytest.raises(Invalid, match=reason):
-        formats.write(load(data).table, format)
+        formats.write(load(data).definition, format)

@@ -9,6 +9,7 @@ import pytest
 
 from mergebook import formats
 from mergebook.errors import Invalid
+from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.spans import encode_with_offsets
 from mergebook.tokenizer.tokenizer import Tokenizer
 from tests.support.vocabularies import BYTES, added, load, rank_file, sentencepiece_model, tokenizer_json
@@ -38,8 +39,8 @@ SAMPLES = {
     "sentencepiece": lambda: sentencepiece_model(vocab_size=90, byte_fallback=False, user_defined_symbols=["<t>"]),
     "sentencepiece with bytes": lambda: sentencepiece_model(vocab_size=350),
     "huggingface": byte_level_json,
-    "huggingface with characters": lambda: formats.write(load(sentencepiece_model()).table, "huggingface").data,
-    "mergebook": lambda: formats.write(load(byte_level_json()).table, "mergebook").data,
+    "huggingface with characters": lambda: formats.write(load(sentencepiece_model()).definition, "huggingface").data,
+    "mergebook": lambda: formats.write(load(byte_level_json()).definition, "mergebook").data,
 }
 
 
@@ -79,7 +80,7 @@ def test_damaged_files(name):
         except Invalid:
             continue
         accepted += 1
-        use(Tokenizer(table))
+        use(Tokenizer(Definition(table)))
     assert 0 < accepted < RUNS
 
 
@@ -94,7 +95,8 @@ def use(tokenizer):
         assert all(0 <= start <= end <= len(text.encode()) for start, end in spans.tolist())
     for format in ("tiktoken", "huggingface", "minbpe"):
         with suppress(Invalid):
-            formats.write(tokenizer.table, format)
+            formats.write(tokenizer.definition, format)
     assert (
-        formats.read(formats.write(tokenizer.table, "mergebook").data, None).table.tokens() == tokenizer.table.tokens()
+        formats.read(formats.write(tokenizer.definition, "mergebook").data, None).table.tokens()
+        == tokenizer.table.tokens()
     )

@@ -28,7 +28,7 @@ def texts_for(ours):
 
 
 def assert_export_agrees(ours, texts):
-    assert_like_tokenizers(ours, formats.write(ours.table, "huggingface").data, texts[:700] + texts[-100:])
+    assert_like_tokenizers(ours, formats.write(ours.definition, "huggingface").data, texts[:700] + texts[-100:])
 
 
 @pytest.mark.parametrize("name", ["r50k_base", "p50k_base", "cl100k_base", "o200k_base"])
@@ -39,7 +39,7 @@ def test_openai(name, monkeypatch):
     texts = texts_for(ours)
     assert ours.table.special_tokens == published["special_tokens"]
     assert_like_tiktoken(ours, published["mergeable_ranks"], published["pat_str"], published["special_tokens"], texts)
-    assert formats.write(ours.table, "tiktoken").data == data
+    assert formats.write(ours.definition, "tiktoken").data == data
     assert_export_agrees(ours, texts)
 
 
@@ -81,7 +81,7 @@ def test_hugging_face(repository):
     data = hub_file(repository)
     ours = load(data)
     assert_like_tokenizers(ours, data, texts_for(ours))
-    assert load(formats.write(ours.table, "huggingface").data).table.fingerprint == ours.table.fingerprint
+    assert load(formats.write(ours.definition, "huggingface").data).table.fingerprint == ours.table.fingerprint
 
 
 def test_character_offsets_equal_those_of_tokenizers():

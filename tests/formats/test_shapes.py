@@ -90,10 +90,10 @@ def test_tokenizer_json(name):
     ours, texts = load(data), mixed_texts(1500, tokens)
     assert Splitter(ours.table.pipeline.splits).compiled
     assert_like_tokenizers(ours, data, texts, decodes=name not in ("llama2", "folded"))
-    exported = formats.write(ours.table, "huggingface").data
+    exported = formats.write(ours.definition, "huggingface").data
     assert_like_tokenizers(ours, exported, texts, decodes=name not in ("llama2", "folded"))
     assert load(exported).table.fingerprint == ours.table.fingerprint
-    assert load(formats.write(ours.table, "mergebook").data).table.fingerprint == ours.table.fingerprint
+    assert load(formats.write(ours.definition, "mergebook").data).table.fingerprint == ours.table.fingerprint
     assert ours.table.pipeline.lossless == (name in ("llama3", "deepseek", "inverted", "digits"))
 
 
@@ -149,8 +149,8 @@ def test_sentencepiece(prefixes, trims, symbols):
     assert_like_sentencepiece(ours, data, [text for text in texts if not (trims and text.lstrip(" ").startswith("▁"))])
     if symbols and (prefixes or trims):
         with pytest.raises(Invalid, match="user-defined symbols"):
-            formats.write(ours.table, "huggingface")
+            formats.write(ours.definition, "huggingface")
     else:
-        exported = formats.write(ours.table, "huggingface").data
+        exported = formats.write(ours.definition, "huggingface").data
         assert_like_tokenizers(ours, exported, texts, decodes=not symbols)
         assert_like_tokenizers(load(exported), exported, texts, decodes=not symbols)

@@ -12,7 +12,7 @@ from mergebook.store import Store, schema
 from mergebook.store.backup import back_up
 from tests.support.stored import READER, WRITER, draft
 
-OTHER_TABLE = draft(2).table.to_bytes()
+OTHER_TABLE = draft(2).definition.to_bytes()
 
 
 @pytest.mark.parametrize(
@@ -29,9 +29,9 @@ def test_a_damaged_table_is_never_loaded_and_a_second_import_mends_it(store, dam
     with store.database.write() as connection:
         connection.execute(damage)
     with pytest.raises(Unavailable, match="search/docs@1 is damaged"):
-        store.versions.table(record)
+        store.versions.definition(record)
     assert store.versions.publish(WRITER, "docs", draft(1)) == (record, False)
-    assert store.versions.table(record).fingerprint == record.fingerprint
+    assert store.versions.definition(record).fingerprint == record.fingerprint
 
 
 def test_a_locked_database_refuses_writes_and_still_reads(store, settings):
@@ -53,7 +53,7 @@ def test_a_full_database_stores_nothing_and_loses_nothing(tmp_path):
         store.versions.publish(WRITER, "docs", draft(2, description="x" * 100_000))
     assert raised.value.code == "disk_full"
     assert store.catalog.describe(READER, "docs").versions == [record]
-    assert store.versions.table(record).fingerprint == record.fingerprint
+    assert store.versions.definition(record).fingerprint == record.fingerprint
 
 
 def test_a_file_that_is_no_database(tmp_path):
@@ -80,7 +80,7 @@ def test_a_backup_taken_during_writes_is_whole(tmp_path):
     restored = Store(Settings(data_dir=tmp_path))
     records = restored.catalog.describe(READER, "docs").versions
     assert records == store.catalog.describe(READER, "docs").versions[: len(records)]
-    assert all(restored.versions.table(record).fingerprint == record.fingerprint for record in records)
+    assert all(restored.versions.definition(record).fingerprint == record.fingerprint for record in records)
     assert sqlite3.connect(copy).execute("PRAGMA integrity_check").fetchall() == [("ok",)]
     with pytest.raises(Conflict):
         back_up(settings, copy)

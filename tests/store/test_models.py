@@ -32,7 +32,7 @@ def test_a_version_comes_back_as_it_was_stored(store):
     record, is_new = store.versions.publish(WRITER, "docs", stored)
     assert (record.model_id, record.created_by, is_new) == ("search/docs@1", "search:w", True)
     assert store.versions.find(READER, "docs") == record
-    assert store.versions.table(record).to_bytes() == stored.table.to_bytes()
+    assert store.versions.definition(record).to_bytes() == stored.definition.to_bytes()
     assert store.versions.merge_counts(record).tolist() == [1 << 40]
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from mergebook.store.records import Caller, Draft
+from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.pipeline import Pipeline
 from mergebook.tokenizer.table import Table
 
@@ -14,4 +15,6 @@ STRANGER = Caller("ads", "write", "ads:w")
 def draft(number=0, **fields):
     """One merge, of `a` and the byte `number`."""
     tokens = {byte: bytes([byte]) for byte in range(256)} | {256: b"a" + bytes([number])}
-    return Draft(Table.from_tokens(tokens, [(97, number, 256, 0)], Pipeline()), np.array([1 << 40]), **fields)
+    return Draft(
+        Definition(Table.from_tokens(tokens, [(97, number, 256, 0)], Pipeline())), np.array([1 << 40]), **fields
+    )

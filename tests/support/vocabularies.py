@@ -42,7 +42,7 @@ def package_file(package, path):
 
 
 def load(data, format=None, **options):
-    return Tokenizer(formats.read(data, format, **options).table)
+    return Tokenizer(formats.read(data, format, **options))
 
 
 def rank_file(ranks):

@@ -5,6 +5,7 @@ import tokenizers
 
 from mergebook import formats
 from mergebook.errors import Invalid
+from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.pipeline import Pipeline
 from mergebook.tokenizer.table import Table
 from mergebook.tokenizer.tokenizer import Tokenizer
@@ -57,10 +58,10 @@ def test_an_extended_real_model_keeps_its_ids_and_exports(name):
     texts = vocabularies.corpus_texts()[200:] or pytest.skip("MERGEBOOK_TEST_CORPORA is not set")
     base, held_out = formats.read(data, None).table, texts[::4]
     table = trained([text for text in texts if text not in held_out], base, vocab_size=base.vocab_size + 3000).table
-    old, new = (Tokenizer(model).encode_batch(held_out, "parse") for model in (base, table))
-    assert Tokenizer(table).decode_batch(old) == Tokenizer(base).decode_batch(old)
+    old, new = (Tokenizer(Definition(model)).encode_batch(held_out, "parse") for model in (base, table))
+    assert Tokenizer(Definition(table)).decode_batch(old) == Tokenizer(Definition(base)).decode_batch(old)
     assert len(new.ids) < 0.95 * len(old.ids)
-    peer = tokenizers.Tokenizer.from_str(formats.write(table, "huggingface").data.decode())
+    peer = tokenizers.Tokenizer.from_str(formats.write(Definition(table), "huggingface").data.decode())
     assert [peer.encode(text, add_special_tokens=False).ids for text in held_out] == [
         row.tolist() for row in new.rows()
     ]

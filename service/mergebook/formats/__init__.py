@@ -1,6 +1,7 @@
 """Vocabulary files: bytes to tables and back, with the same ids or not at all."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
 from mergebook.errors import Invalid
@@ -10,10 +11,11 @@ from mergebook.formats.huggingface.repository import hub_files, token_roles
 from mergebook.formats.huggingface.writer import token_names
 from mergebook.formats.parsing import damaged, text_of
 from mergebook.kernels.arrays import Longs
+from mergebook.tokenizer.configuration import Configuration
+from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.prepare.preparer import normalized_spellings
 from mergebook.tokenizer.split.patterns import PatternName
 from mergebook.tokenizer.split.splitter import Splitter
-from mergebook.tokenizer.table import Table
 
 __all__ = [
     "ExportFormat",
@@ -33,8 +35,8 @@ ImportFormat = Literal[ExportFormat, "sentencepiece"]
 _TEXT, _JSON = "text/plain; charset=utf-8", "application/json"
 
 
-class Imported(NamedTuple):
-    table: Table
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Imported(Definition):
     format: str
     merge_counts: Longs | None = None
 
@@ -59,7 +61,7 @@ def read(
         raise Invalid(f"`format` must be one of {', '.join(get_args(ImportFormat))}.")
     if format != "tiktoken" and (pattern or regex or special_tokens):
         raise Invalid(f"A {format} file is complete; `pattern`, `regex` and `special_tokens` are for rank files only.")
-    merge_counts = None
+    merge_counts, configuration = None, Configuration()
     if format == "sentencepiece":
         table = sentencepiece.read(data)
     elif format == "tiktoken":
@@ -69,16 +71,18 @@ def read(
     elif format == "minbpe":
         table = minbpe.read(text_of(data))
     else:
-        table, merge_counts = mergebook.read(text_of(data))
+        definition, merge_counts = mergebook.read(text_of(data))
+        table, configuration = definition.table, definition.configuration
     # These raise now what would otherwise make a stored model unusable.
     Splitter(table.pipeline.splits)
     normalized_spellings(table.pipeline)
-    return Imported(table, format, merge_counts)
+    return Imported(table, configuration, format=format, merge_counts=merge_counts)
 
 
-def write(table: Table, format: str, merge_counts: Longs | None = None) -> Exported:
+def write(definition: Definition, format: str, merge_counts: Longs | None = None) -> Exported:
+    table = definition.table
     if format == "mergebook":
-        return Exported(mergebook.write(table, merge_counts), "tokenizer.mergebook.json", _JSON)
+        return Exported(mergebook.write(definition, merge_counts), "tokenizer.mergebook.json", _JSON)
     if format == "tiktoken":
         return Exported(tiktoken.write(table), "tokenizer.tiktoken", _TEXT)
     if format == "huggingface":

@@ -1,4 +1,4 @@
-"""Our own format: a whole table as JSON, with the merge counts of a trained model."""
+"""Our own format: a whole definition as JSON, with the merge counts of a trained model."""
 
 from typing import Annotated, Literal
 
@@ -9,8 +9,11 @@ from msgspec import Meta, Struct
 from mergebook.formats.parsing import damaged, parse_json
 from mergebook.kernels.arrays import Longs
 from mergebook.kernels.layout import MISSING
+from mergebook.tokenizer.configuration import Configuration
+from mergebook.tokenizer.definition import FORMAT_VERSION, Definition, require_readable
 from mergebook.tokenizer.pipeline import Pipeline
-from mergebook.tokenizer.table import FORMAT_VERSION, MAX_MERGES, MAX_VOCAB_SIZE, UNICODE_VERSION, Table
+from mergebook.tokenizer.stored_table import UNICODE_VERSION
+from mergebook.tokenizer.table import MAX_MERGES, MAX_VOCAB_SIZE, Table
 
 _Id = Annotated[int, Meta(ge=0, lt=MAX_VOCAB_SIZE)]
 _Rank = Annotated[int, Meta(ge=0, lt=MAX_MERGES)]
@@ -32,20 +35,17 @@ class _File(Struct, forbid_unknown_fields=True):
     byte_ids: list[_Id | None]
     merges: Annotated[list[tuple[_Id, _Id, _Id, _Rank]], Meta(max_length=MAX_MERGES)]  # Left, right, result, rank.
     merge_counts: list[_Count] | None = None
+    configuration: Configuration = Configuration()
 
 
 def recognizes(text: str) -> bool:
     return parse_json(text, _Header).format == "mergebook"
 
 
-def read(text: str) -> tuple[Table, Longs | None]:
+def read(text: str) -> tuple[Definition, Longs | None]:
     header = parse_json(text, _Header)
-    versions = header.format_version, header.unicode_version
-    if header.format == "mergebook" and versions != (FORMAT_VERSION, UNICODE_VERSION):
-        raise damaged(
-            f"`$.format_version` and `$.unicode_version` must be {FORMAT_VERSION} and {UNICODE_VERSION}. "
-            "For a newer file, upgrade Mergebook."
-        )
+    if header.format == "mergebook":
+        require_readable(header.format_version, header.unicode_version)
     file = parse_json(text, _File)
     tokens = file.tokens
     byte_ids = [MISSING if id_ is None else id_ for id_ in file.byte_ids]
@@ -53,14 +53,16 @@ def read(text: str) -> tuple[Table, Longs | None]:
     for index, (left, right, result, _) in enumerate(file.merges):
         if max(left, right, result) >= len(tokens) or tokens[left] + tokens[right] != tokens[result]:
             raise damaged(f"At `$.merges[{index}]`, tokens {left} and {right} do not spell token {result}.")
+    definition = Definition(table, file.configuration)
     if file.merge_counts is None:
-        return table, None
+        return definition, None
     if len(file.merge_counts) != len(file.merges):
         raise damaged("`$.merge_counts` must have one count for each merge.")
-    return table, np.array(file.merge_counts, np.int64)
+    return definition, np.array(file.merge_counts, np.int64)
 
 
-def write(table: Table, merge_counts: Longs | None) -> bytes:
+def write(definition: Definition, merge_counts: Longs | None) -> bytes:
+    table = definition.table
     tokens = table.tokens()
     file = _File(
         format="mergebook",
@@ -71,5 +73,6 @@ def write(table: Table, merge_counts: Longs | None) -> bytes:
         byte_ids=[None if id_ == MISSING else id_ for id_ in table.byte_ids.tolist()],
         merges=table.merges.tolist(),
         merge_counts=None if merge_counts is None else merge_counts.tolist(),
+        configuration=definition.configuration,
     )
     return msgspec.json.encode(file) + b"\n"

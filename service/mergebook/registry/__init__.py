@@ -40,7 +40,7 @@ class Registry:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.store = Store(settings)
-        self.tokenizers = LoadedTokenizers(self.store.versions.table, settings.memory_budget_bytes)
+        self.tokenizers = LoadedTokenizers(self.store.versions.definition, settings.memory_budget_bytes)
         self._stamp = self.store.database.registry_changed.stamp
         self._view = _View()
         self._refreshing = threading.Lock()

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from mergebook.store.records import ModelRecord
-from mergebook.tokenizer.table import Table
+from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.tokenizer import Tokenizer
 
 
@@ -20,8 +20,8 @@ class _Entry:
 class LoadedTokenizers:
     """Keyed by fingerprint, so that equal models share a tokenizer whoever owns them."""
 
-    def __init__(self, read_table: Callable[[ModelRecord], Table], budget_bytes: int) -> None:
-        self._read_table = read_table
+    def __init__(self, read_definition: Callable[[ModelRecord], Definition], budget_bytes: int) -> None:
+        self._read_definition = read_definition
         self._budget_bytes = budget_bytes
         self._entries: dict[str, _Entry] = {}
         self._counts: Counter[str] = Counter()
@@ -78,7 +78,7 @@ class LoadedTokenizers:
         with self._loading:
             entry = self._entries.get(record.fingerprint)
             if entry is None:
-                entry = _Entry(Tokenizer(self._read_table(record)), time.monotonic())
+                entry = _Entry(Tokenizer(self._read_definition(record)), time.monotonic())
                 with self._lock:
                     self._entries[record.fingerprint] = entry
                     self._counts["model_loads"] += 1

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from mergebook.kernels.arrays import Longs
-from mergebook.tokenizer.table import Table
+from mergebook.tokenizer.definition import Definition
 
 KeyRole = Literal["read", "write", "metrics"]
 Source = Literal["trained", "imported", "shrunk"]
@@ -26,7 +26,7 @@ ADMIN = Caller("local", "admin", "admin")
 class Draft:
     """A model that has no version yet."""
 
-    table: Table
+    definition: Definition
     merge_counts: Longs | None = None
     description: str = ""
     parent: str | None = None

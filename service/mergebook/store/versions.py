@@ -1,6 +1,6 @@
 """Immutable versions: publishing, finding, loading, hiding and restoring."""
 
-import hashlib
+from contextlib import suppress
 
 import msgspec
 import numpy as np
@@ -14,7 +14,7 @@ from mergebook.store.names import MAX_VERSION, Name, parse_model_id
 from mergebook.store.records import Caller, Draft, ModelRecord
 from mergebook.store.schema import aliases, models, storable, timestamp, versions
 from mergebook.telemetry import logs
-from mergebook.tokenizer.table import Table
+from mergebook.tokenizer.definition import Definition
 
 RECORD_COLUMNS = (versions.c.record, versions.c.deleted)
 
@@ -34,11 +34,12 @@ class Versions:
         with self._database.read() as connection:
             return live_version(connection, access.find_model(connection, caller, name), name, revision)
 
-    def table(self, record: ModelRecord) -> Table:
-        data = self._read(record, _table_blob(record))
-        if data is None or hashlib.sha256(data).hexdigest() != record.fingerprint:
-            raise _damaged(record)
-        return Table.from_bytes(data)
+    def definition(self, record: ModelRecord) -> Definition:
+        with suppress(Invalid):
+            definition = Definition.from_bytes(self._read(record, _table_blob(record)) or b"")
+            if definition.fingerprint == record.fingerprint:
+                return definition
+        raise _damaged(record)
 
     def merge_counts(self, record: ModelRecord) -> Longs | None:
         data = self._read(record, _counts_blob(record))
@@ -78,7 +79,7 @@ def add_version(connection: Connection, name: Name, draft: Draft, author: str) -
     if model is None:
         model = connection.execute(insert(models).values(name._asdict()).returning(models.c.id)).scalar_one()
     record = _newest(connection, model)
-    is_new = record is None or record.fingerprint != draft.table.fingerprint
+    is_new = record is None or record.fingerprint != draft.definition.fingerprint
     if record is None or is_new:
         highest = connection.scalar(select(func.max(versions.c.version)).where(versions.c.model == model))
         record = _record_of(draft, name, (highest or 0) + 1, author)
@@ -95,7 +96,7 @@ def add_version(connection: Connection, name: Name, draft: Draft, author: str) -
         if draft.merge_counts is not None:
             blobs.put(connection, _counts_blob(record), draft.merge_counts.astype("<i8").tobytes())
     # Versions with one fingerprint share a table. Writing it every time lets a second import mend a damaged one.
-    blobs.put(connection, _table_blob(record), draft.table.to_bytes())
+    blobs.put(connection, _table_blob(record), draft.definition.to_bytes())
     return record, is_new
 
 
@@ -143,7 +144,7 @@ def _any_version(connection: Connection, model: int, name: Name, revision: int |
 
 
 def _record_of(draft: Draft, name: Name, version: int, author: str) -> ModelRecord:
-    table = draft.table
+    table = draft.definition.table
     return ModelRecord(
         model_id=f"{name}@{version}",
         team=name.team,
@@ -154,7 +155,7 @@ def _record_of(draft: Draft, name: Name, version: int, author: str) -> ModelReco
         special_tokens=table.special_tokens,
         patterns=list(table.pipeline.splits),
         lossless=table.pipeline.lossless,
-        fingerprint=table.fingerprint,
+        fingerprint=draft.definition.fingerprint,
         description=draft.description,
         parent=draft.parent,
         source=draft.source,

@@ -1,37 +1,23 @@
 """One immutable, validated description of a tokenizer. Everything else is derived from it."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import Self
 
-import msgspec
 import numpy as np
 
 from mergebook.errors import Invalid
 from mergebook.kernels.arrays import Ints, ends_of
 from mergebook.kernels.layout import LEFT, MAX_TOKEN_BYTES, MISSING, RANK, RESULT, RIGHT
 from mergebook.tokenizer.pipeline import Pipeline
-
-FORMAT_VERSION = 1
-UNICODE_VERSION = "16.0.0"
+from mergebook.tokenizer.stored_table import NO_TOKEN, StoredTable, packed, unpacked
 
 MAX_VOCAB_SIZE = 1 << 20
 MAX_MERGES = 1 << 21
 MAX_VOCAB_BYTES = 64 << 20
 MAX_SPLITS = 8
-
-
-class _Stored(msgspec.Struct, forbid_unknown_fields=True):
-    format_version: int
-    unicode_version: str
-    token_bytes: bytes
-    token_ends: bytes
-    byte_ids: bytes
-    merges: bytes
-    pipeline: Pipeline
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,27 +53,19 @@ class Table:
         return cls(b"".join(ordered), ends_of(ordered), np.array(byte_ids, np.int32), rows, pipeline)
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> Self:
-        stored = msgspec.msgpack.decode(data, type=_Stored)
-        _require(
-            (stored.format_version, stored.unicode_version) == (FORMAT_VERSION, UNICODE_VERSION),
-            f"The model has format {stored.format_version} and Unicode {stored.unicode_version}; upgrade Mergebook.",
-        )
-        ends, byte_ids, merges = (
-            np.frombuffer(raw, "<i4").astype(np.int32) for raw in (stored.token_ends, stored.byte_ids, stored.merges)
-        )
-        return cls(stored.token_bytes, ends, byte_ids, merges.reshape(-1, 4), stored.pipeline)
+    def from_stored(cls, stored: StoredTable) -> Self:
+        byte_ids = unpacked(stored.byte_ids)
+        byte_ids[byte_ids == NO_TOKEN] = MISSING
+        merges = unpacked(stored.merges).reshape(-1, 4)
+        return cls(stored.token_bytes, unpacked(stored.token_ends), byte_ids, merges, stored.pipeline)
 
-    def to_bytes(self) -> bytes:
-        ends, byte_ids, merges = (
-            ints.astype("<i4").tobytes() for ints in (self.token_ends, self.byte_ids, self.merges)
-        )
-        stored = _Stored(FORMAT_VERSION, UNICODE_VERSION, self.token_bytes, ends, byte_ids, merges, self.pipeline)
-        return msgspec.msgpack.encode(stored)
+    def stored(self) -> StoredTable:
+        byte_ids = packed(np.where(self.byte_ids == MISSING, NO_TOKEN, self.byte_ids))
+        return StoredTable(self.token_bytes, packed(self.token_ends), byte_ids, packed(self.merges), self.pipeline)
 
     @cached_property
     def fingerprint(self) -> str:
-        return hashlib.sha256(self.to_bytes()).hexdigest()
+        return self.stored().fingerprint()
 
     @cached_property
     def token_lengths(self) -> Ints:

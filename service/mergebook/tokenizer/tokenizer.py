@@ -10,12 +10,12 @@ from mergebook.kernels.layout import MISSING
 from mergebook.kernels.pieces.encode import BYTES_PER_TURN
 from mergebook.tokenizer.batch import Batch
 from mergebook.tokenizer.decoder import Decoder, unknown_id
+from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.encoder import Encoder
 from mergebook.tokenizer.pipeline import Special
 from mergebook.tokenizer.prepare.preparer import Preparer
 from mergebook.tokenizer.segments import Segments, plain_segments
 from mergebook.tokenizer.split.splitter import Pieces, Splitter
-from mergebook.tokenizer.table import Table
 
 __all__ = ["Batch", "Tokenizer", "as_ids", "utf8"]
 
@@ -26,8 +26,9 @@ SHORT_TEXT_CHARS = BYTES_PER_TURN // 4
 class Tokenizer:
     """Safe under threads."""
 
-    def __init__(self, table: Table) -> None:
-        self.table = table
+    def __init__(self, definition: Definition) -> None:
+        self.definition = definition
+        self.table = table = definition.table
         self.preparer = Preparer(table.pipeline)
         self._splitter = Splitter(table.pipeline.splits)
         self._encoder, self._decoder = Encoder(table, self._splitter.only_automaton), Decoder(table)

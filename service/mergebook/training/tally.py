@@ -10,7 +10,7 @@ import numpy as np
 from mergebook.errors import Invalid
 from mergebook.kernels.arrays import Ints, Longs, as_array
 from mergebook.tokenizer.pipeline import Pipeline
-from mergebook.tokenizer.table import UNICODE_VERSION
+from mergebook.tokenizer.stored_table import UNICODE_VERSION
 
 MAGIC = b"mergebook tally 1\n"
 MAX_CORPUS_BYTES = 1 << 60  # No sum of counts can then overflow.

@@ -1,7 +1,8 @@
 """From a tally to a model. docs/training.md specifies the result."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
@@ -10,6 +11,7 @@ from mergebook.errors import Invalid
 from mergebook.kernels.arrays import Bytes, Ints, Longs, as_array
 from mergebook.kernels.layout import MISSING, RANK
 from mergebook.kernels.training.learn import Rules
+from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.pipeline import AddedToken
 from mergebook.tokenizer.table import MAX_VOCAB_BYTES, Table
 from mergebook.tokenizer.tokenizer import Tokenizer
@@ -20,8 +22,8 @@ from mergebook.training.tally import Tally
 Progress = Callable[[float], None]
 
 
-class Trained(NamedTuple):
-    table: Table
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Trained(Definition):
     merge_counts: Longs  # For each of the table's merges; 0 for those of a base.
     summary: dict[str, Any]
 
@@ -34,7 +36,7 @@ def train(tally: Tally, options: TrainOptions, base: Table | None = None, progre
     if base:
         start = _with_corpus_bytes(base, tally)
         wanted = options.merges_wanted(start)
-        batch = Tokenizer(start).encode_pieces(tally.text, tally.ends)
+        batch = Tokenizer(Definition(start)).encode_pieces(tally.text, tally.ends)
         symbols, ends, floor = batch.ids, batch.ends, options.min_frequency
     else:
         bytes_only = {byte: bytes([byte]) for byte in range(256)}
@@ -69,7 +71,8 @@ def train(tally: Tally, options: TrainOptions, base: Table | None = None, progre
         "pattern": None if base or options.regex else options.pattern or DEFAULT_PATTERN,
     }
     table = _extended(start, merging.merges, options.new_special_tokens(base))
-    return Trained(table, np.concatenate((np.zeros(len(start.merges), np.int64), merging.merges[:, 2])), summary)
+    merge_counts = np.concatenate((np.zeros(len(start.merges), np.int64), merging.merges[:, 2]))
+    return Trained(table, merge_counts=merge_counts, summary=summary)
 
 
 def _lowest_useful_count(tally: Tally, options: TrainOptions, wanted: int) -> int:

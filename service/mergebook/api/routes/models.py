@@ -11,6 +11,7 @@ from mergebook.api.http.routing import Access, Answer, route
 from mergebook.api.schemas.models import AliasRequest, Search, SharingRequest, ShrinkRequest
 from mergebook.kernels.arrays import Longs
 from mergebook.store.records import AliasRecord, Draft, ModelDetail, ModelPage, ModelRecord, Sharing
+from mergebook.tokenizer.definition import Definition
 from mergebook.training import lineage
 
 MODEL = "/models/<team>/<name>"
@@ -78,7 +79,7 @@ def shrink(call: Call, body: ShrinkRequest, team: str, name: str) -> Reply:
     if counts is not None:
         training = _training_without(parent, counts[len(table.merges) :], table.vocab_size)
         counts = counts[: len(table.merges)]
-    draft = Draft(table, counts, body.description, parent.model_id, "shrunk", training=training)
+    draft = Draft(Definition(table), counts, body.description, parent.model_id, "shrunk", training=training)
     return published(call, *call.store.versions.publish(call.caller, target, draft))
 
 

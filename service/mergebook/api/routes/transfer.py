@@ -61,7 +61,7 @@ def import_model(call: Call, body: ImportForm) -> Reply:
     imported = formats.read(
         body.data, options.format, pattern=options.pattern, regex=options.regex, special_tokens=special_tokens
     )
-    draft = Draft(imported.table, imported.merge_counts, options.description, source="imported", format=imported.format)
+    draft = Draft(imported, imported.merge_counts, options.description, source="imported", format=imported.format)
     return published(call, *call.store.versions.publish(call.caller, options.name, draft))
 
 
@@ -69,7 +69,7 @@ def import_model(call: Call, body: ImportForm) -> Reply:
 def export_model(call: Call, query: ExportQuery, team: str, name: str) -> Reply:
     """Download a model as a file. A format that would give other ids is refused, with the reason."""
     record, tokenizer = call.model(f"{team}/{name}")
-    file = formats.write(tokenizer.table, query.format, call.store.versions.merge_counts(record))
+    file = formats.write(tokenizer.definition, query.format, call.store.versions.merge_counts(record))
     headers = [
         ("Content-Disposition", f'attachment; filename="{file.filename}"'),
         ("X-Content-Type-Options", "nosniff"),
