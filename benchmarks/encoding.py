@@ -11,8 +11,8 @@ from msgspec import structs
 
 from benchmarks import corpora, vocabularies
 from benchmarks.measure import ROUNDS, Row, best, megabytes, require_equal, seconds, seconds_for_each
+from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.definition import Definition
-from mergebook.tokenizer.tokenizer import Tokenizer
 
 DOCUMENTS = 2000
 # Like the stock patterns, but with marks in words, single digits and no contractions.
@@ -31,7 +31,10 @@ def passes(load: Callable[[], Any], corpus: str) -> tuple[float, float]:
 
 def against_gigatoken() -> Iterator[Row]:
     for name in vocabularies.NAMES:
-        loaders = partial(Tokenizer, vocabularies.table(name)), partial(vocabularies.load_gigatoken, name)
+        loaders = (
+            partial(TokenizerCore, Definition(vocabularies.table(name))),
+            partial(vocabularies.load_gigatoken, name),
+        )
         for corpus in corpora.NAMES:
             texts = sample(corpus)
             ours, theirs = ([ids.tolist() for ids in map(load().encode, texts)] for load in loaders)
@@ -43,7 +46,7 @@ def against_gigatoken() -> Iterator[Row]:
 
 
 def against_tiktoken() -> Iterator[Row]:
-    load, rival = partial(Tokenizer, vocabularies.table("cl100k")), vocabularies.load_tiktoken("cl100k")
+    load, rival = partial(TokenizerCore, Definition(vocabularies.table("cl100k"))), vocabularies.load_tiktoken("cl100k")
     for corpus in corpora.NAMES:
         texts = sample(corpus)
         require_equal([ids.tolist() for ids in map(load().encode, texts)], [*map(rival.encode_ordinary, texts)], corpus)
@@ -53,7 +56,7 @@ def against_tiktoken() -> Iterator[Row]:
 
 
 def decoding() -> Iterator[Row]:
-    ours, theirs = Tokenizer(Definition(vocabularies.table("cl100k"))), vocabularies.load_gigatoken("cl100k")
+    ours, theirs = TokenizerCore(Definition(vocabularies.table("cl100k"))), vocabularies.load_gigatoken("cl100k")
     for corpus in corpora.NAMES:
         texts = sample(corpus)
         rows = [ours.encode(text).copy() for text in texts]
@@ -69,7 +72,9 @@ def custom_pattern() -> Iterator[Row]:
     stock = vocabularies.table("cl100k")
     custom = replace(stock, pipeline=structs.replace(stock.pipeline, splits=(CUSTOM_PATTERN,)))
     for corpus in corpora.NAMES:
-        times = best(*(partial(_first_pass, partial(Tokenizer, table), corpus) for table in (custom, stock)))
+        times = best(
+            *(partial(_first_pass, partial(TokenizerCore, Definition(table)), corpus) for table in (custom, stock))
+        )
         rates = (megabytes(sample(corpus)) / time for time in times)
         yield Row("Encode with a custom pattern", f"cl100k, {corpus}", "stock pattern", *rates, "MB/s", 0.9)
 
@@ -80,9 +85,9 @@ def huge_pieces() -> Iterator[Row]:
     pieces = {"one letter": "a" * 10**6, "DNA": "".join(rng.choices("ACGT", k=10**6)), "CJK": "".join(han[:333_333])}
     table, rival = vocabularies.table("cl100k"), vocabularies.load_tiktoken("cl100k")
     for name, text in pieces.items():
-        require_equal(Tokenizer(Definition(table)).encode(text).tolist(), rival.encode_ordinary(text), name)
+        require_equal(TokenizerCore(Definition(table)).encode(text).tolist(), rival.encode_ordinary(text), name)
         times = best(
-            lambda text=text: seconds(partial(Tokenizer(Definition(table)).encode, text)),
+            lambda text=text: seconds(partial(TokenizerCore(Definition(table)).encode, text)),
             partial(seconds, partial(rival.encode_ordinary, text)),
         )
         yield Row("Encode one 1 MB piece", name, "tiktoken", *(1000 * time for time in times), "ms", 3)

@@ -19,10 +19,10 @@ from mergebook import formats
 from mergebook.registry import Registry
 from mergebook.settings import Settings
 from mergebook.store.records import ADMIN, Draft
+from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.split.patterns import STOCK_PATTERNS
 from mergebook.tokenizer.table import Table
-from mergebook.tokenizer.tokenizer import Tokenizer
 
 HUB_MODELS = {
     "GPT-2": "openai-community/gpt2",
@@ -74,7 +74,7 @@ def families() -> Iterator[Row]:
         special = "parse" if library == "tokenizers" else "text"
         lacking = {byte for byte, id_ in enumerate(table.byte_ids.tolist()) if not table.has(id_)}
         usable = [text for text in texts if lacking.isdisjoint(text.encode())]
-        encode = partial(Tokenizer(Definition(table)).encode, special=special)
+        encode = partial(TokenizerCore(Definition(table)).encode, special=special)
         rates = [megabytes(usable) / seconds_for_each(function, usable) for function in (encode, rival)]
         require_equal([encode(text).tolist() for text in usable], list(map(rival, usable)), name)
         yield Row("Encode an imported model, first pass", name, f"{library}, its own library", *rates, "MB/s", 4)
@@ -93,7 +93,7 @@ def loading() -> Iterator[Row]:
 
         works = (
             upload,
-            lambda: Tokenizer(registry.store.versions.definition(record)),
+            lambda: TokenizerCore(registry.store.versions.definition(record)),
             partial(vocabularies.load_tiktoken, "o200k"),
         )
         imported, loaded, theirs = best(*(partial(seconds, work) for work in works))

@@ -10,8 +10,8 @@ import orjson
 from benchmarks import vocabularies
 from benchmarks.measure import Row
 from benchmarks.servers import MODEL, Endpoint, memory_megabytes, mergebook, race
+from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.definition import Definition
-from mergebook.tokenizer.tokenizer import Tokenizer
 
 MODELS = 50
 BUDGET = 512 << 20
@@ -23,7 +23,7 @@ def new_words(rng: random.Random, size: int = 20_000) -> str:
 
 
 def one_model() -> Iterator[Row]:
-    rng, tokenizer = random.Random(0), Tokenizer(Definition(vocabularies.table("cl100k")))
+    rng, tokenizer = random.Random(0), TokenizerCore(Definition(vocabularies.table("cl100k")))
     with ThreadPoolExecutor(32) as pool:
         sizes = list(
             pool.map(lambda text: (tokenizer.encode(text), tokenizer.nbytes)[1], [new_words(rng) for _ in range(2000)])

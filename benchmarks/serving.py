@@ -8,8 +8,8 @@ from statistics import geometric_mean
 from benchmarks import corpora, vocabularies
 from benchmarks.measure import Row, best, require_equal
 from benchmarks.servers import Endpoint, mergebook, race, rival
+from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.definition import Definition
-from mergebook.tokenizer.tokenizer import Tokenizer
 
 
 class Reader:
@@ -32,7 +32,7 @@ def rates(endpoints: list[Endpoint], bodies: list[dict], field: str = "ids") -> 
 
 
 def against_wrappers() -> Iterator[Row]:
-    tokenizer = Tokenizer(Definition(vocabularies.table("cl100k")))
+    tokenizer = TokenizerCore(Definition(vocabularies.table("cl100k")))
     for corpus in corpora.NAMES:
         reader = Reader(corpus)
         with mergebook() as (server, key), rival() as port:

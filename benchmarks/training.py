@@ -18,10 +18,10 @@ from benchmarks import corpora, vocabularies
 from benchmarks.measure import Row, best, require_equal, seconds
 from benchmarks.servers import MODEL, Endpoint, exchange, memory_megabytes, mergebook
 from mergebook import formats
+from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.split.patterns import STOCK_PATTERNS
 from mergebook.tokenizer.table import Table
-from mergebook.tokenizer.tokenizer import Tokenizer
 from mergebook.training.corpus.counting import count_sources, count_texts
 from mergebook.training.corpus.limits import Limits
 from mergebook.training.corpus.source import Source
@@ -118,7 +118,7 @@ def extending() -> Iterator[Row]:
     roberta = Path(hf_hub_download("FacebookAI/roberta-base", "tokenizer.json")).read_bytes()
     for name, base in {"cl100k": vocabularies.table("cl100k"), "RoBERTa": formats.read(roberta, None).table}.items():
         table = trained(texts, base, vocab_size=base.vocab_size + 16_384).table
-        sizes = (len(Tokenizer(Definition(model)).encode_batch(held_out).ids) for model in (table, base))
+        sizes = (len(TokenizerCore(Definition(model)).encode_batch(held_out).ids) for model in (table, base))
         yield Row("Held-out text after extending", name, "before", *sizes, "tokens")
 
 

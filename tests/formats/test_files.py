@@ -12,9 +12,9 @@ import regex
 from mergebook import formats
 from mergebook.errors import Invalid
 from mergebook.tokenizer import unicode
+from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.split.patterns import STOCK_PATTERNS
-from mergebook.tokenizer.tokenizer import Tokenizer
 from mergebook.training.corpus.counting import count_texts
 from mergebook.training.corpus.limits import Limits
 from mergebook.training.options import TrainOptions, corpus_pipeline
@@ -61,7 +61,7 @@ def minbpe_encode(data, text):
 @pytest.mark.parametrize("options", [*({"pattern": name} for name in STOCK_PATTERNS), {"regex": r"\w+|\W"}], ids=str)
 def test_exports_of_a_trained_model_give_its_ids(options):
     table = trained(**options).table
-    ours, pattern = Tokenizer(Definition(table)), "".join(table.pipeline.splits) or r"[\s\S]+"
+    ours, pattern = TokenizerCore(Definition(table)), "".join(table.pipeline.splits) or r"[\s\S]+"
     ranks, hugging_face, minbpe = (formats.write(Definition(table), name).data for name in TEXT_FORMATS[1:])
     assert_like_tiktoken(ours, ranks_of(ranks), pattern, table.special_tokens, TEXTS)
     assert_like_tokenizers(ours, hugging_face, TEXTS)

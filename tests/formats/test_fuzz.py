@@ -9,9 +9,9 @@ import pytest
 
 from mergebook import formats
 from mergebook.errors import Invalid
+from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.spans import encode_with_offsets
-from mergebook.tokenizer.tokenizer import Tokenizer
 from tests.support.vocabularies import BYTES, added, load, rank_file, sentencepiece_model, tokenizer_json
 
 RUNS = int(os.environ.get("MERGEBOOK_TEST_FUZZ_RUNS", "200"))
@@ -80,7 +80,7 @@ def test_damaged_files(name):
         except Invalid:
             continue
         accepted += 1
-        use(Tokenizer(Definition(table)))
+        use(TokenizerCore(Definition(table)))
     assert 0 < accepted < RUNS
 
 

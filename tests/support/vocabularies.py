@@ -18,7 +18,7 @@ from tokenizers import pre_tokenizers
 
 from mergebook import formats
 from mergebook.formats.huggingface.spelling import spell_bytes
-from mergebook.tokenizer.tokenizer import Tokenizer
+from mergebook.tokenizer.core import TokenizerCore
 from tests.support.texts import FRAGMENTS
 
 BYTES = {bytes([byte]): byte for byte in range(256)}
@@ -42,7 +42,7 @@ def package_file(package, path):
 
 
 def load(data, format=None, **options):
-    return Tokenizer(formats.read(data, format, **options))
+    return TokenizerCore(formats.read(data, format, **options))
 
 
 def rank_file(ranks):

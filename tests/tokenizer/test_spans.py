@@ -5,11 +5,11 @@ import pytest
 
 from mergebook.errors import Invalid, TooLarge
 from mergebook.tokenizer.chunks import chunk, truncate
+from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.pipeline import AddedToken
 from mergebook.tokenizer.spans import encode_with_offsets
 from mergebook.tokenizer.split.patterns import STOCK_PATTERNS
-from mergebook.tokenizer.tokenizer import Tokenizer
 from tests.support.tables import random_table
 from tests.support.texts import random_text
 
@@ -23,7 +23,7 @@ PIPELINES = {
 
 
 def tokenizer_of(name, **more):
-    return Tokenizer(Definition(random_table(random.Random(1), ALPHABET, 600, **PIPELINES[name], **more)))
+    return TokenizerCore(Definition(random_table(random.Random(1), ALPHABET, 600, **PIPELINES[name], **more)))
 
 
 def sample_texts(rng):
@@ -94,7 +94,7 @@ def test_truncation_keeps_one_end_and_fits(name, max_tokens):
 
 @pytest.fixture(scope="module")
 def bytewise():
-    return Tokenizer(Definition(random_table(random.Random(1), "a", 0)))
+    return TokenizerCore(Definition(random_table(random.Random(1), "a", 0)))
 
 
 @pytest.mark.parametrize(

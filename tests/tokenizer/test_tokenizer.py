@@ -9,12 +9,12 @@ import pytest
 from mergebook.errors import Invalid, TooLarge
 from mergebook.kernels.pieces.cache import TEXT_USED
 from mergebook.tokenizer import encoder
+from mergebook.tokenizer.core import TokenizerCore, as_ids
 from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.models.ranked import merges_from_ranks
 from mergebook.tokenizer.pipeline import AddedToken, Pipeline
 from mergebook.tokenizer.split.patterns import STOCK_PATTERNS
 from mergebook.tokenizer.table import Table
-from mergebook.tokenizer.tokenizer import Tokenizer, as_ids
 from tests.support import naive
 from tests.support.tables import random_table
 from tests.support.texts import random_text
@@ -29,7 +29,7 @@ def test_ids_equal_the_naive_encoder(alphabet, pattern, whole_pieces):
     rng = random.Random(alphabet)
     for merges in (0, 3, 20, 200):
         table = random_table(rng, alphabet, merges, splits=STOCK_PATTERNS[pattern], whole_pieces=whole_pieces)
-        tokenizer = Tokenizer(Definition(table))
+        tokenizer = TokenizerCore(Definition(table))
         texts = ["".join(rng.choices(alphabet, k=size)) for size in [*range(40), 70, 260, 520]]
         texts += [token.decode(errors="ignore") for token in table.tokens().values() if len(token) > 1]
         texts += [f"{text}{'x' * 16}" for text in texts[-10:]]
@@ -42,7 +42,7 @@ def test_ids_equal_the_naive_encoder(alphabet, pattern, whole_pieces):
 
 def test_decoding_gives_the_text_back():
     rng = random.Random(1)
-    tokenizer = Tokenizer(Definition(random_table(rng, "the of中", 300, splits=STOCK_PATTERNS["o200k"])))
+    tokenizer = TokenizerCore(Definition(random_table(rng, "the of中", 300, splits=STOCK_PATTERNS["o200k"])))
     texts = [random_text(rng, size) for size in [*range(30), 200_000]]
     assert tokenizer.decode_batch(tokenizer.encode_batch(texts)) == [text.encode() for text in texts]
     assert tokenizer.decode_batch(tokenizer.encode_batch([])) == []
@@ -54,7 +54,7 @@ def test_threads_share_a_cache_that_grows_and_starts_afresh(monkeypatch):
     table = random_table(rng, "abcd", 100, splits=STOCK_PATTERNS["gpt4"], whole_pieces=True)
     words = [" " + "".join(rng.choices("abcd", k=rng.choice([3, 9, 9, 20]))) for _ in range(20_000)]
     texts = ["".join(words[start : start + 1000]) for start in range(0, len(words), 1000)]
-    tokenizer = Tokenizer(Definition(table))
+    tokenizer = TokenizerCore(Definition(table))
     small = tokenizer.nbytes
     with ThreadPoolExecutor(4) as pool:
         assert [ids.tolist() for ids in pool.map(tokenizer.encode, texts)] == [naive.encode(table, t) for t in texts]
@@ -76,7 +76,7 @@ def test_a_trimmed_cache_has_room_for_long_tokens_when_it_starts_afresh(monkeypa
         tokens[200 + byte] = tokens[265] + bytes([byte])
         merges.append((265, byte, 200 + byte, byte))
     table = Table.from_tokens(tokens, merges, Pipeline(splits=(r"\d+",)))
-    tokenizer = Tokenizer(Definition(table))
+    tokenizer = TokenizerCore(Definition(table))
     tokenizer.trim()
     text = " ".join(map(str, range(20_000)))
     assert tokenizer.encode(text).tolist() == list(text.encode())
@@ -86,7 +86,7 @@ def test_a_trimmed_cache_has_room_for_long_tokens_when_it_starts_afresh(monkeypa
 
 def test_a_run_that_cannot_be_cut_is_refused_over_the_limit(monkeypatch):
     monkeypatch.setattr(encoder, "MAX_RUN_BYTES", 10_000)
-    tokenizer = Tokenizer(Definition(Table.from_tokens(BYTES | {256: b"aa"}, [(97, 97, 256, 0)], Pipeline())))
+    tokenizer = TokenizerCore(Definition(Table.from_tokens(BYTES | {256: b"aa"}, [(97, 97, 256, 0)], Pipeline())))
     run, ids = "a" * 10_000, [256] * 5000
     assert [row.tolist() for row in tokenizer.encode_batch([run, f"{run}b{run}"]).rows()] == [ids, [*ids, 98, *ids]]
     for texts in ([run + "a"], [run, "b", f"b{run}a"]):
@@ -109,7 +109,7 @@ def test_recovered_merges_act_like_joining_any_neighbours_by_rank():
             if token[:cut] in ids and token[cut:] in ids
         }
         bare = Table.from_tokens(tokens, [], Pipeline())
-        tokenizer = Tokenizer(Definition(replace(bare, merges=merges_from_ranks(bare, ranks))))
+        tokenizer = TokenizerCore(Definition(replace(bare, merges=merges_from_ranks(bare, ranks))))
         for size in range(30):
             text = "".join(rng.choices("abc", k=size))
             assert tokenizer.encode(text).tolist() == naive.merge(text.encode(), every_pair)
@@ -118,11 +118,11 @@ def test_recovered_merges_act_like_joining_any_neighbours_by_rank():
 def test_characters_are_first_symbols_and_fall_back_to_bytes():
     tokens = BYTES | {256: b"a", 257: "é".encode(), 258: "aé".encode()}
     table = Table.from_tokens(tokens, [(256, 257, 258, 0)], Pipeline(symbols="characters"), byte_ids=range(256))
-    assert Tokenizer(Definition(table)).encode("aéébñ" * 3).tolist() == [258, 257, 98, 0xC3, 0xB1] * 3
+    assert TokenizerCore(Definition(table)).encode("aéébñ" * 3).tolist() == [258, 257, 98, 0xC3, 0xB1] * 3
 
 
 def test_a_missing_byte_is_named_with_its_place():
-    tokenizer = Tokenizer(Definition(Table.from_tokens({0: b"a", 1: b"aa"}, [(0, 0, 1, 0)], Pipeline())))
+    tokenizer = TokenizerCore(Definition(Table.from_tokens({0: b"a", 1: b"aa"}, [(0, 0, 1, 0)], Pipeline())))
     with pytest.raises(Invalid, match="0x71, at position 3 of text 1"):
         tokenizer.encode_batch(["aa", "aaaqa"])
 
@@ -130,7 +130,7 @@ def test_a_missing_byte_is_named_with_its_place():
 @pytest.fixture(scope="module")
 def framed():
     added = (AddedToken("<s>", 300), AddedToken("</s>", 301))
-    return Tokenizer(
+    return TokenizerCore(
         Definition(Table.from_tokens(BYTES, [], Pipeline(added_tokens=added, bos_ids=(300,), eos_ids=(301, 301))))
     )
 
@@ -157,7 +157,7 @@ def test_a_huge_piece_merges_into_tokens_that_no_merge_joins():
     rng = random.Random(4)
     table = random_table(rng, "ab", 50)
     text = "".join(rng.choices("ab", k=300_000))
-    tokenizer = Tokenizer(Definition(table))
+    tokenizer = TokenizerCore(Definition(table))
     ids = tokenizer.encode(text)
     assert tokenizer.decode(ids) == text.encode()
     merges = {(left, right): (rank, id_) for left, right, id_, rank in table.merges.tolist()}

@@ -5,10 +5,10 @@ import tokenizers
 
 from mergebook import formats
 from mergebook.errors import Invalid
+from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.pipeline import Pipeline
 from mergebook.tokenizer.table import Table
-from mergebook.tokenizer.tokenizer import Tokenizer
 from mergebook.training.lineage import shrink
 from mergebook.training.options import TrainOptions
 from tests.support import naive, vocabularies
@@ -58,8 +58,8 @@ def test_an_extended_real_model_keeps_its_ids_and_exports(name):
     texts = vocabularies.corpus_texts()[200:] or pytest.skip("MERGEBOOK_TEST_CORPORA is not set")
     base, held_out = formats.read(data, None).table, texts[::4]
     table = trained([text for text in texts if text not in held_out], base, vocab_size=base.vocab_size + 3000).table
-    old, new = (Tokenizer(Definition(model)).encode_batch(held_out, "parse") for model in (base, table))
-    assert Tokenizer(Definition(table)).decode_batch(old) == Tokenizer(Definition(base)).decode_batch(old)
+    old, new = (TokenizerCore(Definition(model)).encode_batch(held_out, "parse") for model in (base, table))
+    assert TokenizerCore(Definition(table)).decode_batch(old) == TokenizerCore(Definition(base)).decode_batch(old)
     assert len(new.ids) < 0.95 * len(old.ids)
     peer = tokenizers.Tokenizer.from_str(formats.write(Definition(table), "huggingface").data.decode())
     assert [peer.encode(text, add_special_tokens=False).ids for text in held_out] == [

@@ -10,9 +10,9 @@ import pytest
 import rustbpe
 
 from mergebook.errors import Invalid
+from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.split.patterns import STOCK_PATTERNS
-from mergebook.tokenizer.tokenizer import Tokenizer
 from mergebook.training.corpus.counting import count_texts
 from mergebook.training.corpus.limits import Limits
 from mergebook.training.options import TrainOptions, corpus_pipeline
@@ -50,7 +50,7 @@ def test_merges_and_counts_equal_the_naive_trainer(pair_count, tie_break):
         result = trained(texts, **options)
         expected = naive.train(rows, [1] * 256, options["vocab_size"] - 256, TrainOptions(**options))
         assert merges_of(result) == expected, (texts, options)
-        assert result.summary["tokens"] == len(Tokenizer(result).encode_batch(texts).ids)
+        assert result.summary["tokens"] == len(TokenizerCore(result).encode_batch(texts).ids)
 
 
 def test_a_pair_counts_as_often_as_it_can_be_replaced():
@@ -69,7 +69,7 @@ def test_a_run_that_loses_a_letter_keeps_its_pair():
 def test_the_textbook_example(tie_break, merges):
     table = trained(["aaabdaaabac"], vocab_size=259, pattern="none", tie_break=tie_break).table
     assert spelled(table) == merges
-    assert Tokenizer(Definition(table)).encode("aaabdaaabac").tolist() == [258, 100, 258, 97, 99]
+    assert TokenizerCore(Definition(table)).encode("aaabdaaabac").tolist() == [258, 100, 258, 97, 99]
 
 
 @pytest.mark.parametrize(

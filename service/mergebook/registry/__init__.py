@@ -15,7 +15,7 @@ from mergebook.settings import Settings
 from mergebook.store import Store
 from mergebook.store.keys import digest
 from mergebook.store.records import ADMIN, Caller, ModelRecord
-from mergebook.tokenizer.tokenizer import Tokenizer
+from mergebook.tokenizer.core import TokenizerCore
 
 # A view that the database has not confirmed for this long is not used: a revoked key must stop working in time.
 TRUSTED_SECONDS = 0.9
@@ -24,7 +24,7 @@ _MAX_CACHED_IDS = 10_000
 
 class Model(NamedTuple):
     record: ModelRecord
-    tokenizer: Tokenizer
+    tokenizer: TokenizerCore
 
 
 @dataclass(slots=True)

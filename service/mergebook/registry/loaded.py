@@ -7,13 +7,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from mergebook.store.records import ModelRecord
+from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.definition import Definition
-from mergebook.tokenizer.tokenizer import Tokenizer
 
 
 @dataclass(slots=True)
 class _Entry:
-    tokenizer: Tokenizer
+    tokenizer: TokenizerCore
     last_used: float
 
 
@@ -28,7 +28,7 @@ class LoadedTokenizers:
         self._lock = threading.Lock()
         self._loading = threading.Lock()  # A burst of requests for one model loads it once.
 
-    def get(self, record: ModelRecord) -> Tokenizer:
+    def get(self, record: ModelRecord) -> TokenizerCore:
         entry = self._entries.get(record.fingerprint) or self._load(record)
         entry.last_used = time.monotonic()
         return entry.tokenizer
@@ -70,7 +70,7 @@ class LoadedTokenizers:
             counts, self._counts = self._counts, Counter()
         return counts
 
-    def _collect(self, tokenizer: Tokenizer) -> None:
+    def _collect(self, tokenizer: TokenizerCore) -> None:
         hits, misses = tokenizer.take_cache_counts()
         self._counts.update(piece_cache_hits=int(hits), piece_cache_misses=int(misses))
 
@@ -78,7 +78,7 @@ class LoadedTokenizers:
         with self._loading:
             entry = self._entries.get(record.fingerprint)
             if entry is None:
-                entry = _Entry(Tokenizer(self._read_definition(record)), time.monotonic())
+                entry = _Entry(TokenizerCore(self._read_definition(record)), time.monotonic())
                 with self._lock:
                     self._entries[record.fingerprint] = entry
                     self._counts["model_loads"] += 1

@@ -6,12 +6,12 @@ import numpy as np
 
 from mergebook.api.http import id_json
 from mergebook.tokenizer.chunks import chunk
+from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.models.ranked import merges_from_ranks
 from mergebook.tokenizer.pipeline import AddedToken, Pipeline
 from mergebook.tokenizer.split.patterns import STOCK_PATTERNS
 from mergebook.tokenizer.table import Table
-from mergebook.tokenizer.tokenizer import Tokenizer
 from mergebook.training.corpus.counting import count_texts
 from mergebook.training.corpus.limits import Limits
 from mergebook.training.options import TrainOptions, corpus_pipeline
@@ -24,7 +24,7 @@ _WORDS = "Ab<s>" + " ".join(chr(0x4E00 + index) for index in range(4096))
 
 def warm_up() -> None:
     for splits in STOCK_PATTERNS.values():
-        Tokenizer(Definition(Table.from_tokens(_BYTES, [], Pipeline(splits=splits)))).encode("short")
+        TokenizerCore(Definition(Table.from_tokens(_BYTES, [], Pipeline(splits=splits)))).encode("short")
     _train(_encode(), [_WORDS, "xy", "xy"])
     _train(None, ["abcdefg", "abcdefg"])
 
@@ -33,7 +33,7 @@ def _encode() -> Table:
     pipeline = Pipeline((AddedToken("<s>", 257),), normalizers=("lowercase",), splits=STOCK_PATTERNS["gpt4"])
     bare = Table.from_tokens(_BYTES | {256: b"ab", 258: b"xy"}, [], pipeline)
     ranks = np.array([-1] * 256 + [0, -1, -1], np.int32)  # Nothing makes "xy", so extending has to pass it over.
-    tokenizer = Tokenizer(Definition(replace(bare, merges=merges_from_ranks(bare, ranks))))
+    tokenizer = TokenizerCore(Definition(replace(bare, merges=merges_from_ranks(bare, ranks))))
     batch = tokenizer.encode_batch([_WORDS], "parse")
     tokenizer.decode_batch(batch)
     id_json.from_json(id_json.to_json(*batch, nested=False), max_lists=0)

@@ -13,8 +13,8 @@ from mergebook.errors import Invalid, TooLarge
 from mergebook.kernels.arrays import Ints, as_array
 from mergebook.kernels.finish.cuts import propose
 from mergebook.kernels.finish.offsets import count_characters
+from mergebook.tokenizer.core import TokenizerCore, utf8
 from mergebook.tokenizer.spans import encode_with_byte_spans, encode_with_offsets
-from mergebook.tokenizer.tokenizer import Tokenizer, utf8
 
 MAX_CHARS = 1 << 28
 CHUNK_OVERHEAD = 48  # What a chunk's numbers and field names add to an answer.
@@ -30,7 +30,7 @@ class Chunk(Struct, gc=False):
     count: int
 
 
-def truncate(tokenizer: Tokenizer, text: str, max_tokens: int, keep: Literal["start", "end"] = "start") -> Chunk:
+def truncate(tokenizer: TokenizerCore, text: str, max_tokens: int, keep: Literal["start", "end"] = "start") -> Chunk:
     batch, spans = encode_with_offsets(tokenizer, (text,), "chars")
     if len(batch.ids) <= max_tokens:
         return Chunk(text, 0, len(text), len(batch.ids))
@@ -52,7 +52,7 @@ def truncate(tokenizer: Tokenizer, text: str, max_tokens: int, keep: Literal["st
 
 
 def chunk(
-    tokenizer: Tokenizer, text: str, max_tokens: int, overlap: int = 0, max_chars: int = MAX_CHARS
+    tokenizer: TokenizerCore, text: str, max_tokens: int, overlap: int = 0, max_chars: int = MAX_CHARS
 ) -> list[Chunk]:
     if overlap >= max_tokens:
         raise Invalid(f"`overlap` is {overlap}, but must be below `max_tokens`, which is {max_tokens}.")
@@ -66,7 +66,7 @@ def chunk(
 class _Chunker:
     """Works on byte spans."""
 
-    def __init__(self, tokenizer: Tokenizer, text: str, max_tokens: int, overlap: int) -> None:
+    def __init__(self, tokenizer: TokenizerCore, text: str, max_tokens: int, overlap: int) -> None:
         self.tokenizer, self.is_ascii, (self.data,) = tokenizer, text.isascii(), utf8((text,))
         self.token_ends = encode_with_byte_spans(tokenizer, [self.data], "text")[1][:, 1].copy()
         self.max_tokens, self.overlap = max_tokens, overlap

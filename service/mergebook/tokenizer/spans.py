@@ -8,14 +8,14 @@ import numpy as np
 from mergebook.kernels.arrays import Ints, as_array, ends_of
 from mergebook.kernels.finish.offsets import byte_spans, count_characters
 from mergebook.tokenizer.batch import Batch
+from mergebook.tokenizer.core import TokenizerCore, by_document, utf8
 from mergebook.tokenizer.pipeline import Special
-from mergebook.tokenizer.tokenizer import Tokenizer, by_document, utf8
 
 Unit = Literal["bytes", "chars", "utf16"]
 
 
 def encode_with_offsets(
-    tokenizer: Tokenizer, texts: Sequence[str], unit: Unit, special: Special = "text", add_template: bool = False
+    tokenizer: TokenizerCore, texts: Sequence[str], unit: Unit, special: Special = "text", add_template: bool = False
 ) -> tuple[Batch, Ints]:
     """The ids, and a (start, end) row for each. A template's tokens span (0, 0)."""
     documents = utf8(texts)
@@ -35,7 +35,7 @@ def encode_with_offsets(
     return tokenizer.with_template(batch), np.insert(spans, places, 0, axis=0)
 
 
-def encode_with_byte_spans(tokenizer: Tokenizer, documents: list[bytes], special: Special) -> tuple[Batch, Ints]:
+def encode_with_byte_spans(tokenizer: TokenizerCore, documents: list[bytes], special: Special) -> tuple[Batch, Ints]:
     """The spans count from the start of the joined documents."""
     segments, alignment = tokenizer.preparer.prepare_aligned(documents, special)
     batch = tokenizer.encode_segments(segments)

@@ -11,10 +11,10 @@ from mergebook.errors import Invalid
 from mergebook.kernels.arrays import Bytes, Ints, Longs, as_array
 from mergebook.kernels.layout import MISSING, RANK
 from mergebook.kernels.training.learn import Rules
+from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.pipeline import AddedToken
 from mergebook.tokenizer.table import MAX_VOCAB_BYTES, Table
-from mergebook.tokenizer.tokenizer import Tokenizer
 from mergebook.training.learning import Merging
 from mergebook.training.options import DEFAULT_PATTERN, TrainOptions, corpus_pipeline, inherited_pipeline
 from mergebook.training.tally import Tally
@@ -36,7 +36,7 @@ def train(tally: Tally, options: TrainOptions, base: Table | None = None, progre
     if base:
         start = _with_corpus_bytes(base, tally)
         wanted = options.merges_wanted(start)
-        batch = Tokenizer(Definition(start)).encode_pieces(tally.text, tally.ends)
+        batch = TokenizerCore(Definition(start)).encode_pieces(tally.text, tally.ends)
         symbols, ends, floor = batch.ids, batch.ends, options.min_frequency
     else:
         bytes_only = {byte: bytes([byte]) for byte in range(256)}

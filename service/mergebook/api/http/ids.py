@@ -19,9 +19,9 @@ from mergebook.api.schemas.tokens import (
 )
 from mergebook.errors import Malformed, TooLarge
 from mergebook.kernels.arrays import Ints
+from mergebook.tokenizer.core import Batch
 from mergebook.tokenizer.decoder import unknown_id
 from mergebook.tokenizer.table import Table
-from mergebook.tokenizer.tokenizer import Batch
 
 
 def ids_from_json(raw: msgspec.Raw) -> Ints | Batch:

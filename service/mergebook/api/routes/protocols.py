@@ -12,8 +12,8 @@ from mergebook.api.routes.models import MODEL
 from mergebook.api.schemas import protocols as schemas
 from mergebook.errors import Invalid
 from mergebook.registry import Model
+from mergebook.tokenizer.core import as_ids
 from mergebook.tokenizer.table import Table
-from mergebook.tokenizer.tokenizer import as_ids
 
 blueprint = Blueprint("protocols", __name__)
 

@@ -25,10 +25,10 @@ from mergebook.errors import Invalid, TooLarge
 from mergebook.kernels.arrays import Ints
 from mergebook.tokenizer import chunks
 from mergebook.tokenizer.compare import Vocabulary, overlap
+from mergebook.tokenizer.core import Batch
 from mergebook.tokenizer.readable import readable
 from mergebook.tokenizer.spans import encode_with_offsets
 from mergebook.tokenizer.table import Table
-from mergebook.tokenizer.tokenizer import Batch
 
 blueprint = Blueprint("tokens", __name__)
 

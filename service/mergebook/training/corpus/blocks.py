@@ -10,11 +10,11 @@ import numpy as np
 from mergebook.errors import Problem, TooLarge
 from mergebook.kernels.arrays import Ints, Longs
 from mergebook.kernels.layout import PLAIN
+from mergebook.tokenizer.core import utf8
 from mergebook.tokenizer.pipeline import Pipeline
 from mergebook.tokenizer.prepare.preparer import Preparer
 from mergebook.tokenizer.segments import Segments
 from mergebook.tokenizer.split.splitter import Splitter
-from mergebook.tokenizer.tokenizer import utf8
 from mergebook.training.corpus import jsonl
 from mergebook.training.corpus.limits import BLOCK_BYTES, Limits
 from mergebook.training.corpus.long_text import LongText

@@ -17,13 +17,13 @@ from mergebook.tokenizer.prepare.preparer import Preparer
 from mergebook.tokenizer.segments import Segments, plain_segments
 from mergebook.tokenizer.split.splitter import Pieces, Splitter
 
-__all__ = ["Batch", "Tokenizer", "as_ids", "utf8"]
+__all__ = ["Batch", "TokenizerCore", "as_ids", "utf8"]
 
 MAX_DECODED_BYTES = 1 << 30
 SHORT_TEXT_CHARS = BYTES_PER_TURN // 4
 
 
-class Tokenizer:
+class TokenizerCore:
     """Safe under threads."""
 
     def __init__(self, definition: Definition) -> None:
