@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 import zstandard
 
-from mergebook.cli.files import expand_paths
+from mergebook.files import expand_paths
 
 DOCUMENTS = ["low lower lowest\r\nslow", "newer newest naïve naïve", "wide wider widest 你好你好"]
 JSONL = "".join(json.dumps({"text": text}) + "\n" for text in DOCUMENTS).encode()

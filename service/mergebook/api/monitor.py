@@ -13,9 +13,10 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from msgspec import Struct
 
+from mergebook.answers.jobs import JobState
 from mergebook.errors import Unavailable
 from mergebook.registry import TRUSTED_SECONDS, Registry
-from mergebook.store.records import Caller, JobState
+from mergebook.store.records import Caller
 from mergebook.telemetry import logs
 from mergebook.telemetry.metrics import Exposition, Series, SharedTotals, latency_counts
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from mergebook.cli.client import Answer, Client
-from mergebook.cli.files import naming, open_input, total_size
 from mergebook.cli.terminal import progress_bars
 from mergebook.errors import Invalid, TooLarge
+from mergebook.files import naming, open_input, total_size
 from mergebook.training.corpus.compression import expand
 
 BLOCK_BYTES = 2 << 20

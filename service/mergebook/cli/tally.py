@@ -8,8 +8,8 @@ import click
 
 from mergebook import formats
 from mergebook.cli.client import Client, pass_client
-from mergebook.cli.files import STDIN, expand_paths, write_atomically
 from mergebook.cli.terminal import json_option, note, print_json, progress_bars
+from mergebook.files import STDIN, expand_paths, write_atomically
 from mergebook.tokenizer.split.patterns import PatternName
 from mergebook.training.corpus.cluster import count_on_cluster
 from mergebook.training.corpus.counting import require_text

@@ -10,9 +10,9 @@ import click
 
 from mergebook.cli import bulk
 from mergebook.cli.client import Client, pass_client
-from mergebook.cli.files import expand_paths, label, read_text, write_atomically
 from mergebook.cli.terminal import json_option, note, print_bytes, print_json, print_table, say
 from mergebook.errors import Invalid
+from mergebook.files import expand_paths, label, read_text, write_atomically
 
 special_option = click.option(
     "--special",

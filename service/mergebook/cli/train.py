@@ -6,11 +6,11 @@ import time
 import click
 
 from mergebook.cli.client import Client, pass_client
-from mergebook.cli.files import expand_paths
 from mergebook.cli.models import show_record
 from mergebook.cli.terminal import json_option, note, print_json, progress_bars, say
 from mergebook.cli.upload import upload
 from mergebook.errors import Problem, Unavailable
+from mergebook.files import expand_paths
 
 MEDIA_TYPES = {
     None: "application/octet-stream",

@@ -6,10 +6,10 @@ from pathlib import Path
 import click
 
 from mergebook.cli.client import Client, pass_client
-from mergebook.cli.files import STDIN, write_atomically
 from mergebook.cli.models import show_record
 from mergebook.cli.terminal import json_option, note, print_bytes
 from mergebook.cli.upload import upload
+from mergebook.files import STDIN, write_atomically
 
 
 @click.command("import")

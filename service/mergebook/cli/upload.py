@@ -7,8 +7,8 @@ from typing import Any
 from urllib.parse import quote
 
 from mergebook.cli.client import Client
-from mergebook.cli.files import STDIN, open_input, total_size
 from mergebook.cli.terminal import progress_bars
+from mergebook.files import STDIN, open_input, total_size
 
 BLOCK_BYTES = 1 << 20
 

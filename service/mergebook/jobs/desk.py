@@ -8,10 +8,12 @@ from contextlib import contextmanager
 
 import msgspec
 
+from mergebook.answers.jobs import JobRecord
+from mergebook.answers.models import ModelRecord
 from mergebook.errors import Busy, Conflict, Problem, Unavailable
 from mergebook.jobs.order import Order
 from mergebook.registry import Registry
-from mergebook.store.records import Caller, JobRecord, ModelRecord
+from mergebook.store.records import Caller
 from mergebook.training.options import TrainOptions
 from mergebook.training.tally import Tally
 

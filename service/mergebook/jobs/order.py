@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from mergebook.store.records import ModelRecord
+from mergebook.answers.models import ModelRecord
 from mergebook.training.options import TrainOptions
 
 

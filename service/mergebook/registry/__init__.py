@@ -9,12 +9,13 @@ import time
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from mergebook.answers.models import ModelRecord
 from mergebook.errors import Unauthorized, Unavailable
 from mergebook.registry.loaded import LoadedTokenizers
 from mergebook.settings import Settings
 from mergebook.store import Store
 from mergebook.store.keys import digest
-from mergebook.store.records import ADMIN, Caller, ModelRecord
+from mergebook.store.records import ADMIN, Caller
 from mergebook.tokenizer.core import TokenizerCore
 
 # A view that the database has not confirmed for this long is not used: a revoked key must stop working in time.

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from mergebook.store.records import ModelRecord
+from mergebook.answers.models import ModelRecord
 from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.definition import Definition
 

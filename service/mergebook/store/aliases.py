@@ -2,11 +2,12 @@
 
 from sqlalchemy import Connection, delete, insert
 
+from mergebook.answers.models import AliasRecord
 from mergebook.errors import Conflict, NotFound
 from mergebook.store import access
 from mergebook.store.database import Database
 from mergebook.store.names import check_alias, parse_name
-from mergebook.store.records import AliasRecord, Caller
+from mergebook.store.records import Caller
 from mergebook.store.schema import alias_moves, aliases, timestamp
 from mergebook.store.versions import alias_target, live_version
 

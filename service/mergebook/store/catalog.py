@@ -6,11 +6,12 @@ from collections.abc import Iterable
 import msgspec
 from sqlalchemy import Connection, delete, func, insert, select
 
+from mergebook.answers.models import AliasMove, ModelDetail, ModelPage, ModelSummary, Sharing
 from mergebook.store import access
 from mergebook.store.database import Database
 from mergebook.store.names import check_word, parse_name
 from mergebook.store.paging import page_of
-from mergebook.store.records import AliasMove, Caller, ModelDetail, ModelPage, ModelSummary, Sharing
+from mergebook.store.records import Caller
 from mergebook.store.schema import alias_moves, aliases, models, shares, versions
 from mergebook.store.versions import RECORD_COLUMNS, read_record, search_form
 

@@ -4,11 +4,12 @@ import secrets
 
 from sqlalchemy import ColumnElement, Connection, func, insert, select, update
 
+from mergebook.answers.jobs import JobPage, JobRecord, JobState
 from mergebook.errors import Busy, Conflict, NotFound
 from mergebook.store import access, blobs
 from mergebook.store.database import Database
 from mergebook.store.paging import page_of
-from mergebook.store.records import Caller, JobPage, JobRecord, JobState
+from mergebook.store.records import Caller
 from mergebook.store.schema import generation, jobs, storable, timestamp
 
 UNFINISHED = jobs.c.state.in_(["queued", "running"])

@@ -6,10 +6,11 @@ import secrets
 import msgspec
 from sqlalchemy import func, insert, select, update
 
+from mergebook.answers.keys import KeyRecord, KeyRole, NewKey
 from mergebook.errors import NotFound
 from mergebook.store.database import Database
 from mergebook.store.names import check_word
-from mergebook.store.records import Caller, KeyRecord, KeyRole, NewKey
+from mergebook.store.records import Caller
 from mergebook.store.schema import keys, storable, timestamp
 
 

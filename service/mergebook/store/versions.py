@@ -6,12 +6,13 @@ import msgspec
 import numpy as np
 from sqlalchemy import Connection, func, insert, select, update
 
+from mergebook.answers.models import ModelRecord
 from mergebook.errors import Conflict, Gone, Invalid, NotFound, Unavailable
 from mergebook.kernels.arrays import Longs
 from mergebook.store import access, blobs
 from mergebook.store.database import Database
 from mergebook.store.names import MAX_VERSION, Name, parse_model_id
-from mergebook.store.records import Caller, Draft, ModelRecord
+from mergebook.store.records import Caller, Draft
 from mergebook.store.schema import aliases, models, storable, timestamp, versions
 from mergebook.telemetry import logs
 from mergebook.tokenizer.definition import Definition

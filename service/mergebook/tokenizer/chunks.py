@@ -7,8 +7,8 @@ returned has been encoded alone.
 from typing import Literal
 
 import numpy as np
-from msgspec import Struct
 
+from mergebook.answers.tokens import Chunk
 from mergebook.errors import Invalid, TooLarge
 from mergebook.kernels.arrays import Ints, as_array
 from mergebook.kernels.finish.cuts import propose
@@ -21,13 +21,6 @@ CHUNK_OVERHEAD = 48  # What a chunk's numbers and field names add to an answer.
 _BYTES_PER_ROUND = 1 << 20
 
 Span = tuple[int, int]
-
-
-class Chunk(Struct, gc=False):
-    text: str
-    start: int
-    end: int
-    count: int
 
 
 def truncate(tokenizer: TokenizerCore, text: str, max_tokens: int, keep: Literal["start", "end"] = "start") -> Chunk:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from werkzeug.datastructures import MIMEAccept
 from werkzeug.http import parse_accept_header, parse_options_header
 
+from mergebook.answers.models import ModelDetail, ModelRecord
 from mergebook.api.http.body import Body, read_within
 from mergebook.api.http.decoding import from_pairs, query_pairs
 from mergebook.api.http.multipart import Form
@@ -17,7 +18,7 @@ from mergebook.api.monitor import Monitor
 from mergebook.errors import Gone, NotFound, UnsupportedMedia
 from mergebook.jobs import Jobs
 from mergebook.registry import Model, Registry
-from mergebook.store.records import Caller, ModelDetail, ModelRecord
+from mergebook.store.records import Caller
 from mergebook.training.corpus.compression import decompressed
 
 S = TypeVar("S", bound=Struct)

@@ -9,11 +9,11 @@ from flask import Blueprint
 from msgspec import Struct
 
 from mergebook import formats
+from mergebook.answers.models import ModelRecord
 from mergebook.api.http.call import Call
 from mergebook.api.http.replies import JSON, Reply
 from mergebook.api.http.routing import Access, route
 from mergebook.errors import Gone, NotFound, Problem
-from mergebook.store.records import ModelRecord
 from mergebook.tokenizer.table import Table
 
 blueprint = Blueprint("hub", __name__, url_prefix="/hub")

@@ -1,19 +1,14 @@
 """Routes that make, list and revoke keys."""
 
 from flask import Blueprint
-from msgspec import Struct
 
+from mergebook.answers.keys import Identity, KeyList, NewKey
 from mergebook.api.http.call import Call
 from mergebook.api.http.replies import NO_CONTENT, Reply, json_reply
 from mergebook.api.http.routing import Access, route
-from mergebook.api.schemas.keys import Identity, KeyRequest
-from mergebook.store.records import KeyRecord, NewKey
+from mergebook.api.schemas.keys import KeyRequest
 
 blueprint = Blueprint("keys", __name__)
-
-
-class KeyList(Struct):
-    keys: list[KeyRecord]
 
 
 @route(blueprint, "GET", "/whoami", access=Access.ANY_KEY, returns=Identity)

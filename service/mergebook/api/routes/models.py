@@ -5,12 +5,13 @@ from typing import Any
 from flask import Blueprint
 from msgspec.structs import replace
 
+from mergebook.answers.models import AliasRecord, ModelDetail, ModelPage, ModelRecord, Sharing
 from mergebook.api.http.call import Call
 from mergebook.api.http.replies import NO_CONTENT, Reply, json_reply
 from mergebook.api.http.routing import Access, Answer, route
 from mergebook.api.schemas.models import AliasRequest, Search, SharingRequest, ShrinkRequest
 from mergebook.kernels.arrays import Longs
-from mergebook.store.records import AliasRecord, Draft, ModelDetail, ModelPage, ModelRecord, Sharing
+from mergebook.store.records import Draft
 from mergebook.tokenizer.definition import Definition
 from mergebook.training import lineage
 

@@ -5,8 +5,9 @@ from itertools import combinations, pairwise
 from typing import Any
 
 from flask import Blueprint
-from msgspec import Struct
 
+from mergebook.answers.comparison import Comparison, ModelCosts, ModelPair, SampleCost
+from mergebook.answers.tokens import Chunked, Counted, Decoded, Encoded, Truncated
 from mergebook.api.http.call import Call
 from mergebook.api.http.ids import (
     binary_ids_reply,
@@ -38,7 +39,7 @@ blueprint = Blueprint("tokens", __name__)
     "POST",
     "/encode",
     access=Access.READ,
-    returns=(schemas.Encoded, BINARY),
+    returns=(Encoded, BINARY),
     other_bodies=text_readers(schemas.EncodeQuery, schemas.EncodeRequest),
     options=schemas.EncodeQuery,
 )
@@ -77,7 +78,7 @@ def _readable_forms(table: Table, ids: list[int]) -> dict[int, str]:
     "POST",
     "/count",
     access=Access.READ,
-    returns=schemas.Counted,
+    returns=Counted,
     other_bodies=text_readers(schemas.CountQuery, schemas.CountRequest),
     options=schemas.CountQuery,
 )
@@ -100,11 +101,11 @@ def _read_binary_ids(call: Call) -> tuple[schemas.DecodeOptions, Ints]:
     "POST",
     "/decode",
     access=Access.READ,
-    returns=(schemas.Decoded, BINARY),
+    returns=(Decoded, BINARY),
     other_bodies={BINARY: _read_binary_ids},
     options=schemas.DecodeOptions,
 )
-def decode(call: Call, body: schemas.DecodeRequest | tuple[schemas.DecodeOptions, Ints]) -> Reply | schemas.Decoded:
+def decode(call: Call, body: schemas.DecodeRequest | tuple[schemas.DecodeOptions, Ints]) -> Reply | Decoded:
     """Turn ids, or a list of lists of ids, into text.
 
     The body may also be little-endian uint32 ids. With `Accept: application/octet-stream` the answer for one list is
@@ -119,17 +120,17 @@ def decode(call: Call, body: schemas.DecodeRequest | tuple[schemas.DecodeOptions
             raise Invalid("A binary answer holds one text. Send one list of ids, or accept JSON.")
         rows = model.tokenizer.decode_batch(ids, options.skip_special, limit)
         if options.errors == "base64":
-            return schemas.Decoded(model_id=model_id, bytes=[b64encode(row).decode() for row in rows])
+            return Decoded(model_id=model_id, bytes=[b64encode(row).decode() for row in rows])
         texts = [_as_text(row, options, f"list {number}") for number, row in enumerate(rows)]
         lossy = any(lossy for _, lossy in texts)
-        return schemas.Decoded(model_id=model_id, texts=[text for text, _ in texts], lossy=lossy)
+        return Decoded(model_id=model_id, texts=[text for text, _ in texts], lossy=lossy)
     data = model.tokenizer.decode(ids, options.skip_special, limit)
     if call.wants_binary:
         return Reply(data, BINARY, headers=[("X-Model-Id", model_id)])
     if options.errors == "base64":
-        return schemas.Decoded(model_id=model_id, bytes=b64encode(data).decode())
+        return Decoded(model_id=model_id, bytes=b64encode(data).decode())
     text, lossy = _as_text(data, options, "`ids`")
-    return schemas.Decoded(model_id=model_id, text=text, lossy=lossy)
+    return Decoded(model_id=model_id, text=text, lossy=lossy)
 
 
 def _as_text(data: bytes, options: schemas.DecodeOptions, source: str) -> tuple[str, bool]:
@@ -146,20 +147,13 @@ def _as_text(data: bytes, options: schemas.DecodeOptions, source: str) -> tuple[
         return data.decode(errors="replace"), True
 
 
-@route(blueprint, "POST", "/truncate", access=Access.READ, returns=schemas.Truncated)
-def truncate(call: Call, body: schemas.TruncateRequest) -> schemas.Truncated:
+@route(blueprint, "POST", "/truncate", access=Access.READ, returns=Truncated)
+def truncate(call: Call, body: schemas.TruncateRequest) -> Truncated:
     """Cut a text to a number of tokens, without cutting a character."""
     model = call.model(body.model_id)
     kept = chunks.truncate(model.tokenizer, body.text, body.max_tokens, body.keep)
     call.tokens = kept.count
-    return schemas.Truncated(model.record.model_id, kept.text, kept.count, len(kept.text) < len(body.text))
-
-
-class Chunked(Struct):
-    """`start` and `end` are in code points."""
-
-    model_id: str
-    chunks: list[chunks.Chunk]
+    return Truncated(model.record.model_id, kept.text, kept.count, len(kept.text) < len(body.text))
 
 
 @route(blueprint, "POST", "/chunk", access=Access.READ, returns=Chunked)
@@ -176,8 +170,8 @@ def chunk(call: Call, body: schemas.ChunkRequest) -> Chunked:
     return Chunked(model.record.model_id, slices)
 
 
-@route(blueprint, "POST", "/compare", access=Access.READ, returns=schemas.Comparison)
-def compare(call: Call, body: schemas.CompareRequest) -> schemas.Comparison:
+@route(blueprint, "POST", "/compare", access=Access.READ, returns=Comparison)
+def compare(call: Call, body: schemas.CompareRequest) -> Comparison:
     """Compare models: what sample texts cost with each, and how their vocabularies overlap."""
     texts = list(body.samples.values())
     sizes = [len(text.encode()) for text in texts]
@@ -188,17 +182,17 @@ def compare(call: Call, body: schemas.CompareRequest) -> schemas.Comparison:
         table, counts = model.tokenizer.table, model.tokenizer.encode_batch(texts).counts().tolist()
         call.tokens += sum(counts)
         costs = {
-            label: schemas.SampleCost(tokens, round(size / max(tokens, 1), 4))
+            label: SampleCost(tokens, round(size / max(tokens, 1), 4))
             for label, size, tokens in zip(body.samples, sizes, counts, strict=True)
         }
-        models.append(schemas.ModelCosts(model.record.model_id, table.vocab_size, costs))
+        models.append(ModelCosts(model.record.model_id, table.vocab_size, costs))
         if len(body.model_ids) > 1:
             vocabularies.append((model.record.model_id, Vocabulary(table)))
     pairs = [
-        schemas.ModelPair([first_id, second_id], *overlap(first, second))
+        ModelPair([first_id, second_id], *overlap(first, second))
         for (first_id, first), (second_id, second) in combinations(vocabularies, 2)
     ]
-    return schemas.Comparison(models, pairs)
+    return Comparison(models, pairs)
 
 
 def _limit_comparison(call: Call, model_ids: list[str], sample_bytes: int) -> None:

@@ -7,15 +7,15 @@ from typing import NamedTuple
 from flask import Blueprint
 from msgspec import convert
 
+from mergebook.answers.jobs import JobAccepted, JobPage, JobRecord
 from mergebook.api.http.call import Call
 from mergebook.api.http.multipart import Form, Part
 from mergebook.api.http.replies import JSONL, MULTIPART, TEXT, Reply, json_reply
 from mergebook.api.http.routing import Access, route
 from mergebook.api.http.texts import texts_of
 from mergebook.api.routes.models import PUBLISHED, published
-from mergebook.api.schemas.training import JobAccepted, JobQuery, TrainQuery, TrainRequest
+from mergebook.api.schemas.training import JobQuery, TrainQuery, TrainRequest
 from mergebook.errors import Invalid
-from mergebook.store.records import JobPage, JobRecord
 from mergebook.training.corpus.counting import count_sources, count_texts
 from mergebook.training.corpus.limits import Limits
 from mergebook.training.corpus.source import TALLY_MEDIA_TYPE, Source

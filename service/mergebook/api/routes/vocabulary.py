@@ -5,6 +5,7 @@ from base64 import b64encode
 import numpy as np
 from flask import Blueprint
 
+from mergebook.answers.vocabulary import Curve, CurvePoint, Merge, MergePage, Token, TokenPage
 from mergebook.api.http.call import Call
 from mergebook.api.http.routing import Access, route
 from mergebook.api.routes.models import MODEL
@@ -18,8 +19,8 @@ from mergebook.tokenizer.readable import readable
 blueprint = Blueprint("vocabulary", __name__)
 
 
-@route(blueprint, "GET", f"{MODEL}/merges", access=Access.READ, returns=schemas.MergePage)
-def list_merges(call: Call, query: schemas.MergesQuery, team: str, name: str) -> schemas.MergePage:
+@route(blueprint, "GET", f"{MODEL}/merges", access=Access.READ, returns=MergePage)
+def list_merges(call: Call, query: schemas.MergesQuery, team: str, name: str) -> MergePage:
     """List a model's merges, in the order in which they apply. `q` keeps those that make a token that it finds."""
     if query.tokens and query.limit > schemas.MAX_READABLE_PAGE:
         raise Invalid(f"With `tokens`, `limit` is at most {schemas.MAX_READABLE_PAGE}. Ask for several pages.")
@@ -32,30 +33,26 @@ def list_merges(call: Call, query: schemas.MergesQuery, team: str, name: str) ->
     rows = table.merges[page, :RANK].tolist()
     stored = call.store.versions.merge_counts(record)
     counts = [0] * len(rows) if stored is None else stored[page].tolist()
-    merges = [
-        schemas.Merge(left, right, id_, count or None) for (left, right, id_), count in zip(rows, counts, strict=True)
-    ]
+    merges = [Merge(left, right, id_, count or None) for (left, right, id_), count in zip(rows, counts, strict=True)]
     if query.tokens:
         for merge in merges:
             merge.left_token, merge.right_token = readable(table.token(merge.left)), readable(table.token(merge.right))
-    return schemas.MergePage(record.model_id, len(found), merges)
+    return MergePage(record.model_id, len(found), merges)
 
 
-@route(blueprint, "GET", f"{MODEL}/tokens", access=Access.READ, returns=schemas.TokenPage)
-def list_tokens(call: Call, query: schemas.Search, team: str, name: str) -> schemas.TokenPage:
+@route(blueprint, "GET", f"{MODEL}/tokens", access=Access.READ, returns=TokenPage)
+def list_tokens(call: Call, query: schemas.Search, team: str, name: str) -> TokenPage:
     """Look tokens up: first the one whose id is `q`, then those that hold `q`, shortest first."""
     record, tokenizer = call.model(f"{team}/{name}")
     table, special = tokenizer.table, set(record.special_tokens.values())
     ids = find_tokens(table, query.q)
     page = {id_: table.token(id_) for id_ in ids[query.offset : query.offset + query.limit]}
-    tokens = [
-        schemas.Token(id_, readable(data), b64encode(data).decode(), id_ in special) for id_, data in page.items()
-    ]
-    return schemas.TokenPage(record.model_id, len(ids), tokens)
+    tokens = [Token(id_, readable(data), b64encode(data).decode(), id_ in special) for id_, data in page.items()]
+    return TokenPage(record.model_id, len(ids), tokens)
 
 
-@route(blueprint, "GET", f"{MODEL}/curve", access=Access.READ, returns=schemas.Curve)
-def show_curve(call: Call, team: str, name: str) -> schemas.Curve:
+@route(blueprint, "GET", f"{MODEL}/curve", access=Access.READ, returns=Curve)
+def show_curve(call: Call, team: str, name: str) -> Curve:
     """Show bytes per token on the training corpus against vocabulary size, for choosing a size.
 
     An imported model has no points. With `pair_count` `overlapping`, the smaller sizes read a little low.
@@ -63,6 +60,6 @@ def show_curve(call: Call, team: str, name: str) -> schemas.Curve:
     record = call.record(f"{team}/{name}")
     counts, training = call.store.versions.merge_counts(record), record.training
     if counts is None or not training:
-        return schemas.Curve(record.model_id, [])
+        return Curve(record.model_id, [])
     points = size_curve(record.vocab_size, counts, training["tokens"], training["bytes_per_token"])
-    return schemas.Curve(record.model_id, [schemas.CurvePoint(*point) for point in points])
+    return Curve(record.model_id, [CurvePoint(*point) for point in points])

@@ -1,1 +1,1 @@
-"""The shapes of requests and answers. Each one both validates and documents."""
+"""The shapes of requests. Each one both validates and documents."""

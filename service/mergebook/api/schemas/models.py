@@ -1,8 +1,8 @@
-"""Requests and answers of the routes that keep and inspect models."""
+"""Requests of the routes that keep and inspect models."""
 
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta
 
 from mergebook.api.schemas.common import MAX_INT, Description, ModelName, Page, Request
 from mergebook.formats import ExportFormat, ImportFormat
@@ -57,41 +57,3 @@ class MergesQuery(Search, kw_only=True):
     tokens: Annotated[bool, Meta(description=f"Add readable forms; `limit` is then at most {MAX_READABLE_PAGE}.")] = (
         False
     )
-
-
-class Merge(Struct, omit_defaults=True):
-    left: int
-    right: int
-    id: int
-    count: Annotated[int | None, Meta(description="The pair's count when it was merged, if it was trained here.")]
-    left_token: str | None = None
-    right_token: str | None = None
-
-
-class MergePage(Struct):
-    model_id: str
-    total: int
-    merges: list[Merge]
-
-
-class Token(Struct):
-    id: int
-    token: Annotated[str, Meta(description="The readable form.")]
-    bytes: Annotated[str, Meta(description="Base64.")]
-    special: bool
-
-
-class TokenPage(Struct):
-    model_id: str
-    total: int
-    tokens: list[Token]
-
-
-class CurvePoint(Struct):
-    vocab_size: int
-    bytes_per_token: float
-
-
-class Curve(Struct):
-    model_id: str
-    points: list[CurvePoint]

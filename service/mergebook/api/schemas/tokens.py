@@ -1,9 +1,10 @@
-"""Requests and answers of the routes that turn text into tokens and back."""
+"""Requests of the routes that turn text into tokens and back."""
 
 from typing import Annotated, Literal
 
-from msgspec import UNSET, Meta, Raw, Struct
+from msgspec import Meta, Raw
 
+from mergebook.answers.tokens import IDS, one_or_many
 from mergebook.api.schemas.common import MAX_INT, ModelId, Request, TextField
 from mergebook.tokenizer.pipeline import Special
 
@@ -21,16 +22,6 @@ FREE_CHUNK_CHARS = 1 << 20
 # Ids may spell this many bytes each, and this many bytes more.
 MAX_BYTES_PER_ID = 256
 FREE_DECODED_BYTES = 16 << 20
-
-_IDS = {"type": "array", "items": {"type": "integer", "minimum": 0, "maximum": MAX_INT}}
-_SPANS = {"type": "array", "items": _IDS}
-_STRINGS = {"type": "array", "items": {"type": "string"}}
-
-
-def _one_or_many(schema: object, description: str) -> Meta:
-    """msgspec has no union of two kinds of list, so the schema is given apart from the type."""
-    many = {"type": "array", "items": schema}
-    return Meta(description=description, extra_json_schema={"anyOf": [schema, many]})
 
 
 MaxTokens = Annotated[int, Meta(ge=1, le=MAX_INT, description="A slice, encoded alone, has at most this many ids.")]
@@ -66,24 +57,6 @@ class EncodeQuery(CountQuery, kw_only=True):
     tokens: Tokens = False
 
 
-class Counted(Struct, kw_only=True):
-    """`count` answers `text`, and `counts` answers `texts`."""
-
-    model_id: str
-    count: int | None = None
-    counts: list[int] | None = None
-
-
-class Encoded(Counted, kw_only=True):
-    """For `texts`, `ids`, `offsets` and `tokens` hold a list for each text."""
-
-    ids: Annotated[Raw, _one_or_many(_IDS, "Token ids.")]
-    offsets: Annotated[object, _one_or_many(_SPANS, "Half-open spans into the text as sent.")] = UNSET
-    tokens: Annotated[object, _one_or_many(_STRINGS, "Readable forms. A byte that is no character reads `\\xNN`.")] = (
-        UNSET
-    )
-
-
 class DecodeOptions(Request, kw_only=True):
     model_id: ModelId
     skip_special: Annotated[bool, Meta(description="Leave special tokens out.")] = False
@@ -93,15 +66,7 @@ class DecodeOptions(Request, kw_only=True):
 
 
 class DecodeRequest(DecodeOptions, kw_only=True):
-    ids: Annotated[Raw, _one_or_many(_IDS, "A list of ids, or a list of such lists.")]
-
-
-class Decoded(Struct, kw_only=True, omit_defaults=True):
-    model_id: str
-    text: str | None = None
-    texts: list[str] | None = None
-    bytes: Annotated[str | list[str] | None, Meta(description="Base64, in place of the text.")] = None
-    lossy: Annotated[bool, Meta(description="Some bytes were replaced by U+FFFD.")] = False
+    ids: Annotated[Raw, one_or_many(IDS, "A list of ids, or a list of such lists.")]
 
 
 class TruncateRequest(Request, kw_only=True):
@@ -109,13 +74,6 @@ class TruncateRequest(Request, kw_only=True):
     text: str
     max_tokens: MaxTokens
     keep: Annotated[Literal["start", "end"], Meta(description="Which end of the text to keep.")] = "start"
-
-
-class Truncated(Struct):
-    model_id: str
-    text: str
-    count: int
-    truncated: bool
 
 
 class ChunkRequest(Request, kw_only=True):
@@ -130,26 +88,3 @@ class CompareRequest(Request, kw_only=True):
     samples: Annotated[
         dict[Annotated[str, Meta(max_length=200)], str], Meta(max_length=MAX_SAMPLES, description="Texts, by label.")
     ] = {}  # noqa: RUF012 (msgspec copies it)
-
-
-class SampleCost(Struct):
-    tokens: int
-    bytes_per_token: float
-
-
-class ModelCosts(Struct):
-    model_id: str
-    vocab_size: int
-    samples: dict[str, SampleCost]
-
-
-class ModelPair(Struct):
-    model_ids: list[str]
-    shared_tokens: Annotated[int, Meta(description="Tokens that both models have.")]
-    same_ids: Annotated[int, Meta(description="Ids that mean the same bytes in both.")]
-    compatible: Annotated[bool, Meta(description="Every id of one of the two means the same in the other.")]
-
-
-class Comparison(Struct):
-    models: list[ModelCosts]
-    pairs: list[ModelPair]

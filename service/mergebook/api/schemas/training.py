@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta
 
 from mergebook.api.schemas.common import Description, ModelId, ModelName, Page, TextField
 from mergebook.training.options import TrainOptions
@@ -27,10 +27,6 @@ class TrainRequest(TrainOrder, kw_only=True):
 class TrainQuery(TrainOrder, kw_only=True):
     text_field: TextField = "text"
     charset: Annotated[str | None, Meta(description="Of text that names none in its Content-Type; else UTF-8.")] = None
-
-
-class JobAccepted(Struct):
-    job_id: str
 
 
 class JobQuery(Page, kw_only=True):

@@ -1,0 +1,73 @@
+"""Answers about versions, aliases and sharing."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+Source = Literal["trained", "imported", "shrunk"]
+
+
+class ModelRecord(Struct, frozen=True, kw_only=True):
+    """One immutable version."""
+
+    model_id: str
+    team: str
+    name: str
+    version: int
+    vocab_size: int
+    merge_count: int
+    special_tokens: dict[str, int]
+    patterns: list[str]
+    lossless: bool
+    fingerprint: str
+    description: str
+    parent: str | None
+    source: Source
+    format: str | None
+    training: dict[str, Any] | None
+    created_at: str
+    created_by: str
+    deleted: bool
+
+
+class ModelSummary(ModelRecord, frozen=True, kw_only=True):
+    """The newest version of a model, and what belongs to its name."""
+
+    aliases: dict[str, int]
+    shared_with: list[str]
+    version_count: int
+
+
+class ModelPage(Struct):
+    total: int
+    models: list[ModelSummary]
+
+
+class Sharing(Struct):
+    teams: list[str]
+
+
+class AliasRecord(Struct):
+    alias: str
+    version: int
+    model_id: str
+    previous: int | None
+
+
+class AliasMove(Struct):
+    """`previous` is null where the alias was made, and `version` where it was removed."""
+
+    alias: str
+    previous: int | None
+    version: int | None
+    moved_at: str
+    moved_by: str
+
+
+class ModelDetail(Struct):
+    team: str
+    name: str
+    versions: list[ModelRecord]
+    aliases: dict[str, int]
+    sharing: Sharing
+    history: list[AliasMove]

@@ -1,0 +1,60 @@
+"""Answers of the routes that turn text into tokens and back."""
+
+from typing import Annotated, Any
+
+from msgspec import UNSET, Meta, Struct
+
+IDS = {"type": "array", "items": {"type": "integer", "minimum": 0, "maximum": 2**31 - 1}}
+_SPANS = {"type": "array", "items": IDS}
+_STRINGS = {"type": "array", "items": {"type": "string"}}
+
+
+def one_or_many(schema: object, description: str) -> Meta:
+    """msgspec has no union of two kinds of list, so the schema is given apart from the type."""
+    many = {"type": "array", "items": schema}
+    return Meta(description=description, extra_json_schema={"anyOf": [schema, many]})
+
+
+class Counted(Struct, kw_only=True):
+    """`count` answers `text`, and `counts` answers `texts`."""
+
+    model_id: str
+    count: int | None = None
+    counts: list[int] | None = None
+
+
+class Encoded(Counted, kw_only=True):
+    """For `texts`, `ids`, `offsets` and `tokens` hold a list for each text."""
+
+    ids: Annotated[Any, one_or_many(IDS, "Token ids.")]
+    offsets: Annotated[Any, one_or_many(_SPANS, "Half-open spans into the text as sent.")] = UNSET
+    tokens: Annotated[Any, one_or_many(_STRINGS, "Readable forms. A byte that is no character reads `\\xNN`.")] = UNSET
+
+
+class Decoded(Struct, kw_only=True, omit_defaults=True):
+    model_id: str
+    text: str | None = None
+    texts: list[str] | None = None
+    bytes: Annotated[str | list[str] | None, Meta(description="Base64, in place of the text.")] = None
+    lossy: Annotated[bool, Meta(description="Some bytes were replaced by U+FFFD.")] = False
+
+
+class Truncated(Struct):
+    model_id: str
+    text: str
+    count: int
+    truncated: bool
+
+
+class Chunk(Struct, gc=False):
+    text: str
+    start: int
+    end: int
+    count: int
+
+
+class Chunked(Struct):
+    """`start` and `end` are in code points."""
+
+    model_id: str
+    chunks: list[Chunk]
