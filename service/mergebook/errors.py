@@ -1,4 +1,4 @@
-"""Failures that a user can act on. Each becomes an RFC 9457 response, or a message on the command line."""
+"""Failures that a user can act on. The API answers each as RFC 9457 describes, and the library raises it."""
 
 
 class Problem(Exception):
@@ -14,7 +14,11 @@ class Problem(Exception):
             self.code = code
 
 
-class Malformed(Problem):
+class Invalid(Problem):
+    status, code = 422, "invalid_value"
+
+
+class Malformed(Invalid):
     status, code = 400, "malformed_body"
 
 
@@ -42,12 +46,8 @@ class TooLarge(Problem):
     status, code = 413, "too_large"
 
 
-class UnsupportedMedia(Problem):
+class UnsupportedMedia(Invalid):
     status, code = 415, "unsupported_media_type"
-
-
-class Invalid(Problem):
-    status, code = 422, "invalid_value"
 
 
 class Busy(Problem):
@@ -56,3 +56,14 @@ class Busy(Problem):
 
 class Unavailable(Problem):
     status, code = 503, "unavailable"
+
+
+_KINDS = (Invalid, Malformed, Unauthorized, Forbidden, NotFound, Conflict, Gone, TooLarge, UnsupportedMedia, Busy)
+_BY_STATUS = {kind.status: kind for kind in _KINDS} | dict.fromkeys((502, 503, 504), Unavailable)
+
+
+def problem_of(status: int, detail: str, code: str | None = None) -> Problem:
+    """The exception that an answer, or a failed job, stands for."""
+    problem = _BY_STATUS.get(status, Problem)(detail, code)
+    problem.status = status
+    return problem

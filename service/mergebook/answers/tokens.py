@@ -15,7 +15,7 @@ def one_or_many(schema: object, description: str) -> Meta:
     return Meta(description=description, extra_json_schema={"anyOf": [schema, many]})
 
 
-class Counted(Struct, kw_only=True):
+class Counted(Struct, kw_only=True, omit_defaults=True):
     """`count` answers `text`, and `counts` answers `texts`."""
 
     model_id: str

@@ -4,10 +4,14 @@ from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
-from mergebook.cli.client import Answer, Client
+from urllib3 import BaseHTTPResponse as Answer
+
+from mergebook.answers.models import ModelRecord
+from mergebook.answers.tokens import Counted
 from mergebook.cli.terminal import progress_bars
+from mergebook.client import Client
 from mergebook.errors import Invalid, TooLarge
 from mergebook.files import naming, open_input, total_size
 from mergebook.training.corpus.compression import expand
@@ -19,19 +23,19 @@ IN_FLIGHT = 4
 END_OF_TEXT = ("<|endoftext|>", "<|end_of_text|>", "</s>", "<eos>")
 
 
-def end_of_text_id(client: Client, record: dict[str, Any], choice: str | None) -> int | None:
-    specials: dict[str, int] = record["special_tokens"]
+def end_of_text_id(client: Client, record: ModelRecord, choice: str | None) -> int | None:
+    specials = record.special_tokens
     if choice in specials:
         return specials[choice]
     if choice == "none":
         return None
     if choice and choice.isascii() and choice.isdigit() and len(choice) <= 10:
-        client.call("POST", "/decode", {"model_id": record["model_id"], "ids": [int(choice)]})  # Refuses a stray id.
+        client.decode(record.model_id, [int(choice)])  # Refuses a stray id.
         return int(choice)
     if choice is None and (known := [specials[name] for name in END_OF_TEXT if name in specials]):
         return known[0]
     missing = f"special token {choice}" if choice else "end-of-text token that is known by name"
-    raise Invalid(f"{record['model_id']} has no {missing}. Give --eot one of its special tokens, an id, or `none`.")
+    raise Invalid(f"{record.model_id} has no {missing}. Give --eot one of its special tokens, an id, or `none`.")
 
 
 def write_tokens(
@@ -42,7 +46,7 @@ def write_tokens(
 
     documents = tokens = 0
     for answer in _answers(client, "/encode", "application/octet-stream", paths, query):
-        counts, ids = np.split(np.frombuffer(answer.body, "<u4"), [int(answer.headers["X-Text-Count"])])
+        counts, ids = np.split(np.frombuffer(answer.data, "<u4"), [int(answer.headers["X-Text-Count"])])
         if eot is not None:
             ids = np.insert(ids, np.cumsum(counts, dtype=np.int64), eot)
         if ids.max(initial=0) > np.iinfo(dtype).max:
@@ -57,7 +61,7 @@ def write_tokens(
 
 def count_tokens(client: Client, path: Path, query: Mapping[str, object]) -> int:
     answers = _answers(client, "/count", "application/json", [path], query)
-    return sum(sum(client.parse(answer)["counts"]) for answer in answers)
+    return sum(sum(client._read(answer, Counted).counts or ()) for answer in answers)
 
 
 def _answers(
@@ -68,7 +72,7 @@ def _answers(
 
     def send(path: Path, first_line: int, block: bytes) -> Answer:
         with naming(path):
-            return client.send("POST", route, block, headers, {**query, "first_line": first_line})
+            return client._send("POST", route, {**query, "first_line": first_line}, block, headers, safe=True)
 
     pending: deque[Future[Answer]] = deque()
     with ThreadPoolExecutor(IN_FLIGHT) as pool, progress_bars() as bars:

@@ -1,9 +1,12 @@
 """`mergebook keys`: API keys, for the admin."""
 
+from typing import Any
+
 import click
 
-from mergebook.cli.client import Client, pass_client
-from mergebook.cli.terminal import json_option, note, print_json, print_table, say, when
+from mergebook.cli.connection import pass_client
+from mergebook.cli.terminal import json_option, note, print_json, print_table, report, when
+from mergebook.client import Client
 
 
 @click.group()
@@ -23,14 +26,11 @@ def keys() -> None:
 @pass_client
 def list_keys(client: Client, as_json: bool) -> None:
     """List the keys, without their secrets."""
-    answer = client.call("GET", "/keys")
+    found = client.keys()
     if as_json:
-        print_json(answer)
+        print_json({"keys": found})
         return
-    rows = [
-        [key["id"], key["team"], key["role"], when(key["created_at"]), when(key["revoked_at"]), key["description"]]
-        for key in answer["keys"]
-    ]
+    rows = [[key.id, key.team, key.role, when(key.created_at), when(key.revoked_at), key.description] for key in found]
     print_table(["ID", "TEAM", "ROLE", "CREATED", "REVOKED", "DESCRIPTION"], rows)
 
 
@@ -40,17 +40,15 @@ def list_keys(client: Client, as_json: bool) -> None:
 @click.option("--description", default="", help="What the key is for.")
 @json_option
 @pass_client
-def create(client: Client, as_json: bool, **fields: str) -> None:
+def create(client: Client, as_json: bool, **fields: Any) -> None:
     """Make a key for TEAM and print it. It is shown only this once."""
-    was_open = client.call("GET", "/whoami")["open"]
-    made = client.call("POST", "/keys", fields)
+    was_open = client.whoami().open
+    made = client.create_key(**fields)
     if was_open:
         note("The server now needs a key for every request. To manage keys, restart it with MERGEBOOK_ADMIN_KEY set.")
-    if as_json:
-        print_json(made)
-        return
-    say(made["key"])
-    note(f"This {made['role']} key for team {made['team']} has the id {made['id']}. It is not shown again.")
+    report(made, as_json, made.key)
+    if not as_json:
+        note(f"This {made.role} key for team {made.team} has the id {made.id}. It is not shown again.")
 
 
 @keys.command()
@@ -59,5 +57,5 @@ def create(client: Client, as_json: bool, **fields: str) -> None:
 @pass_client
 def revoke(client: Client, key_id: str, as_json: bool) -> None:
     """Revoke a key. It fails from the next request on."""
-    client.call("DELETE", f"/keys/{key_id}")
-    print_json({"id": key_id, "revoked": True}) if as_json else say(f"Revoked {key_id}.")
+    client.revoke_key(key_id)
+    report({"id": key_id, "revoked": True}, as_json, f"Revoked {key_id}.")

@@ -1,11 +1,12 @@
 """`mergebook models`, `alias` and `share`: the registry."""
 
-from typing import Any
-
 import click
+import msgspec
 
-from mergebook.cli.client import Client, pass_client
-from mergebook.cli.terminal import json_option, note, print_fields, print_json, print_table, say, when
+from mergebook.answers.models import ModelDetail, ModelRecord
+from mergebook.cli.connection import pass_client
+from mergebook.cli.terminal import json_option, note, print_fields, print_json, print_table, report, when
+from mergebook.client import Client
 
 MAX_SPECIALS_SHOWN = 8
 
@@ -27,54 +28,53 @@ def models(client: Client, model: str | None, search: str | None, as_json: bool)
     if model is None:
         _list_models(client, search, as_json)
     elif "@" in model:
-        show_record(client.record(model), as_json)
+        show_record(client.model(model), as_json)
     else:
-        _list_versions(client.call("GET", f"/models/{client.qualify(model)}"), as_json)
+        _list_versions(client.versions(model), as_json)
 
 
 def _list_models(client: Client, search: str | None, as_json: bool) -> None:
-    found: list[dict[str, Any]] = []
-    while page := client.call("GET", "/models", q=search, offset=len(found), limit=1000)["models"]:
-        found += page
+    found = client.models(search)
     if as_json:
         print_json({"models": found})
     elif found:
-        columns = {"MODEL": "model_id", "TOKENS": "vocab_size", "ALIASES": "aliases", "SHARED WITH": "shared_with"}
-        rows = [[*(each[key] for key in columns.values()), when(each["created_at"]), _summary(each)] for each in found]
-        print_table([*columns, "CREATED", "DESCRIPTION"], rows)
+        rows = [[each.model_id, each.vocab_size, each.aliases, each.shared_with, *_history(each)] for each in found]
+        print_table(["MODEL", "TOKENS", "ALIASES", "SHARED WITH", "CREATED", "DESCRIPTION"], rows)
     else:
         note("No model matches." if search else "No models yet. Add one with `mergebook train` or `mergebook import`.")
 
 
-def _list_versions(family: dict[str, Any], as_json: bool) -> None:
+def _list_versions(family: ModelDetail, as_json: bool) -> None:
     if as_json:
         print_json(family)
         return
     rows = []
-    for record in family["versions"]:
-        aliases = [alias for alias, version in family["aliases"].items() if version == record["version"]]
-        origin = record["source"] + (f" from {record['parent']}" if record["parent"] else "")
-        name = record["model_id"] + (" (deleted)" if record["deleted"] else "")
-        rows.append([name, record["vocab_size"], aliases, origin, when(record["created_at"]), _summary(record)])
+    for record in family.versions:
+        aliases = [alias for alias, version in family.aliases.items() if version == record.version]
+        origin = record.source + (f" from {record.parent}" if record.parent else "")
+        name = record.model_id + (" (deleted)" if record.deleted else "")
+        rows.append([name, record.vocab_size, aliases, origin, *_history(record)])
     print_table(["VERSION", "TOKENS", "ALIASES", "SOURCE", "CREATED", "DESCRIPTION"], rows)
 
 
-def _summary(record: dict[str, Any]) -> str:
-    text: str = record["description"]
-    return text if len(text) <= 60 else text[:59] + "…"
+def _history(record: ModelRecord) -> tuple[str | None, str]:
+    """When a version was made, and the start of its description."""
+    text = record.description
+    return when(record.created_at), text if len(text) <= 60 else text[:59] + "…"
 
 
-def show_record(record: dict[str, Any], as_json: bool) -> None:
+def show_record(record: ModelRecord, as_json: bool) -> None:
     if as_json:
         print_json(record)
         return
-    specials = [f"{text}={token_id}" for text, token_id in record["special_tokens"].items()]
+    fields = msgspec.structs.asdict(record)
+    specials = [f"{text}={token_id}" for text, token_id in record.special_tokens.items()]
     if len(specials) > MAX_SPECIALS_SHOWN:
         specials[MAX_SPECIALS_SHOWN:] = [f"and {len(specials) - MAX_SPECIALS_SHOWN:,} more"]
-    first = {key: record[key] for key in ("model_id", "description", "vocab_size", "merge_count", "source", "format")}
-    training = {key: value for key, value in (record["training"] or {}).items() if key not in record}
-    last = {key: record[key] for key in ("parent", "lossless", "fingerprint")}
-    last["created"] = f"{when(record['created_at'])} by {record['created_by']}"
+    first = {key: fields[key] for key in ("model_id", "description", "vocab_size", "merge_count", "source", "format")}
+    training = {key: value for key, value in (record.training or {}).items() if key not in fields}
+    last = {key: fields[key] for key in ("parent", "lossless", "fingerprint")}
+    last["created"] = f"{when(record.created_at)} by {record.created_by}"
     print_fields(first | {"special_tokens": specials} | training | last)
 
 
@@ -97,30 +97,25 @@ def alias(
       mergebook alias docs prod 4 --expect 3
       mergebook alias docs staging --delete
     """
-    listing = name is None and not delete
-    if (delete and (name is None or version is not None)) or (not listing and not delete and version is None):
-        raise click.UsageError("Give ALIAS and VERSION, or ALIAS and --delete.")
     if expect is not None and version is None:
         raise click.UsageError("--expect goes with ALIAS and VERSION.")
-    route = f"/models/{client.qualify(_without_version(model))}"
-    if listing:
-        _list_moves(client.call("GET", route), as_json)
-    elif delete:
-        client.call("DELETE", f"{route}/aliases/{name}")
-        print_json({"alias": name, "version": None}) if as_json else say(f"Removed {model}@{name}.")
+    if name is None and not delete:
+        _list_moves(client.versions(model), as_json)
+    elif name and delete and version is None:
+        client.remove_alias(model, name)
+        report({"alias": name, "version": None}, as_json, f"Removed {model}@{name}.")
+    elif name and not delete and version is not None:
+        moved = client.set_alias(model, name, version, expect=expect)
+        report(moved, as_json, f"{model}@{name} now means {moved.model_id}.")
     else:
-        moved = client.call("PUT", f"{route}/aliases/{name}", {"version": version, "expect": expect})
-        print_json(moved) if as_json else say(f"{model}@{name} now means {moved['model_id']}.")
+        raise click.UsageError("Give ALIAS and VERSION, or ALIAS and --delete.")
 
 
-def _list_moves(family: dict[str, Any], as_json: bool) -> None:
+def _list_moves(family: ModelDetail, as_json: bool) -> None:
     if as_json:
-        print_json({"aliases": family["aliases"], "history": family["history"]})
+        print_json({"aliases": family.aliases, "history": family.history})
         return
-    moves = family["history"]
-    rows = [
-        [move["alias"], move["previous"], move["version"], when(move["moved_at"]), move["moved_by"]] for move in moves
-    ]
+    rows = [[move.alias, move.previous, move.version, when(move.moved_at), move.moved_by] for move in family.history]
     print_table(["ALIAS", "FROM", "TO", "WHEN", "BY"], rows)
 
 
@@ -142,16 +137,6 @@ def share(client: Client, model: str, teams: tuple[str, ...], everyone: bool, pr
     """
     if (choices := bool(teams) + everyone + private) > 1:
         raise click.UsageError("Give only one of TEAMS, --all and --private.")
-    name = client.qualify(_without_version(model))
-    if choices:
-        sharing = client.call("PUT", f"/models/{name}/sharing", {"teams": ["*"] if everyone else teams})
-    else:
-        sharing = client.call("GET", f"/models/{name}")["sharing"]
-    audience = "every team" if "*" in sharing["teams"] else ", ".join(sharing["teams"]) or "no other team"
-    print_json(sharing) if as_json else say(f"{name} is shared with {audience}.")
-
-
-def _without_version(model: str) -> str:
-    if "@" in model:
-        raise click.UsageError("Aliases and sharing belong to a name. Leave the @version out of MODEL.")
-    return model
+    sharing = client.share(model, ["*"] if everyone else teams) if choices else client.versions(model).sharing
+    audience = "every team" if "*" in sharing.teams else ", ".join(sharing.teams) or "no other team"
+    report(sharing, as_json, f"{client.full_name(model)} is shared with {audience}.")

@@ -7,8 +7,9 @@ from typing import Any, get_args
 import click
 
 from mergebook import formats
-from mergebook.cli.client import Client, pass_client
+from mergebook.cli.connection import pass_client
 from mergebook.cli.terminal import json_option, note, print_json, progress_bars
+from mergebook.client import Client
 from mergebook.files import STDIN, expand_paths, write_atomically
 from mergebook.tokenizer.split.patterns import PatternName
 from mergebook.training.corpus.cluster import count_on_cluster
@@ -51,8 +52,7 @@ def tally(client: Client, /, files: tuple[str, ...], output: Path, scheduler: st
         raise click.UsageError("The output's name must end in .tally, which is how `train` knows it.")
     base = None
     if options["base"]:
-        route = f"/models/{client.record(options['base'])['model_id']}/export"
-        base = formats.read(client.send("GET", route, None, {}, {"format": "mergebook"}).body, "mergebook").table
+        base = formats.read(client.export(options["base"]), "mergebook").table
     pipeline = counting_pipeline(options["pattern"], options["regex"], list(options["special_tokens"]), base)
     count = FileCount(pipeline, Limits(threads=options["threads"]), options["charset"], options["text_field"])
     with write_atomically(output) as stream, progress_bars() as bars:

@@ -3,11 +3,14 @@
 import json
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime
+from functools import cache
 from typing import TYPE_CHECKING
 
 import click
+import msgspec
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -37,8 +40,16 @@ def when(timestamp: str | None) -> str | None:
 
 
 def print_json(value: object) -> None:
-    text = json.dumps(value, ensure_ascii=False)
+    text = json.dumps(msgspec.to_builtins(value), ensure_ascii=False)
     click.echo(_ACTIVE.sub(lambda found: f"\\u{ord(found[0]):04x}", text).encode())
+
+
+def report(answer: object, as_json: bool, message: str) -> None:
+    """The answer for a script, or the message for a person."""
+    if as_json:
+        print_json(answer)
+    else:
+        say(message)
 
 
 def print_bytes(data: bytes) -> None:
@@ -90,3 +101,11 @@ def progress_bars() -> "Progress":
 
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
     return Progress(*columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
+
+
+@contextmanager
+def stage_bars() -> Iterator[Callable[[str, float, float | None], None]]:
+    """A bar for each stage that the client reports."""
+    with progress_bars() as bars:
+        bar_of = cache(lambda stage: bars.add_task(stage, total=None))
+        yield lambda stage, done, total: bars.update(bar_of(stage), completed=done, total=total)

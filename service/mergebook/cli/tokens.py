@@ -9,8 +9,9 @@ from typing import Any
 import click
 
 from mergebook.cli import bulk
-from mergebook.cli.client import Client, pass_client
+from mergebook.cli.connection import pass_client
 from mergebook.cli.terminal import json_option, note, print_bytes, print_json, print_table, say
+from mergebook.client import Client
 from mergebook.errors import Invalid
 from mergebook.files import expand_paths, label, read_text, write_atomically
 
@@ -59,23 +60,22 @@ def encode(client: Client, /, model: str, files: tuple[str, ...], **options: Any
     if options["eot"] or options["dtype"]:
         raise click.UsageError("--eot and --dtype need --flat FILE.")
     for path in paths:
-        request = _request(model, options) | {"text": _text(path, options["charset"]), "tokens": options["tokens"]}
-        answer = client.call("POST", "/encode", request)
-        model = answer["model_id"]
+        answer = client.encode(model, _text(path, options["charset"]), tokens=options["tokens"], **_encoding(options))
+        model = answer.model_id
         if options["as_json"]:
             print_json(answer)
         elif options["tokens"]:
-            rows = zip(answer["ids"], answer["tokens"], strict=True)
+            rows = zip(answer.ids, answer.tokens, strict=True)
             print_table(["ID", "TOKEN"], [(str(token_id), f'"{token}"') for token_id, token in rows])
         else:
-            click.echo(" ".join(map(str, answer["ids"])))
+            click.echo(" ".join(map(str, answer.ids)))
 
 
 def _write_flat(client: Client, model: str, paths: list[Path], options: dict[str, Any]) -> None:
-    record = client.record(model)
+    record = client.model(model)
     eot = bulk.end_of_text_id(client, record, options["eot"])
-    dtype = options["dtype"] or ("uint16" if record["vocab_size"] <= 1 << 16 else "uint32")
-    query = _request(record["model_id"], options) | {"text_field": options["text_field"]}
+    dtype = options["dtype"] or ("uint16" if record.vocab_size <= 1 << 16 else "uint32")
+    query = _encoding(options) | {"model_id": record.model_id, "text_field": options["text_field"]}
     to_pipe = str(options["flat"]) == "-"
     if to_pipe and (options["as_json"] or sys.stdout.isatty()):
         raise click.UsageError("`--flat -` writes binary to a pipe, so it goes with neither a terminal nor --json.")
@@ -83,9 +83,9 @@ def _write_flat(client: Client, model: str, paths: list[Path], options: dict[str
         documents, tokens = bulk.write_tokens(client, paths, query, output, dtype, eot)
     if options["as_json"]:
         written = {"documents": documents, "tokens": tokens, "dtype": dtype, "eot_id": eot}
-        print_json({"model_id": record["model_id"], **written})
+        print_json({"model_id": record.model_id, **written})
     else:
-        note(f"Wrote {tokens:,} {dtype} ids for {documents:,} documents with {record['model_id']}.")
+        note(f"Wrote {tokens:,} {dtype} ids for {documents:,} documents with {record.model_id}.")
 
 
 @click.command()
@@ -108,11 +108,12 @@ def decode(client: Client, model: str, file: Path, skip_special: bool, as_json: 
     for position, word in enumerate(words):
         if not (word.isascii() and word.isdigit() and len(word) <= 10):
             raise Invalid(f'{label(file)}: "{word[:40]}" at position {position} is not an id. Give whole numbers.')
-    request = {"model_id": model, "ids": list(map(int, words)), "skip_special": skip_special}
-    if as_json:
-        print_json(client.call("POST", "/decode", request))
+    ids = list(map(int, words))
+    answer = client.decode(model, ids, skip_special=skip_special, errors="replace" if as_json else "base64")
+    if isinstance(answer.bytes, str):
+        print_bytes(base64.b64decode(answer.bytes))
     else:
-        print_bytes(base64.b64decode(client.call("POST", "/decode", request | {"errors": "base64"})["bytes"]))
+        print_json(answer)
 
 
 @click.command()
@@ -137,25 +138,29 @@ def count(client: Client, /, model: str, files: tuple[str, ...], **options: Any)
     if options["jsonl"] and options["charset"] != "utf-8":
         raise click.UsageError("--jsonl reads UTF-8, so it takes no --charset.")
     paths = expand_paths(files or ["-"])
-    request = _request(client.record(model)["model_id"], options)
+    model = client.model(model).model_id
     counts = []
     for path in paths:
         if options["jsonl"]:
-            counts.append(bulk.count_tokens(client, path, request | {"text_field": options["text_field"]}))
+            counts.append(
+                bulk.count_tokens(
+                    client, path, _encoding(options) | {"model_id": model, "text_field": options["text_field"]}
+                )
+            )
         else:
-            counts.append(client.call("POST", "/count", request | {"text": _text(path, options["charset"])})["count"])
+            counts.append(client.count(model, _text(path, options["charset"]), **_encoding(options)).count or 0)
     rows = list(zip(counts, map(str, paths), strict=True))
     if options["as_json"]:
         each = [{"file": file, "count": tokens} for tokens, file in rows]
-        print_json({"model_id": request["model_id"], "count": sum(counts), "files": each})
+        print_json({"model_id": model, "count": sum(counts), "files": each})
     elif len(paths) == 1:
         say(str(counts[0]))
     else:
         print_table(["TOKENS", "FILE"], [*rows, (sum(counts), "total")])
 
 
-def _request(model: str, options: dict[str, Any]) -> dict[str, Any]:
-    return {"model_id": model, "special": options["special"], "add_template": options["add_template"]}
+def _encoding(options: dict[str, Any]) -> dict[str, Any]:
+    return {"special": options["special"], "add_template": options["add_template"]}
 
 
 def _text(path: Path, charset: str) -> str:

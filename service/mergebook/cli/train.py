@@ -1,23 +1,16 @@
 """`mergebook train`: upload a corpus, then follow its job."""
 
 import sys
-import time
+from typing import Any
 
 import click
 
-from mergebook.cli.client import Client, pass_client
+from mergebook.answers.jobs import JobAccepted
+from mergebook.cli.connection import pass_client
 from mergebook.cli.models import show_record
-from mergebook.cli.terminal import json_option, note, print_json, progress_bars, say
-from mergebook.cli.upload import upload
-from mergebook.errors import Problem, Unavailable
-from mergebook.files import expand_paths
-
-MEDIA_TYPES = {
-    None: "application/octet-stream",
-    "text": "application/vnd.mergebook.text",
-    "jsonl": "application/x-ndjson",
-    "tally": "application/vnd.mergebook.tally",
-}
+from mergebook.cli.terminal import json_option, note, report, stage_bars
+from mergebook.client import Client
+from mergebook.client.training import FILE_TYPES
 
 
 @click.command()
@@ -33,15 +26,13 @@ MEDIA_TYPES = {
 @click.option("--max-token-bytes", type=int, help="The longest token to make.  [default: 256]")
 @click.option("--base", metavar="MODEL", help="Extend this model; its ids keep their meaning.")
 @click.option("--description", help="Free text, stored with the version.")
-@click.option("--format", "format_", type=click.Choice(["text", "jsonl", "tally"]), help="[default: by file name]")
+@click.option("--format", type=click.Choice(list(FILE_TYPES)), help="[default: by file name]")
 @click.option("--text-field", help="The JSONL field that holds the text.  [default: text]")
 @click.option("--charset", help="The files' encoding.  [default: utf-8]")
 @click.option("--no-wait", is_flag=True, help="Print the job's id once the upload is stored.")
 @json_option
 @pass_client
-def train(
-    client: Client, files: tuple[str, ...], format_: str | None, no_wait: bool, as_json: bool, **options: object
-) -> None:
+def train(client: Client, name: str, files: tuple[str, ...], no_wait: bool, as_json: bool, **options: Any) -> None:
     """Train a vocabulary and store it as the next version of NAME.
 
     FILES are files, folders or globs; with none, standard input is read. A .jsonl file holds a document on each
@@ -56,32 +47,12 @@ def train(
     """
     if not files and sys.stdin.isatty():
         raise click.UsageError("Name the files to train on, or pipe text in.")
-    paths = expand_paths(files or ["-"])
-    job = upload(client, "/train", paths, {**options, "wait": "false"}, MEDIA_TYPES[format_])
-    if no_wait:
-        print_json(job) if as_json else say(job["job_id"])
+    with stage_bars() as progress:
+        send = client.start_training if no_wait else client.train
+        answer = send(name, files or "-", progress=progress, **options)
+    if isinstance(answer, JobAccepted):
+        report(answer, as_json, answer.job_id)
         return
-    record = client.record(_follow(client, job["job_id"]))
-    show_record(record, as_json)
-    if record["training"]["stop_reason"] != "vocab_size":
-        note(f"The corpus had pairs for only {record['vocab_size']:,} of the {options['vocab_size']:,} tokens.")
-
-
-def _follow(client: Client, job_id: str) -> str:
-    """Waits for the job and returns the id of its model."""
-    route, pause = f"/jobs/{job_id}", 0.02
-    try:
-        with progress_bars() as bars:
-            bar = bars.add_task("Queued", total=1)
-            while (job := client.call("GET", route))["state"] in ("queued", "running"):
-                doing = "Merging" if job["state"] == "running" else "Queued"
-                bars.update(bar, description=doing, completed=job["progress"])
-                time.sleep(pause := min(pause * 1.3, 0.5))
-    except KeyboardInterrupt:
-        client.call("DELETE", route)
-        raise
-    except Unavailable as problem:
-        raise Unavailable(f"{problem.detail} The upload is stored, and job {job_id} goes on after a restart.") from None
-    if job["state"] != "done":
-        raise Problem(f"Training failed: {job['error']}" if job["state"] == "failed" else "The training was cancelled.")
-    return str(job["model_id"])
+    show_record(answer, as_json)
+    if answer.vocab_size < options["vocab_size"]:
+        note(f"The corpus had pairs for only {answer.vocab_size:,} of the {options['vocab_size']:,} tokens.")

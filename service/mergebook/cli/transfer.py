@@ -1,14 +1,13 @@
 """`mergebook import` and `export`: tokenizer files in and out."""
 
-import json
 from pathlib import Path
 
 import click
 
-from mergebook.cli.client import Client, pass_client
+from mergebook.cli.connection import pass_client
 from mergebook.cli.models import show_record
 from mergebook.cli.terminal import json_option, note, print_bytes
-from mergebook.cli.upload import upload
+from mergebook.client import Client
 from mergebook.files import STDIN, write_atomically
 
 
@@ -23,7 +22,7 @@ from mergebook.files import STDIN, write_atomically
 @json_option
 @pass_client
 def import_(
-    client: Client, file: Path, specials: tuple[tuple[str, int], ...], as_json: bool, **fields: str | None
+    client: Client, name: str, file: Path, specials: tuple[tuple[str, int], ...], as_json: bool, **fields: str | None
 ) -> None:
     """Store the tokenizer in FILE as the next version of NAME, ids unchanged.
 
@@ -33,8 +32,7 @@ def import_(
       mergebook import cl100k cl100k_base.tiktoken
       mergebook import llama3 tokenizer.model --pattern gpt4 --special-token '<|end_of_text|>' 128001
     """
-    fields["special_tokens"] = json.dumps(dict(specials)) if specials else None
-    show_record(upload(client, "/import", [file], fields=fields), as_json)
+    show_record(client.import_model(name, file, special_tokens=dict(specials) or None, **fields), as_json)
 
 
 @click.command()
@@ -52,8 +50,8 @@ def export(client: Client, model: str, format_: str, output: Path) -> None:
       mergebook export docs@prod --format huggingface -o tokenizer.json
       mergebook export docs@3 --format tiktoken > docs.tiktoken
     """
-    model_id = client.record(model)["model_id"]
-    data = client.send("GET", f"/models/{model_id}/export", None, {}, {"format": format_}).body
+    model_id = client.model(model).model_id
+    data = client.export(model_id, format_)
     if output == STDIN:
         print_bytes(data)
         return

@@ -10,7 +10,7 @@ import msgspec
 
 from mergebook.answers.jobs import JobRecord
 from mergebook.answers.models import ModelRecord
-from mergebook.errors import Busy, Conflict, Problem, Unavailable
+from mergebook.errors import Busy, Conflict, Unavailable, problem_of
 from mergebook.jobs.order import Order
 from mergebook.registry import Registry
 from mergebook.store.records import Caller
@@ -19,7 +19,6 @@ from mergebook.training.tally import Tally
 
 # A trainer on this machine wakes a waiter at once. This is for one elsewhere.
 _POLL_SECONDS = 0.1
-_PROBLEMS = {problem.status: problem for problem in Problem.__subclasses__()}
 
 
 class Jobs:
@@ -67,7 +66,7 @@ class Jobs:
         if job.model_id:
             return self._store.versions.find(caller, job.model_id), bool(job.new_version)
         if job.error and job.error_status:
-            raise _PROBLEMS.get(job.error_status, Problem)(job.error, job.error_code)
+            raise problem_of(job.error_status, job.error, job.error_code)
         raise Conflict(f"Job {job_id} was cancelled, and stored nothing.", "job_cancelled")
 
     def stop_waiting(self, after_seconds: float) -> None:

@@ -1,0 +1,18 @@
+"""API keys, for the admin."""
+
+from mergebook.answers.keys import KeyList, KeyRecord, KeyRole, NewKey
+from mergebook.client.resource import Resource, segment
+
+
+class Keys(Resource):
+    def keys(self) -> list[KeyRecord]:
+        """Every key, revoked ones too, without its secret."""
+        return self._get("/keys", KeyList).keys
+
+    def create_key(self, team: str, role: KeyRole = "read", *, description: str = "") -> NewKey:
+        """Makes a key for a team. Its secret, `key`, is given only this once."""
+        return self._call("POST", "/keys", NewKey, {"team": team, "role": role, "description": description})
+
+    def revoke_key(self, key_id: str) -> None:
+        """The key fails from the next request on."""
+        self._send("DELETE", f"/keys/{segment(key_id)}", {})

@@ -1,0 +1,40 @@
+"""Text into tokens and back, on the server. `options` are the route's own fields."""
+
+from collections.abc import Mapping, Sequence
+
+from mergebook.answers.comparison import Comparison
+from mergebook.answers.tokens import Chunked, Counted, Decoded, Encoded, Truncated
+from mergebook.client.resource import Resource
+
+
+class Tokens(Resource):
+    def encode(self, model: str, text: str | Sequence[str], **options: object) -> Encoded:
+        """The ids of a text, or of each of several."""
+        return self._call("POST", "/encode", Encoded, {"model_id": model, **text_field(text), **options}, safe=True)
+
+    def count(self, model: str, text: str | Sequence[str], **options: object) -> Counted:
+        """How many tokens a text has, or each of several."""
+        return self._call("POST", "/count", Counted, {"model_id": model, **text_field(text), **options}, safe=True)
+
+    def decode(self, model: str, ids: Sequence[int] | Sequence[Sequence[int]], **options: object) -> Decoded:
+        """The text of some ids, or of each of several lists."""
+        return self._call("POST", "/decode", Decoded, {"model_id": model, "ids": ids, **options}, safe=True)
+
+    def truncate(self, model: str, text: str, max_tokens: int, **options: object) -> Truncated:
+        """As much of a text as fits `max_tokens`."""
+        fields = {"model_id": model, "text": text, "max_tokens": max_tokens, **options}
+        return self._call("POST", "/truncate", Truncated, fields, safe=True)
+
+    def chunk(self, model: str, text: str, max_tokens: int, **options: object) -> Chunked:
+        """A text in slices that each fit `max_tokens`."""
+        fields = {"model_id": model, "text": text, "max_tokens": max_tokens, **options}
+        return self._call("POST", "/chunk", Chunked, fields, safe=True)
+
+    def compare(self, models: Sequence[str], samples: Mapping[str, str] | None = None, **options: object) -> Comparison:
+        """What the labelled `samples` cost with each model, and how the vocabularies overlap."""
+        fields = {"model_ids": models, "samples": samples or {}, **options}
+        return self._call("POST", "/compare", Comparison, fields, safe=True)
+
+
+def text_field(text: str | Sequence[str]) -> dict[str, object]:
+    return {"text": text} if isinstance(text, str) else {"texts": list(text)}
