@@ -1,7 +1,6 @@
 """Vocabulary files for tests: real ones, where $MERGEBOOK_TEST_VOCAB allows, and small ones of the same shapes."""
 
 import base64
-import importlib.util
 import io
 import json
 import os
@@ -10,15 +9,15 @@ from functools import cache
 from itertools import islice
 from pathlib import Path
 
-import pytest
 import sentencepiece
 import tokenizers
-from huggingface_hub import hf_hub_download
 from tokenizers import pre_tokenizers
 
 from mergebook import formats
 from mergebook.formats.huggingface.spelling import spell_bytes
 from mergebook.tokenizer.core import TokenizerCore
+from tests.support import published
+from tests.support.published import vocab_folder
 from tests.support.texts import FRAGMENTS
 
 BYTES = {bytes([byte]): byte for byte in range(256)}
@@ -26,19 +25,19 @@ BYTE_LEVEL = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": Fa
 _EXTRA_FRAGMENTS = [*"▁İΣßﬁ²Å\u0323\u0345\u1100\u1161\u11a8\ufdfa\ufeff\U00011de0", " ", " ", "    "]
 
 
-def vocab_folder():
-    return Path(os.environ.get("MERGEBOOK_TEST_VOCAB") or pytest.skip("MERGEBOOK_TEST_VOCAB is not set"))
+def real_folder(name):
+    """A published tokenizer's folder, by its name on the Hub or in `published.NPM_NAMES`."""
+    vocab_folder()
+    return published.repository(name)
 
 
 def hub_file(repository):
-    vocab_folder()
-    return Path(hf_hub_download(repository, "tokenizer.json")).read_bytes()
+    return (real_folder(repository) / "tokenizer.json").read_bytes()
 
 
 def package_file(package, path):
     vocab_folder()
-    spec = importlib.util.find_spec(package) or pytest.skip(f"{package} is not installed")
-    return Path(spec.submodule_search_locations[0], path).read_bytes()
+    return published.package_file(package, path).read_bytes()
 
 
 def load(data, format=None, **options):

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
+from mergebook import tokenizer_files
 from mergebook.errors import Invalid
 from mergebook.formats import mergebook, minbpe, sentencepiece, tiktoken
-from mergebook.formats.huggingface import reader, writer
+from mergebook.formats.huggingface import processor, reader, writer
 from mergebook.formats.huggingface.repository import hub_files, token_roles
 from mergebook.formats.huggingface.writer import token_names
 from mergebook.formats.parsing import damaged, text_of
@@ -24,6 +25,7 @@ __all__ = [
     "Imported",
     "hub_files",
     "read",
+    "read_files",
     "token_names",
     "token_roles",
     "write",
@@ -47,6 +49,19 @@ class Exported(NamedTuple):
     media_type: str
 
 
+def read_files(
+    files: Mapping[str, bytes],
+    format: str | None = None,
+    *,
+    pattern: PatternName | None = None,
+    regex: str | None = None,
+    special_tokens: Mapping[str, int] | None = None,
+) -> Imported:
+    """Read a repository's files, which are known by their names, or one file of any name."""
+    name = next(iter(files)) if len(files) == 1 else tokenizer_files.vocabulary_names(files)[0]
+    return read(files[name], format, pattern=pattern, regex=regex, special_tokens=special_tokens)
+
+
 def read(
     data: bytes,
     format: str | None,
@@ -63,11 +78,13 @@ def read(
         raise Invalid(f"A {format} file is complete; `pattern`, `regex` and `special_tokens` are for rank files only.")
     merge_counts, configuration = None, Configuration()
     if format == "sentencepiece":
-        table = sentencepiece.read(data)
+        definition = sentencepiece.read(data)
+        table, configuration = definition.table, definition.configuration
     elif format == "tiktoken":
         table = tiktoken.read(text_of(data), pattern, regex, special_tokens)
     elif format == "huggingface":
-        table = reader.read(text_of(data))
+        file = reader.parse(text_of(data))
+        table, configuration = reader.read(file), processor.read_configuration(file.post_processor)
     elif format == "minbpe":
         table = minbpe.read(text_of(data))
     else:
@@ -86,7 +103,7 @@ def write(definition: Definition, format: str, merge_counts: Longs | None = None
     if format == "tiktoken":
         return Exported(tiktoken.write(table), "tokenizer.tiktoken", _TEXT)
     if format == "huggingface":
-        return Exported(writer.write(table), "tokenizer.json", _JSON)
+        return Exported(writer.write(definition), "tokenizer.json", _JSON)
     if format == "minbpe":
         return Exported(minbpe.write(table), "tokenizer.model", _TEXT)
     raise Invalid(f"`format` must be one of {', '.join(get_args(ExportFormat))}.")

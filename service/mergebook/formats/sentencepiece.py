@@ -10,6 +10,8 @@ import numpy as np
 from mergebook.formats.parsing import damaged, quoted, unsupported
 from mergebook.formats.protobuf import Message
 from mergebook.kernels.layout import MISSING, RESULT
+from mergebook.tokenizer.configuration import Configuration
+from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.models.ranked import merges_from_ranks
 from mergebook.tokenizer.pipeline import AddedToken, Normalizer, Pipeline
 from mergebook.tokenizer.prepare.character_rules import METASPACE
@@ -18,7 +20,8 @@ from mergebook.tokenizer.table import MAX_VOCAB_SIZE, Table
 # Field numbers and enumerations of sentencepiece_model.proto.
 _PIECES, _TRAINER, _NORMALIZER, _DENORMALIZER = 1, 2, 3, 5
 _TEXT, _SCORE, _KIND = 1, 2, 3
-_MODEL_TYPE, _WHITESPACE_AS_SUFFIX, _BYTE_FALLBACK, _BOS_PIECE = 3, 24, 35, 46
+_MODEL_TYPE, _WHITESPACE_AS_SUFFIX, _BYTE_FALLBACK = 3, 24, 35
+_ROLE_PIECES = {"unk": (45, "<unk>"), "bos": (46, "<s>"), "eos": (47, "</s>"), "pad": (48, "<pad>")}  # With defaults.
 _RULE_NAME, _CHARSMAP, _DUMMY_PREFIX, _REMOVE_EXTRA_WHITESPACE, _ESCAPE_WHITESPACE = 1, 2, 3, 4, 5
 _NORMAL, _UNKNOWN, _CONTROL, _USER_DEFINED, _UNUSED, _BYTE = range(1, 7)
 _MODEL_TYPES = {1: "Unigram", 2: "BPE", 3: "word", 4: "character"}
@@ -38,7 +41,7 @@ def recognizes(data: bytes) -> bool:
     return data.startswith(b"\n") and b"\x15" in data[:256]
 
 
-def read(data: bytes) -> Table:
+def read(data: bytes) -> Definition:
     model = Message(data, "the file", _MAX_FIELDS)
     trainer, normalizer, denormalizer = (
         Message(model.get(number, b""), name, _MAX_FIELDS)
@@ -66,7 +69,7 @@ def read(data: bytes) -> Table:
     merges = merges_from_ranks(table, np.where(np.isin(kinds, (_NORMAL, _UNUSED)), ranks, np.int32(-1)))
     if (kinds[merges[:, RESULT]] == _UNUSED).any():
         raise unsupported("unused pieces that merges pass through")
-    return replace(table, merges=merges)
+    return Definition(replace(table, merges=merges), Configuration(roles=_roles(pieces, trainer)))
 
 
 def _check_settings(trainer: Message, normalizer: Message, denormalizer: Message) -> None:
@@ -111,6 +114,12 @@ def _bytes_of(piece: _Piece) -> bytes:
     return (piece.text if piece.kind in (_UNKNOWN, _CONTROL) else piece.text.replace(METASPACE, " ")).encode()
 
 
+def _roles(pieces: list[_Piece], trainer: Message) -> dict[str, str | None]:
+    """As in SentencePiece, a role that names an ordinary piece, or none, has no token."""
+    special = {piece.text: piece.text for piece in pieces if piece.kind in (_UNKNOWN, _CONTROL)}
+    return {role: special.get(trainer.text(*field)) for role, field in _ROLE_PIECES.items()}
+
+
 def _pipeline(pieces: list[_Piece], trainer: Message, normalizer: Message) -> Pipeline:
     prefixes, trims = normalizer.get(_DUMMY_PREFIX, 1), normalizer.get(_REMOVE_EXTRA_WHITESPACE, 1)
     steps: dict[Normalizer, int] = {
@@ -124,7 +133,7 @@ def _pipeline(pieces: list[_Piece], trainer: Message, normalizer: Message) -> Pi
         for id_, (text, _, kind) in enumerate(pieces)
         if kind in (_UNKNOWN, _CONTROL, _USER_DEFINED)
     )
-    bos = trainer.text(_BOS_PIECE, "<s>")
+    bos = _roles(pieces, trainer)["bos"]
     return Pipeline(
         added_tokens=added,
         normalizers=tuple(step for step, wanted in steps.items() if wanted),

@@ -1,14 +1,54 @@
 """What a version says about itself beyond its table. None of it changes the ids of a plain text."""
 
-from msgspec import Struct
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+MAX_LENGTH = 2**31 - 1
+
+Length = Annotated[int, Meta(ge=1, le=MAX_LENGTH)]
+TypeId = Annotated[int, Meta(ge=0, le=255)]
+Side = Literal["left", "right"]
+# Whether a token's offsets leave out the spaces at its ends. With "trim_but_prefix", one that opens a text stays.
+OffsetRule = Literal["whole", "trim", "trim_but_prefix"]
+
+
+class Slot(Struct, frozen=True, forbid_unknown_fields=True):
+    """A place in the template for a pair of texts: for the first text, the second, or a token's id."""
+
+    holds: Literal["A", "B"] | int
+    type_id: TypeId = 0
+
+
+class ClientSettings(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """Entries of tokenizer_config.json that only transformers acts on. They are kept in order to be served again."""
+
+    padding_side: Side = "right"
+    truncation_side: Side = "right"
+    model_input_names: tuple[str, ...] | None = None
+    clean_up_tokenization_spaces: bool = False
+    extra_special_tokens: tuple[str, ...] = ()
+    chat_control_tokens: tuple[str, ...] | None = None
+    sanitize_control_tokens: bool = False
+    # Set only where it is not `max_length`, as for an embedding model that was trained on shorter texts.
+    model_max_length: Length | None = None
 
 
 class Configuration(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """Stored with each version, so a field's meaning and default never change."""
 
-    # The spelling of the token that plays each role, such as "eos". Templates see them as `eos_token` and so on.
-    roles: dict[str, str] = {}
+    # The roles that were stated, such as "eos" or "image", each with its token's spelling, or None for "there is no
+    # such token". To use a role, read `Definition.roles`, which adds the assumed ones.
+    roles: dict[str, str | None] = {}
     # The most ids that the language model takes.
-    max_length: int | None = None
+    max_length: Length | None = None
     # Jinja sources by name. "default" serves a chat, and "tool_use", if there is one, a chat with tools.
     chat_templates: dict[str, str] = {}
+    # Empty where no file gave one.
+    pair_template: tuple[Slot, ...] = ()
+    # For one text: a type id for each BOS id, the text, and each EOS id. Empty where all are zero.
+    single_type_ids: tuple[TypeId, ...] = ()
+    offset_rule: OffsetRule = "whole"
+    # The id of a token that has no bytes, which the table cannot tell from a gap.
+    empty_id: int | None = None
+    client_settings: ClientSettings = ClientSettings()

@@ -8,6 +8,7 @@ import msgspec
 
 from mergebook.errors import Invalid
 from mergebook.tokenizer.configuration import Configuration
+from mergebook.tokenizer.roles import likely_roles
 from mergebook.tokenizer.stored_table import UNICODE_VERSION, StoredTable, from_format_1
 from mergebook.tokenizer.table import Table
 
@@ -40,6 +41,21 @@ class Definition:
     def to_bytes(self) -> bytes:
         stored = _Stored(FORMAT_VERSION, UNICODE_VERSION, self.table.stored(), self.configuration)
         return msgspec.msgpack.encode(stored, order="deterministic")
+
+    @cached_property
+    def assumed_roles(self) -> dict[str, str]:
+        """The roles on which the configuration is silent, but which a token seems to play."""
+        return {role: text for role, text in likely_roles(self.table).items() if role not in self.configuration.roles}
+
+    @cached_property
+    def roles(self) -> dict[str, str]:
+        """The spelling of the token for each role that has one, stated or assumed."""
+        return self.assumed_roles | {role: text for role, text in self.configuration.roles.items() if text}
+
+    @cached_property
+    def role_ids(self) -> dict[str, int]:
+        ids = {token.text: token.id for token in self.table.pipeline.added_tokens}
+        return {role: ids[text] for role, text in self.roles.items()}
 
     @cached_property
     def fingerprint(self) -> str:

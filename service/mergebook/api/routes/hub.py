@@ -14,7 +14,7 @@ from mergebook.api.http.call import Call
 from mergebook.api.http.replies import JSON, Reply
 from mergebook.api.http.routing import Access, route
 from mergebook.errors import Gone, NotFound, Problem
-from mergebook.tokenizer.table import Table
+from mergebook.tokenizer.definition import Definition
 
 blueprint = Blueprint("hub", __name__, url_prefix="/hub")
 
@@ -111,7 +111,7 @@ def _snapshot(call: Call, team: str, name: str, revision: str) -> tuple[str, dic
         raise NotFound(problem.detail, "revision_not_found") from None
     if is_commit and revision != _commit(record):
         raise NotFound(f"No version of {team}/{name} has the commit {revision}.", "revision_not_found")
-    return _commit(record), _blobs(tokenizer.table)
+    return _commit(record), _blobs(tokenizer.definition)
 
 
 def _commit(record: ModelRecord) -> str:
@@ -121,9 +121,9 @@ def _commit(record: ModelRecord) -> str:
 
 
 @lru_cache(maxsize=2)
-def _blobs(table: Table) -> dict[str, _Blob]:
+def _blobs(definition: Definition) -> dict[str, _Blob]:
     """Cached, since one download is a dozen requests. The digests are Git's, as on the Hub."""
     return {
         file: _Blob(data, hashlib.sha1(b"blob %d\0%s" % (len(data), data), usedforsecurity=False).hexdigest())
-        for file, data in formats.hub_files(table).items()
+        for file, data in formats.hub_files(definition).items()
     }

@@ -52,7 +52,7 @@ def detokenize(call: Call, body: schemas.DetokenizeRequest, team: str = "", name
 def tokenizer_info(call: Call, query: schemas.ModelChoice, team: str = "", name: str = "") -> schemas.TokenizerInfo:
     """Name a model's BOS, EOS and other such tokens, as vLLM does."""
     record, tokenizer = _model(call, query.model, team, name)
-    return schemas.TokenizerInfo(record.model_id, **formats.token_roles(tokenizer.table))
+    return schemas.TokenizerInfo(record.model_id, **formats.token_roles(tokenizer.definition))
 
 
 def _model(call: Call, model_id: str | None, team: str, name: str) -> Model:

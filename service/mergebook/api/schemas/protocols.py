@@ -56,4 +56,6 @@ class TokenizerInfo(Struct):
     eos_token: str | None = None
     pad_token: str | None = None
     unk_token: str | None = None
+    cls_token: str | None = None
+    sep_token: str | None = None
     mask_token: str | None = None

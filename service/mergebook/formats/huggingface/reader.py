@@ -13,10 +13,13 @@ from mergebook.tokenizer.table import Table
 _Merge = tuple[int, int, int, int]
 
 
-def read(text: str) -> Table:
+def parse(text: str) -> schema.File:
     if (kind := parse_json(text, schema.Outline).model.name) != "BPE":
         raise unsupported(f"a {kind[:60]} model at `$.model`, not BPE")
-    file = parse_json(text, schema.File)
+    return parse_json(text, schema.File)
+
+
+def read(file: schema.File) -> Table:
     model = file.model
     for option in ("dropout", "continuing_subword_prefix", "end_of_word_suffix"):
         if getattr(model, option):

@@ -1,9 +1,11 @@
 """The parts of tokenizer.json that we can reproduce. Any other `type` fails to parse, and the error names it."""
 
+from collections.abc import Iterator
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
+from mergebook.tokenizer.configuration import TypeId
 from mergebook.tokenizer.pipeline import MAX_TEMPLATE_IDS
 from mergebook.tokenizer.table import MAX_MERGES, MAX_VOCAB_SIZE
 
@@ -91,7 +93,7 @@ class PieceMetaspace(Part, tag="Metaspace", frozen=True):
 
 class Named(Struct):
     id: str
-    type_id: int = 0
+    type_id: TypeId = 0
 
 
 class TemplateItem(Struct, omit_defaults=True):
@@ -100,6 +102,7 @@ class TemplateItem(Struct, omit_defaults=True):
     # Version 2.0
     ids: tuple[Id, ...] = ()
     seq: str | None = None
+    type_id: TypeId = 0
 
 
 class TemplateToken(Struct):
@@ -119,7 +122,9 @@ class BertProcessing(Part, frozen=True):
     sep: tuple[str, Id]
 
 
-class RobertaProcessing(BertProcessing, frozen=True): ...
+class RobertaProcessing(BertProcessing, frozen=True):
+    trim_offsets: bool = True
+    add_prefix_space: bool = True
 
 
 class Processors(Part, tag="Sequence", frozen=True):
@@ -146,6 +151,17 @@ Normalizer = NFC | NFD | NFKC | NFKD | Lowercase | Prepend | Replace | Normalize
 PreTokenizer = ByteLevel | Digits | Split | Metaspace | PreTokenizers
 Processor = ByteLevel | TemplateProcessing | BertProcessing | RobertaProcessing | Processors
 Decoder = ByteLevel | Metaspace | Replace | ByteFallback | Fuse | Strip | Decoders
+
+
+def flatten(part: Part | None) -> Iterator[Part]:
+    """The steps of a part in order, with no Sequence among them."""
+    pending = [part] if part else []
+    while pending:
+        part = pending.pop()
+        if isinstance(part, Normalizers | PreTokenizers | Processors | Decoders):
+            pending += part.parts[::-1]
+        else:
+            yield part
 
 
 class Added(Struct):

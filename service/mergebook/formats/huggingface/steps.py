@@ -1,12 +1,11 @@
 """The steps around the model of a tokenizer.json, as a pipeline."""
 
-from collections.abc import Iterator
 from typing import Literal
 
 import regex
 
 from mergebook.formats.dialects import Untranslatable, covers_all_text, translate
-from mergebook.formats.huggingface import schema
+from mergebook.formats.huggingface import processor, schema
 from mergebook.formats.huggingface.spelling import DIGIT_SPLITS, METASPACE_SPLITS, NORMALIZERS, WORDS
 from mergebook.formats.parsing import damaged, quoted, unsupported
 from mergebook.tokenizer.pipeline import AddedToken, Normalizer, Pipeline
@@ -14,12 +13,10 @@ from mergebook.tokenizer.prepare.character_rules import METASPACE
 from mergebook.tokenizer.split.patterns import STOCK_PATTERNS
 from mergebook.tokenizer.table import MAX_SPLITS
 
-_SEQUENCES = (schema.Normalizers, schema.PreTokenizers, schema.Processors, schema.Decoders)
-
 
 def read_pipeline(file: schema.File) -> Pipeline:
     steps = _Steps(file)
-    bos_ids, eos_ids = _template(file.post_processor)
+    bos_ids, eos_ids = processor.read_frame(file.post_processor)
     return Pipeline(
         added_tokens=steps.added_tokens,
         normalizers=tuple(steps.normalizers),
@@ -29,7 +26,7 @@ def read_pipeline(file: schema.File) -> Pipeline:
         whole_pieces=file.model.ignore_merges,
         bos_ids=bos_ids,
         eos_ids=eos_ids,
-        decode_strips_space=any(map(_strips_space, _flatten(file.decoder))),
+        decode_strips_space=any(map(_strips_space, schema.flatten(file.decoder))),
     )
 
 
@@ -45,8 +42,8 @@ class _Steps:
         self.prefix_space: Literal["never", "always", "first"] = "never"
         self.splits: list[str] = []
         self.byte_level = False
-        self._normalize(list(_flatten(file.normalizer)))
-        for part in (*_flatten(file.piece_normalizer), *_flatten(file.pre_tokenizer)):
+        self._normalize(list(schema.flatten(file.normalizer)))
+        for part in (*schema.flatten(file.piece_normalizer), *schema.flatten(file.pre_tokenizer)):
             self._pre_tokenize(part)
         self.byte_level |= file.model.byte_level
         if self._has_metaspace and self.byte_level:
@@ -117,16 +114,6 @@ class _Steps:
         self._prefix(scheme)
 
 
-def _flatten(part: schema.Part | None) -> Iterator[schema.Part]:
-    pending = [part] if part else []
-    while pending:
-        part = pending.pop()
-        if isinstance(part, _SEQUENCES):
-            pending += part.parts[::-1]
-        else:
-            yield part
-
-
 def _scheme(part: schema.Metaspace) -> schema.PrependScheme:
     return (part.prepend_scheme or "always") if part.add_prefix_space else "never"
 
@@ -164,28 +151,3 @@ def _strips_space(decoder: schema.Part) -> bool:
     if isinstance(decoder, schema.Strip | schema.Replace) and decoder not in (strip, spaces):
         raise unsupported(f"this {type(decoder).__name__} at `$.decoder`")
     return decoder == strip
-
-
-def _template(processor: schema.Processor | None) -> tuple[tuple[int, ...], tuple[int, ...]]:
-    parts = [
-        part for part in _flatten(processor) if isinstance(part, schema.BertProcessing | schema.TemplateProcessing)
-    ]
-    if len(parts) > 1:
-        raise unsupported("several templates at `$.post_processor`")
-    if not parts:
-        return (), ()
-    if isinstance(template := parts[0], schema.BertProcessing):
-        return (template.cls[1],), (template.sep[1],)
-    sides: list[list[int]] = [[]]
-    for index, item in enumerate(template.single):
-        if item.sequence or item.seq:
-            sides.append([])
-        elif not item.special_token:
-            sides[-1] += item.ids
-        elif token := template.special_tokens.get(item.special_token.id):
-            sides[-1] += token.ids
-        else:
-            raise damaged(f"At `$.post_processor`, `single[{index}]` names a token that `special_tokens` lacks.")
-    if len(sides) != 2:
-        raise unsupported("a template that does not hold the text exactly once, at `$.post_processor`")
-    return tuple(sides[0]), tuple(sides[1])

@@ -9,19 +9,20 @@ import numpy as np
 
 from mergebook.errors import Invalid
 from mergebook.formats.dialects import Untranslatable, translate
-from mergebook.formats.huggingface import schema
+from mergebook.formats.huggingface import processor, schema
 from mergebook.formats.huggingface.spelling import DIGIT_SPLITS, METASPACE_SPLITS, NORMALIZERS, spell_bytes
 from mergebook.formats.parsing import inexact, quoted
 from mergebook.formats.sentencepiece import BYTE_PIECES
 from mergebook.kernels.layout import MISSING, RANK
+from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.pipeline import Normalizer, Pipeline
 from mergebook.tokenizer.prepare.character_rules import METASPACE
 from mergebook.tokenizer.split.patterns import STOCK_PATTERNS
 from mergebook.tokenizer.table import Table
 
 
-def write(table: Table) -> bytes:
-    pipeline = table.pipeline
+def write(definition: Definition) -> bytes:
+    table, pipeline = definition.table, definition.table.pipeline
     names = token_names(table, np.flatnonzero(table.token_lengths).tolist())
     file = schema.File(
         version="1.0",
@@ -31,7 +32,7 @@ def write(table: Table) -> bytes:
         ],
         normalizer=_normalizer(pipeline),
         pre_tokenizer=_pre_tokenizer(pipeline),
-        post_processor=_template(pipeline, names),
+        post_processor=processor.write(definition, names),
         decoder=_decoder(pipeline),
         model=schema.Model(
             type="BPE",
@@ -137,19 +138,6 @@ def _split(pattern: str) -> schema.PreTokenizer:
         return DIGIT_SPLITS.get(pattern) or schema.Split(schema.Pattern(regex=translate(pattern, "regex", "oniguruma")))
     except Untranslatable as part:
         raise _inexact(f"its pattern has {part}, which tokenizers reads differently") from None
-
-
-def _template(pipeline: Pipeline, names: dict[int, str]) -> schema.TemplateProcessing | None:
-    def around(sequence: str, type_id: int) -> tuple[schema.TemplateItem, ...]:
-        before, after = (
-            [schema.TemplateItem(special_token=schema.Named(names[id_], type_id)) for id_ in ids]
-            for ids in (pipeline.bos_ids, pipeline.eos_ids)
-        )
-        return (*before, schema.TemplateItem(sequence=schema.Named(sequence, type_id)), *after)
-
-    ids = pipeline.bos_ids + pipeline.eos_ids
-    tokens = {names[id_]: schema.TemplateToken(names[id_], (id_,), (names[id_],)) for id_ in ids}
-    return schema.TemplateProcessing(around("A", 0), around("A", 0) + around("B", 1), tokens) if ids else None
 
 
 def _decoder(pipeline: Pipeline) -> schema.Decoder:

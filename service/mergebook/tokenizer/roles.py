@@ -1,0 +1,34 @@
+"""The one rule by which a token is assumed to be the BOS, the EOS and so on, where nothing states it."""
+
+from mergebook.tokenizer.table import Table
+
+STANDARD_ROLES = ("bos", "eos", "pad", "unk", "cls", "sep", "mask")
+
+# For each role, the likeliest first.
+_USUAL_SPELLINGS = {
+    "bos": ("<s>", "<bos>", "<|begin_of_text|>", "<｜begin▁of▁sentence｜>", "<|startoftext|>", "<|bos|>"),
+    "eos": ("</s>", "<eos>", "<|end_of_text|>", "<｜end▁of▁sentence｜>", "<|endoftext|>", "<|eos|>"),
+    "pad": ("<pad>", "<|pad|>", "<|padding|>", "[PAD]"),
+    "unk": ("<unk>", "[UNK]"),
+    "cls": ("[CLS]", "<cls>"),
+    "sep": ("[SEP]", "<sep>"),
+    "mask": ("<mask>", "[MASK]"),
+}
+_GPT2_SPECIAL_TOKENS = {"<|endoftext|>": 50256}
+
+
+def likely_roles(table: Table) -> dict[str, str]:
+    """Roles by the tokens that the template puts around a text, and otherwise by their usual spellings."""
+    special = table.special_tokens
+    if special == _GPT2_SPECIAL_TOKENS:
+        return dict.fromkeys(("bos", "eos", "unk"), "<|endoftext|>")
+    roles = {role: text for role, usual in _USUAL_SPELLINGS.items() for text in reversed(usual) if text in special}
+    opening, closing = table.pipeline.bos_ids[:1], table.pipeline.eos_ids[-1:]
+    if "mask" not in roles:
+        in_template = {"bos": opening, "eos": closing}
+    elif opening and closing:  # An encoder such as BERT, which has other names for the two.
+        in_template = {"cls": opening, "sep": closing}
+    else:
+        in_template = {}
+    spellings = {id_: text for text, id_ in special.items()}
+    return roles | {role: spellings[id_] for role, ids in in_template.items() for id_ in ids if id_ in spellings}
