@@ -1,6 +1,5 @@
 import random
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -109,7 +108,7 @@ def test_recovered_merges_act_like_joining_any_neighbours_by_rank():
             if token[:cut] in ids and token[cut:] in ids
         }
         bare = Table.from_tokens(tokens, [], Pipeline())
-        tokenizer = TokenizerCore(Definition(replace(bare, merges=merges_from_ranks(bare, ranks))))
+        tokenizer = TokenizerCore(Definition(bare.with_merges(merges_from_ranks(bare, ranks))))
         for size in range(30):
             text = "".join(rng.choices("abc", k=size))
             assert tokenizer.encode(text).tolist() == naive.merge(text.encode(), every_pair)

@@ -1,7 +1,5 @@
 """What tiktoken and minbpe share: a byte-level model with one pattern, special tokens and nothing else."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from mergebook.formats.dialects import covers_all_text
@@ -20,7 +18,7 @@ def merges_by_id(table: Table) -> Ints:
     """The merges that tiktoken makes if each id is a rank."""
     ranks = np.arange(table.vocab_size, dtype=np.int32)
     ranks[[token.id for token in table.pipeline.added_tokens]] = -1
-    return merges_from_ranks(replace(table, merges=table.merges[:0]), ranks)
+    return merges_from_ranks(table.with_merges(table.merges[:0]), ranks)
 
 
 def require_plain_pipeline(table: Table, format: str) -> None:

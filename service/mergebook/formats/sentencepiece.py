@@ -2,7 +2,6 @@
 
 import math
 import struct
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +12,9 @@ from mergebook.kernels.layout import MISSING, RESULT
 from mergebook.tokenizer.configuration import Configuration
 from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.models.ranked import merges_from_ranks
-from mergebook.tokenizer.pipeline import AddedToken, Normalizer, Pipeline
+from mergebook.tokenizer.pipeline import AddedToken, Pipeline
 from mergebook.tokenizer.prepare.character_rules import METASPACE
+from mergebook.tokenizer.steps import Normalizer
 from mergebook.tokenizer.table import MAX_VOCAB_SIZE, Table
 
 # Field numbers and enumerations of sentencepiece_model.proto.
@@ -69,7 +69,7 @@ def read(data: bytes) -> Definition:
     merges = merges_from_ranks(table, np.where(np.isin(kinds, (_NORMAL, _UNUSED)), ranks, np.int32(-1)))
     if (kinds[merges[:, RESULT]] == _UNUSED).any():
         raise unsupported("unused pieces that merges pass through")
-    return Definition(replace(table, merges=merges), Configuration(roles=_roles(pieces, trainer)))
+    return Definition(table.with_merges(merges), Configuration(roles=_roles(pieces, trainer)))
 
 
 def _check_settings(trainer: Message, normalizer: Message, denormalizer: Message) -> None:

@@ -3,7 +3,6 @@
 import binascii
 import hashlib
 from collections.abc import Mapping
-from dataclasses import replace
 
 import numpy as np
 
@@ -47,7 +46,7 @@ def read(text: str, pattern: PatternName | None, regex: str | None, special: Map
         whole_pieces=True,
     )
     table = Table.from_tokens(tokens, [], pipeline)
-    return replace(table, merges=merges_by_id(table))
+    return table.with_merges(merges_by_id(table))
 
 
 def write(table: Table) -> bytes:

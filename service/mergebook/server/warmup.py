@@ -1,7 +1,5 @@
 """Compiles every kernel before the fork, so that each process shares the machine code and no request waits for it."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from mergebook.api.http import id_json
@@ -33,7 +31,7 @@ def _encode() -> Table:
     pipeline = Pipeline((AddedToken("<s>", 257),), normalizers=("lowercase",), splits=STOCK_PATTERNS["gpt4"])
     bare = Table.from_tokens(_BYTES | {256: b"ab", 258: b"xy"}, [], pipeline)
     ranks = np.array([-1] * 256 + [0, -1, -1], np.int32)  # Nothing makes "xy", so extending has to pass it over.
-    tokenizer = TokenizerCore(Definition(replace(bare, merges=merges_from_ranks(bare, ranks))))
+    tokenizer = TokenizerCore(Definition(bare.with_merges(merges_from_ranks(bare, ranks))))
     batch = tokenizer.encode_batch([_WORDS], "parse")
     tokenizer.decode_batch(batch)
     id_json.from_json(id_json.to_json(*batch, nested=False), max_lists=0)

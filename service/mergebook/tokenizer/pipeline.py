@@ -1,27 +1,15 @@
-"""What happens to text around the merges. Stored with each model, so a field's meaning and default never change."""
+"""What happens to text around the model. Stored with each model, so a field's meaning and default never change."""
 
 from typing import Literal
 
 from msgspec import Struct
 
 from mergebook.errors import Invalid
+from mergebook.tokenizer.steps import Inserted, Normalizer, Split, WordStep
 
 Special = Literal["text", "parse", "reject"]
 
-Normalizer = Literal[
-    "NFC",
-    "NFD",
-    "NFKC",
-    "NFKD",
-    "lowercase",
-    "metaspace",  # U+2581 becomes a space, which is how SentencePiece tokens are stored.
-    "collapse_spaces",  # Drops each space that is first or follows another.
-    "trim_end",  # Drops the spaces at the end.
-    "prepend_space",  # tokenizer.json's Prepend, which also lands on the spelling of a normalized added token.
-    "dummy_prefix",  # SentencePiece's leading space, which does not.
-]
-
-MAX_NORMALIZERS = 8
+MAX_NORMALIZERS = MAX_WORD_STEPS = 32
 MAX_TEMPLATE_IDS = 16  # Each text of a batch gets them, so a small request must not multiply a long template.
 MAX_ADDED_TOKEN_BYTES = 256  # The search for added tokens may read this far ahead of every byte.
 MAX_ADDED_BYTES = 2 << 20
@@ -59,10 +47,25 @@ class Pipeline(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tr
     eos_ids: tuple[int, ...] = ()
     # Decoding drops one leading space, as SentencePiece does.
     decode_strips_space: bool = False
+    # In place of `prefix_space` and `splits`, for what those cannot say. The words that these leave are the pieces.
+    word_steps: tuple[WordStep, ...] = ()
+    # The spelling of a token starts with the first if it continues a piece, and ends with the second if it ends one.
+    continuing_prefix: Inserted = ""
+    word_suffix: Inserted = ""
+    # Stands for text that the vocabulary cannot spell. With none, such a text is refused.
+    unknown_id: int | None = None
+    # In BPE, unknown characters in a row are one unknown token.
+    fuses_unknowns: bool = False
+    # Whose rule leads offsets back through changed text. By ours, any part of a replacement spans all that it replaced.
+    offsets_as: Literal["mergebook", "tokenizers", "sentencepiece"] = "mergebook"
 
     def __post_init__(self) -> None:
         if len(self.normalizers) > MAX_NORMALIZERS:
             raise Invalid(f"A model has at most {MAX_NORMALIZERS} normalizers.", "invalid_model")
+        if len(self.word_steps) > MAX_WORD_STEPS:
+            raise Invalid(f"A model has at most {MAX_WORD_STEPS} steps that cut words.", "invalid_model")
+        if self.word_steps and (self.splits or self.prefix_space != "never"):
+            raise Invalid("`word_steps` cannot go with `splits` or `prefix_space`.", "invalid_model")
         if len(self.bos_ids) + len(self.eos_ids) > MAX_TEMPLATE_IDS:
             raise Invalid(f"A model's template adds at most {MAX_TEMPLATE_IDS} ids.", "invalid_model")
         sizes = [len(added.text.encode()) for added in self.added_tokens]
@@ -75,10 +78,17 @@ class Pipeline(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tr
     @property
     def rewrites(self) -> bool:
         """Whether the text that is split can differ from the input."""
-        return bool(self.normalizers) or self.prefix_space != "never"
+        only_cuts = all(isinstance(step, Split) and step.behavior != "removed" for step in self.word_steps)
+        return bool(self.normalizers) or self.prefix_space != "never" or not only_cuts
+
+    @property
+    def patterns(self) -> tuple[str, ...]:
+        """All that cut the text, in order."""
+        return self.splits + tuple(step.pattern for step in self.word_steps if isinstance(step, Split))
 
     @property
     def lossless(self) -> bool:
         """Whether decode(encode(x)) = x for every text that encodes, when special tokens count as text."""
         swallows = any((added.lstrip or added.rstrip) and not added.special for added in self.added_tokens)
-        return not (self.rewrites or swallows or self.decode_strips_space)
+        marks_words = self.continuing_prefix or self.word_suffix
+        return not (self.rewrites or swallows or self.decode_strips_space or marks_words or self.unknown_id is not None)

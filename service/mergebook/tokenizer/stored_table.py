@@ -7,6 +7,7 @@ import numpy as np
 
 from mergebook.kernels.arrays import Ints
 from mergebook.tokenizer.pipeline import Pipeline
+from mergebook.tokenizer.table_kinds import Unigram, WordPiece
 
 UNICODE_VERSION = "16.0.0"
 NO_TOKEN = -1  # In `byte_ids`.
@@ -21,6 +22,7 @@ class StoredTable(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True
     byte_ids: bytes
     merges: bytes
     pipeline: Pipeline
+    kind: WordPiece | Unigram | None = None  # None is BPE, which has `merges`.
 
     def fingerprint(self) -> str:
         """Users keep fingerprints, so this stays the hash of the bytes that format 1 stored."""

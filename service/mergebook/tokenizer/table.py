@@ -1,7 +1,7 @@
 """One immutable, validated description of a tokenizer. Everything else is derived from it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Self
@@ -13,10 +13,13 @@ from mergebook.kernels.arrays import Ints, ends_of
 from mergebook.kernels.layout import LEFT, MAX_TOKEN_BYTES, MISSING, RANK, RESULT, RIGHT
 from mergebook.tokenizer.pipeline import Pipeline
 from mergebook.tokenizer.stored_table import NO_TOKEN, StoredTable, packed, unpacked
+from mergebook.tokenizer.table_kinds import BPE, Kind, Unigram, WordPiece
 
 MAX_VOCAB_SIZE = 1 << 20
 MAX_MERGES = 1 << 21
 MAX_VOCAB_BYTES = 64 << 20
+MAX_TRIE_BYTES = 16 << 20  # Of the tokens of WordPiece and Unigram, which take eight times as much once loaded.
+MAX_SCORE = 1e30  # Then no sum overflows.
 MAX_SPLITS = 8
 
 
@@ -24,24 +27,27 @@ MAX_SPLITS = 8
 class Table:
     token_bytes: bytes  # What each id decodes to, joined in id order. Added tokens are here too.
     token_ends: Ints  # An id with no bytes is a gap.
-    byte_ids: Ints
-    merges: Ints  # Sorted by rank. The lowest rank merges first; among equal ranks, the leftmost in the text.
+    byte_ids: Ints  # The token of each single byte, or MISSING.
+    kind: Kind
     pipeline: Pipeline
 
     def __post_init__(self) -> None:
         self._check_tokens()
-        self._check_merges()
+        self._check_kind()
         self._check_pipeline()
 
     @classmethod
     def from_tokens(
         cls,
         tokens: Mapping[int, bytes],
-        merges: Ints | Sequence[Sequence[int]],
+        kind: WordPiece | Unigram | Ints | Sequence[Sequence[int]],
         pipeline: Pipeline,
         byte_ids: Sequence[int] | None = None,
     ) -> Self:
-        """Added tokens need not be in `tokens`. Without `byte_ids`, a byte's id is that of its one-byte token."""
+        """For BPE, `kind` is the merges. Added tokens need not be in `tokens`.
+
+        Without `byte_ids`, a byte's id is that of its one-byte token.
+        """
         if byte_ids is None:
             singles = {token[0]: id_ for id_, token in tokens.items() if len(token) == 1}
             byte_ids = [singles.get(byte, MISSING) for byte in range(256)]
@@ -49,19 +55,41 @@ class Table:
         for id_ in (min(tokens, default=0), max(tokens, default=0)):
             _require(0 <= id_ < MAX_VOCAB_SIZE, f"Id {id_} is outside the range 0 to {MAX_VOCAB_SIZE - 1}.")
         ordered = [tokens.get(id_, b"") for id_ in range(max(tokens, default=0) + 1)]
-        rows = np.array(merges, np.int32).reshape(-1, 4)
-        return cls(b"".join(ordered), ends_of(ordered), np.array(byte_ids, np.int32), rows, pipeline)
+        model = kind if isinstance(kind, WordPiece | Unigram) else BPE(np.array(kind, np.int32).reshape(-1, 4))
+        return cls(b"".join(ordered), ends_of(ordered), np.array(byte_ids, np.int32), model, pipeline)
 
     @classmethod
     def from_stored(cls, stored: StoredTable) -> Self:
         byte_ids = unpacked(stored.byte_ids)
         byte_ids[byte_ids == NO_TOKEN] = MISSING
-        merges = unpacked(stored.merges).reshape(-1, 4)
-        return cls(stored.token_bytes, unpacked(stored.token_ends), byte_ids, merges, stored.pipeline)
+        kind = stored.kind or BPE(unpacked(stored.merges).reshape(-1, 4))
+        return cls(stored.token_bytes, unpacked(stored.token_ends), byte_ids, kind, stored.pipeline)
 
     def stored(self) -> StoredTable:
         byte_ids = packed(np.where(self.byte_ids == MISSING, NO_TOKEN, self.byte_ids))
-        return StoredTable(self.token_bytes, packed(self.token_ends), byte_ids, packed(self.merges), self.pipeline)
+        merges, kind = (packed(self.merges), None) if isinstance(self.kind, BPE) else (b"", self.kind)
+        return StoredTable(self.token_bytes, packed(self.token_ends), byte_ids, merges, self.pipeline, kind)
+
+    def with_merges(self, merges: Ints) -> Self:
+        return replace(self, kind=BPE(merges))
+
+    def require_bpe(self, purpose: str) -> BPE:
+        """`purpose` ends the sentence "A WordPiece model has no merges"."""
+        if not isinstance(self.kind, BPE):
+            raise Invalid(f"A {self.kind_name} model has no merges {purpose}. Only BPE models do.", "wrong_kind")
+        return self.kind
+
+    @property
+    def kind_name(self) -> str:
+        return type(self.kind).__name__
+
+    @property
+    def merges(self) -> Ints:
+        return self.require_bpe("to work on").merges
+
+    @property
+    def merge_count(self) -> int:
+        return len(self.merges) if isinstance(self.kind, BPE) else 0
 
     @cached_property
     def fingerprint(self) -> str:
@@ -110,12 +138,26 @@ class Table:
             if id_ != MISSING and not (self.has(id_) and self.token(id_) == bytes([byte])):
                 raise _invalid(f"Token {id_} is not the byte 0x{byte:02X}.")
 
+    def _check_kind(self) -> None:
+        kind, pipeline = self.kind, self.pipeline
+        if isinstance(kind, BPE):
+            self._check_merges()
+            return
+        _require(len(self.token_bytes) <= MAX_TRIE_BYTES, f"The tokens total more than {MAX_TRIE_BYTES} bytes.")
+        _require(not pipeline.word_suffix, f"A {self.kind_name} model has no word suffix.")
+        if isinstance(kind, Unigram):
+            _require(not pipeline.continuing_prefix, "A Unigram model has no prefix for tokens that continue a word.")
+            _require(len(kind.scores) in range(8, 8 * self.vocab_size + 1, 8), "The scores do not fit the tokens.")
+            too_large = np.abs(np.append(kind.score_array(), kind.unknown_score)) > MAX_SCORE
+            _require(not too_large.any(), f"A score is outside the range {-MAX_SCORE} to {MAX_SCORE}.")
+
     def _check_merges(self) -> None:
         _require(len(self.merges) <= MAX_MERGES, f"A model has at most {MAX_MERGES} merges.")
         ids = self.merges[:, :RANK]
         lengths = self.token_lengths.take(ids, mode="clip")
         _require_of_merges((ids >= 0) & (ids < self.vocab_size) & (lengths > 0), "names an id that has no token")
-        _require_of_merges(lengths[:, LEFT] + lengths[:, RIGHT] == lengths[:, RESULT], "does not give its token")
+        joined = lengths[:, LEFT] + lengths[:, RIGHT] - len(self.pipeline.continuing_prefix.encode())
+        _require_of_merges(joined == lengths[:, RESULT], "does not give its token")
         ranks = self.merges[:, RANK]
         _require_of_merges((np.diff(ranks, prepend=0) >= 0) & (ranks < MAX_MERGES), "has its rank out of order")
         pairs = np.sort(ids[:, LEFT].astype(np.int64) * MAX_VOCAB_SIZE + ids[:, RIGHT])
@@ -123,13 +165,14 @@ class Table:
 
     def _check_pipeline(self) -> None:
         pipeline = self.pipeline
-        _require(len(pipeline.splits) <= MAX_SPLITS, f"A model has at most {MAX_SPLITS} split patterns.")
+        _require(len(pipeline.patterns) <= MAX_SPLITS, f"A model has at most {MAX_SPLITS} split patterns.")
         spellings = {added.text for added in pipeline.added_tokens}
         _require("" not in spellings, "An added token is empty.")
         _require(len(spellings) == len(pipeline.added_tokens), "Two added tokens have the same text.")
         added_ids = {added.id for added in pipeline.added_tokens}
         _require(len(added_ids) == len(pipeline.added_tokens), "Two added tokens have the same id.")
-        for id_ in (*added_ids, *pipeline.bos_ids, *pipeline.eos_ids):
+        unknown_ids = () if pipeline.unknown_id is None else (pipeline.unknown_id,)
+        for id_ in (*added_ids, *pipeline.bos_ids, *pipeline.eos_ids, *unknown_ids):
             _require(self.has(id_), f"Id {id_} has no token.")
 
 

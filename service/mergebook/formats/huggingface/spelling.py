@@ -4,8 +4,8 @@ import codecs
 
 from mergebook.formats.huggingface import schema
 from mergebook.formats.huggingface.schema import Digits, Pattern, Replace, Split
-from mergebook.tokenizer.pipeline import Normalizer
 from mergebook.tokenizer.prepare.character_rules import METASPACE
+from mergebook.tokenizer.steps import Normalizer
 
 _PRINTABLE = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
 _OTHERS = [byte for byte in range(256) if byte not in _PRINTABLE]

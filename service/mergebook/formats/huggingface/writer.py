@@ -15,9 +15,10 @@ from mergebook.formats.parsing import inexact, quoted
 from mergebook.formats.sentencepiece import BYTE_PIECES
 from mergebook.kernels.layout import MISSING, RANK
 from mergebook.tokenizer.definition import Definition
-from mergebook.tokenizer.pipeline import Normalizer, Pipeline
+from mergebook.tokenizer.pipeline import Pipeline
 from mergebook.tokenizer.prepare.character_rules import METASPACE
 from mergebook.tokenizer.split.patterns import STOCK_PATTERNS
+from mergebook.tokenizer.steps import Normalizer
 from mergebook.tokenizer.table import Table
 
 

@@ -13,7 +13,7 @@ from typing import Literal, cast
 import numpy as np
 
 from mergebook.kernels.prepare.normalize import CHANGES, CODE_BITS, JOINS, Rules
-from mergebook.tokenizer.pipeline import Normalizer
+from mergebook.tokenizer.steps import Normalizer
 
 METASPACE = "\u2581"
 

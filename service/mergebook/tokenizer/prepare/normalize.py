@@ -6,10 +6,10 @@ from numpy.typing import NDArray
 from mergebook.kernels.arrays import Ints, as_array
 from mergebook.kernels.layout import PLAIN
 from mergebook.kernels.prepare.normalize import find_changes
-from mergebook.tokenizer.pipeline import Normalizer
 from mergebook.tokenizer.prepare.character_rules import rules_for
 from mergebook.tokenizer.prepare.edits import Edits
 from mergebook.tokenizer.segments import Segments
+from mergebook.tokenizer.steps import Normalizer
 
 SPACE = ord(" ")
 _NOWHERE = np.empty(0, np.int32)

@@ -12,7 +12,6 @@ from mergebook.tokenizer.pipeline import (
     MAX_ADDED_BYTES,
     MAX_ADDED_TOKEN_BYTES,
     AddedToken,
-    Normalizer,
     Pipeline,
     Special,
 )
@@ -20,6 +19,7 @@ from mergebook.tokenizer.prepare.added import AddedTokens
 from mergebook.tokenizer.prepare.edits import Alignment, Edits
 from mergebook.tokenizer.prepare.normalize import normalizer_edits, prefix_space_edits
 from mergebook.tokenizer.segments import Segments, plain_segments
+from mergebook.tokenizer.steps import Normalizer
 
 # Shared by all requests for one text. Nothing writes to the arrays of a Segments.
 _ONE_PLAIN, _ONE_DOCUMENT = np.array([PLAIN], np.int32), np.array([1], np.int32)
