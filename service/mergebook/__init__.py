@@ -21,6 +21,8 @@ from mergebook.errors import (
 
 if TYPE_CHECKING:
     from mergebook.client import Client
+    from mergebook.library.loading import load
+    from mergebook.library.tokenizer import Tokenizer
 
 __all__ = [
     "Busy",
@@ -31,12 +33,14 @@ __all__ = [
     "Invalid",
     "NotFound",
     "Problem",
+    "Tokenizer",
     "TooLarge",
     "Unauthorized",
     "Unavailable",
+    "load",
 ]
 
-_HOMES = {"Client": "client"}
+_HOMES = {"Client": "client", "Tokenizer": "library.tokenizer", "load": "library.loading"}
 
 if not TYPE_CHECKING:  # Or type checkers would accept any misspelt name.
 

@@ -4,7 +4,9 @@ from typing import Annotated, Any
 
 from msgspec import UNSET, Meta, Struct
 
-IDS = {"type": "array", "items": {"type": "integer", "minimum": 0, "maximum": 2**31 - 1}}
+from mergebook.validation import MAX_INT
+
+IDS = {"type": "array", "items": {"type": "integer", "minimum": 0, "maximum": MAX_INT}}
 _SPANS = {"type": "array", "items": IDS}
 _STRINGS = {"type": "array", "items": {"type": "string"}}
 

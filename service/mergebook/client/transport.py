@@ -14,6 +14,7 @@ from urllib3 import BaseHTTPResponse as Response
 from urllib3.exceptions import HTTPError, InvalidHeader, LocationParseError, ProtocolError
 
 from mergebook.errors import Invalid, Problem, Unavailable, problem_of
+from mergebook.validation import as_builtin
 
 T = TypeVar("T")
 
@@ -165,16 +166,9 @@ def _query_string(query: Mapping[str, object]) -> str:
 
 def _json(value: object) -> bytes:
     try:
-        return msgspec.json.encode(value, enc_hook=_as_list)
+        return msgspec.json.encode(value, enc_hook=as_builtin)
     except UnicodeEncodeError as error:
         raise Invalid(f"A text has a lone surrogate at position {error.start}. Send valid Unicode.") from None
-
-
-def _as_list(value: object) -> object:
-    """Lets numpy's arrays and integers into JSON."""
-    if not hasattr(value, "tolist"):
-        raise Invalid(f"A {type(value).__name__} cannot be sent as JSON.")
-    return value.tolist()
 
 
 def _retry_after(response: Response) -> float:

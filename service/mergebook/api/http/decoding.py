@@ -1,17 +1,16 @@
 """Turns JSON, a query string or form fields into a schema, or says what is wrong with them."""
 
-import re
 from codecs import BOM_UTF8
 from collections.abc import Iterable
-from difflib import get_close_matches
 from functools import cache
-from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+from typing import Any, TypeVar, get_origin, get_type_hints
 from urllib.parse import parse_qsl
 
 import msgspec
 from msgspec import Struct
 
 from mergebook.errors import Invalid, Malformed
+from mergebook.validation import explained
 
 S = TypeVar("S", bound=Struct)
 
@@ -27,7 +26,7 @@ def from_json(data: bytes, schema: type[S]) -> S:
     try:
         value: S = _decoder(schema).decode(data.removeprefix(BOM_UTF8))
     except msgspec.ValidationError as error:
-        raise _invalid(error, schema) from None
+        raise explained(error, schema) from None
     except msgspec.DecodeError as error:
         cure = "Send one JSON object, in UTF-8, with no lone surrogate such as \\ud83d."
         raise Malformed(f"{error if data else 'The body is empty'}. {cure}") from None
@@ -58,27 +57,9 @@ def from_pairs(pairs: Iterable[tuple[str, str]], schema: type[S]) -> S:
     try:
         return msgspec.convert(values, schema, strict=False)
     except msgspec.ValidationError as error:
-        raise _invalid(error, schema, "Options go in the query, or in form fields before the first file.") from None
+        raise explained(error, schema, "Options go in the query, or in form fields before the first file.") from None
 
 
 @cache
 def _list_fields(schema: type[Struct]) -> set[str]:
     return {name for name, hint in get_type_hints(schema).items() if get_origin(hint) is list}
-
-
-def _invalid(error: msgspec.ValidationError, schema: type[Struct], if_missing: str = "Add it.") -> Invalid:
-    if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", str(error), re.DOTALL):
-        fields = schema.__struct_encode_fields__
-        likely = get_close_matches(unknown[1][:100], fields, 1)
-        cure = f"Did you mean `{likely[0]}`?" if likely else f"The fields are: {', '.join(fields) or 'none'}."
-        return Invalid(f"Unknown field `{unknown[1]}`. {cure}", "unknown_field")
-    if missing := re.fullmatch(r"Object missing required field (.*)", str(error)):
-        return Invalid(f"The field {missing[1]} is required. {if_missing}", "missing_field")
-    if choice := re.fullmatch(r"Invalid enum value .* - at `\$\.(\w+)`", str(error), re.DOTALL):
-        return Invalid(f"{error}. Choose from: {', '.join(_choices(get_type_hints(schema)[choice[1]]))}.")
-    return Invalid(f"{error}.")
-
-
-def _choices(hint: object) -> list[str]:
-    """The values of a Literal, which may be optional."""
-    return [hint] if isinstance(hint, str) else [value for part in get_args(hint) for value in _choices(part)]

@@ -27,9 +27,8 @@ from mergebook.kernels.arrays import Ints
 from mergebook.tokenizer import chunks
 from mergebook.tokenizer.compare import Vocabulary, overlap
 from mergebook.tokenizer.core import Batch
-from mergebook.tokenizer.readable import readable
+from mergebook.tokenizer.readable import as_text, readable_forms
 from mergebook.tokenizer.spans import encode_with_offsets
-from mergebook.tokenizer.table import Table
 
 blueprint = Blueprint("tokens", __name__)
 
@@ -64,13 +63,9 @@ def encode(call: Call, body: schemas.EncodeRequest) -> Reply:
         return binary_ids_reply(model_id, batch.ids, None if single else batch.counts())
     more: dict[str, Any] = {"count": call.tokens} if single else {"counts": batch.counts()}
     if body.tokens:
-        forms = describe_each(model.tokenizer.table, texts, batch.ids, _readable_forms)
+        forms = describe_each(model.tokenizer.table, texts, batch.ids, readable_forms)
         more["tokens"] = forms if single else [forms[start:end] for start, end in pairwise([0, *batch.ends.tolist()])]
     return json_ids_reply(model_id, batch, not single, spans, more)
-
-
-def _readable_forms(table: Table, ids: list[int]) -> dict[int, str]:
-    return {id_: readable(table.token(id_)) for id_ in ids}
 
 
 @route(
@@ -121,7 +116,7 @@ def decode(call: Call, body: schemas.DecodeRequest | tuple[schemas.DecodeOptions
         rows = model.tokenizer.decode_batch(ids, options.skip_special, limit)
         if options.errors == "base64":
             return Decoded(model_id=model_id, bytes=[b64encode(row).decode() for row in rows])
-        texts = [_as_text(row, options, f"list {number}") for number, row in enumerate(rows)]
+        texts = [as_text(row, options.errors, number) for number, row in enumerate(rows)]
         lossy = any(lossy for _, lossy in texts)
         return Decoded(model_id=model_id, texts=[text for text, _ in texts], lossy=lossy)
     data = model.tokenizer.decode(ids, options.skip_special, limit)
@@ -129,22 +124,8 @@ def decode(call: Call, body: schemas.DecodeRequest | tuple[schemas.DecodeOptions
         return Reply(data, BINARY, headers=[("X-Model-Id", model_id)])
     if options.errors == "base64":
         return Decoded(model_id=model_id, bytes=b64encode(data).decode())
-    text, lossy = _as_text(data, options, "`ids`")
+    text, lossy = as_text(data, options.errors)
     return Decoded(model_id=model_id, text=text, lossy=lossy)
-
-
-def _as_text(data: bytes, options: schemas.DecodeOptions, source: str) -> tuple[str, bool]:
-    """The text, and whether any bytes were replaced."""
-    try:
-        return data.decode(), False
-    except UnicodeDecodeError as error:
-        if options.errors == "strict":
-            raise Invalid(
-                f"The bytes of {source} are not UTF-8 at position {error.start}. "
-                "Send the ids of whole characters, or set `errors` to `replace` or `base64`.",
-                "invalid_utf8",
-            ) from None
-        return data.decode(errors="replace"), True
 
 
 @route(blueprint, "POST", "/truncate", access=Access.READ, returns=Truncated)

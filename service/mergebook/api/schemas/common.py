@@ -4,8 +4,8 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-# JSON integers have no bound, and those of databases and kernels do.
-MAX_INT = 2**31 - 1
+from mergebook.validation import MAX_INT as MAX_INT
+
 # PostgreSQL cannot store or search for NUL.
 WITHOUT_NUL = r"^[^\x00]*$"
 

@@ -4,10 +4,11 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from mergebook.api.schemas.common import MAX_INT, Description, ModelName, Page, Request
-from mergebook.formats import ExportFormat, ImportFormat
-from mergebook.tokenizer.split.patterns import MAX_PATTERN_CHARS, PatternName
+from mergebook.api.schemas.common import Description, ModelName, Page, Request
+from mergebook.formats import ExportFormat
+from mergebook.formats.options import FileOptions
 from mergebook.tokenizer.table import MAX_VOCAB_SIZE
+from mergebook.validation import MAX_INT
 
 MAX_MERGES_PAGE = 100_000
 # A page that spells its tokens out is far larger than one of ids.
@@ -36,14 +37,8 @@ class ShrinkRequest(Request, kw_only=True):
     description: Description = ""
 
 
-class ImportOptions(Request, kw_only=True):
+class ImportOptions(FileOptions, kw_only=True):
     name: ModelName
-    format: Annotated[ImportFormat | None, Meta(description="Told from the file if left out.")] = None
-    pattern: Annotated[PatternName | None, Meta(description="For a rank file: a stock split pattern.")] = None
-    regex: (
-        Annotated[str, Meta(max_length=MAX_PATTERN_CHARS, description="For a rank file: a custom split pattern.")]
-        | None
-    ) = None
     special_tokens: Annotated[str | None, Meta(description="For a rank file: a JSON object, from text to id.")] = None
     description: Description = ""
 

@@ -1,12 +1,12 @@
 """Requests of the routes that turn text into tokens and back."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from msgspec import Meta, Raw
 
 from mergebook.answers.tokens import IDS, one_or_many
-from mergebook.api.schemas.common import MAX_INT, ModelId, Request, TextField
-from mergebook.tokenizer.pipeline import Special
+from mergebook.api.schemas.common import ModelId, Request, TextField
+from mergebook.tokenizer.options import Chunking, Counting, Decoding, Offsets, Tokens, Truncating
 
 MAX_BATCH = 1_000_000
 MAX_COMPARED_MODELS = 16
@@ -24,13 +24,8 @@ MAX_BYTES_PER_ID = 256
 FREE_DECODED_BYTES = 16 << 20
 
 
-MaxTokens = Annotated[int, Meta(ge=1, le=MAX_INT, description="A slice, encoded alone, has at most this many ids.")]
-
-
-class CountOptions(Request, kw_only=True):
+class CountOptions(Counting, kw_only=True):
     model_id: ModelId
-    special: Annotated[Special, Meta(description="What a special token's spelling in the input means.")] = "text"
-    add_template: Annotated[bool, Meta(description="Add an imported model's BOS and EOS ids.")] = False
 
 
 class CountRequest(CountOptions, kw_only=True):
@@ -43,10 +38,6 @@ class CountQuery(CountOptions, kw_only=True):
     first_line: Annotated[int, Meta(ge=1, le=2**53, description="The number of the first JSONL line, for errors.")] = 1
 
 
-Offsets = Annotated[Literal["bytes", "chars", "utf16"] | None, Meta(description="Add each token's span, in this unit.")]
-Tokens = Annotated[bool, Meta(description="Add each token's readable form.")]
-
-
 class EncodeRequest(CountRequest, kw_only=True):
     offsets: Offsets = None
     tokens: Tokens = False
@@ -57,30 +48,22 @@ class EncodeQuery(CountQuery, kw_only=True):
     tokens: Tokens = False
 
 
-class DecodeOptions(Request, kw_only=True):
+class DecodeOptions(Decoding, kw_only=True):
     model_id: ModelId
-    skip_special: Annotated[bool, Meta(description="Leave special tokens out.")] = False
-    errors: Annotated[
-        Literal["replace", "strict", "base64"], Meta(description="What to do about bytes that are not UTF-8.")
-    ] = "replace"
 
 
 class DecodeRequest(DecodeOptions, kw_only=True):
     ids: Annotated[Raw, one_or_many(IDS, "A list of ids, or a list of such lists.")]
 
 
-class TruncateRequest(Request, kw_only=True):
+class TruncateRequest(Truncating, kw_only=True):
     model_id: ModelId
     text: str
-    max_tokens: MaxTokens
-    keep: Annotated[Literal["start", "end"], Meta(description="Which end of the text to keep.")] = "start"
 
 
-class ChunkRequest(Request, kw_only=True):
+class ChunkRequest(Chunking, kw_only=True):
     model_id: ModelId
     text: str
-    max_tokens: MaxTokens
-    overlap: Annotated[int, Meta(ge=0, le=MAX_INT, description="How many tokens neighbours share at most.")] = 0
 
 
 class CompareRequest(Request, kw_only=True):

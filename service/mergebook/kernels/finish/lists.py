@@ -1,0 +1,33 @@
+"""Turns ids into Python lists. `ndarray.tolist` makes a new int for each id, which costs more than the encoding did.
+
+Here a list refers to ints that exist already. Objects are passed as their addresses, and the GIL is held throughout.
+"""
+
+import numba
+import numpy as np
+from numba import types
+
+from mergebook.kernels.arrays import Ints, Longs
+from mergebook.kernels.jit import unsigned
+from mergebook.kernels.machine_code import keep_on_disk
+
+_new_list = types.ExternalFunction("PyList_New", types.intp(types.intp))
+_set_item = types.ExternalFunction("PyList_SetItem", types.intc(types.intp, types.intp, types.intp))
+_add_reference = types.ExternalFunction("Py_IncRef", types.void(types.intp))
+
+
+@keep_on_disk
+@numba.njit(no_cfunc_wrapper=True, _nrt=False)  # type: ignore[untyped-decorator]
+def fill_rows(rows: int, ids: Ints, ends: Ints, numbers: Longs) -> None:
+    """Puts a list for each of `ends` into the list at `rows`. `numbers[id]` is the address of the int `id`."""
+    start = np.int32(0)
+    for index, end in enumerate(ends):
+        row = _new_list(end - start)
+        if not row:
+            raise MemoryError
+        for position in range(end - start):
+            number = numbers[unsigned(ids[unsigned(start + position)])]
+            _add_reference(number)
+            _set_item(row, position, number)
+        _set_item(rows, index, row)
+        start = end

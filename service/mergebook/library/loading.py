@@ -1,0 +1,46 @@
+"""`mergebook.load`: a tokenizer from a server, a file or a folder."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from mergebook import tokenizer_files
+from mergebook.errors import Invalid, NotFound, Unavailable
+from mergebook.library.tokenizer import Tokenizer
+
+
+def load(
+    source: str | os.PathLike[str], *, url: str | None = None, key: str | None = None, **options: Any
+) -> Tokenizer:
+    """A model from the server, such as "search/docs@prod", or any file or folder that an import accepts.
+
+    `url` and `key` default to MERGEBOOK_URL and MERGEBOOK_KEY. `options` are an import's: `format`, and for a rank
+    file `pattern`, `regex` and `special_tokens`.
+    """
+    # Each branch imports what only it needs: the readers of files, or the HTTP client.
+    if not isinstance(source, str) or _is_path(source):
+        from mergebook.library.local_files import read
+
+        imported = read(Path(source).expanduser(), options)
+        return Tokenizer(imported, merge_counts=imported.merge_counts)
+    if options:
+        raise Invalid(f"`{next(iter(options))}` is for a file, and there is none named {source}.")
+    from mergebook.library.downloads import fetch
+
+    try:
+        return Tokenizer(*fetch(source, url, key))
+    except (NotFound, Unavailable) as problem:
+        if "@" in source:
+            raise
+        raise type(problem)(f"{problem.detail} Nor is {source} a tokenizer's file or folder.", problem.code) from None
+
+
+def _is_path(source: str) -> bool:
+    """A folder that only shares a model's name, such as docs/, does not hide the model."""
+    if source.startswith((".", "/", "~")) or source.endswith("/") or source.count("/") > 1:
+        return True
+    path = Path(source)
+    with suppress(Invalid, OSError):
+        return path.is_file() or (path.is_dir() and bool(tokenizer_files.in_folder(path)))
+    return False
