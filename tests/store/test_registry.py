@@ -8,6 +8,7 @@ from sqlalchemy import event, select
 from mergebook import registry as registry_module
 from mergebook.errors import NotFound, Unauthorized, Unavailable
 from mergebook.registry import Registry
+from mergebook.registry.loaded import LoadedTokenizers
 from mergebook.store import schema
 from mergebook.store.records import ADMIN
 from tests.support.stored import READER, STRANGER, WRITER, draft
@@ -78,25 +79,63 @@ def test_requests_do_not_queue_behind_a_database_that_hangs(registry, monkeypatc
             released.set()
 
 
-def test_caches_are_trimmed_before_any_tokenizer_is_unloaded(settings, store):
+def test_teams_share_tables_but_no_piece_cache(settings, store):
+    record = store.versions.publish(WRITER, "docs", draft(0))[0]
+    tokenizers = Registry(settings).tokenizers
+    for team, expected in [("a", (0, 1)), ("a", (1, 0)), ("b", (0, 1))]:
+        tokenizers.get(record, team).encode("secret")
+        counts = tokenizers.take_counts()
+        assert (counts["piece_cache_hits"], counts["piece_cache_misses"]) == expected
+    assert len({id(tokenizers.get(record, f"team{number}").model) for number in range(200)}) == 1
+    assert tokenizers.nbytes < settings.memory_budget_bytes / 4
+
+
+def test_a_load_holds_up_no_other_model(store):
+    slow, quick = (store.versions.publish(WRITER, f"m{number}", draft(number))[0] for number in range(2))
+    reading, released = threading.Event(), threading.Event()
+
+    def read(record):
+        if record is slow:
+            reading.set()
+            released.wait()
+        return store.versions.definition(record)
+
+    tokenizers = LoadedTokenizers(read, 1 << 30)
+    with ThreadPoolExecutor() as pool:
+        waiting = [pool.submit(tokenizers.get, slow, team) for team in "abc"]
+        reading.wait()
+        try:
+            pool.submit(tokenizers.get, quick, "a").result(120)
+        finally:
+            released.set()
+    assert len({future.result() for future in waiting}) == 3
+    assert tokenizers.take_counts()["model_loads"] == 2
+
+
+def test_every_spelling_of_a_version_shares_one_record(settings, store):
+    store.versions.publish(WRITER, "docs", draft(0))
+    registry = Registry(settings)
+    assert len({id(registry.resolve(READER, spelling)) for spelling in ("docs", "docs@1", "docs@001")}) == 1
+
+
+def test_caches_are_dropped_before_any_model_is_unloaded(settings, store):
     records = [store.versions.publish(WRITER, f"m{number}", draft(number))[0] for number in range(3)]
 
     def use(budget):
         tokenizers = Registry(replace(settings, memory_budget_bytes=budget)).tokenizers
-        loaded = [tokenizers.get(record) for record in records]
+        loaded = [tokenizers.get(record, "a") for record in records]
         empty = tokenizers.nbytes
         for tokenizer in loaded:
-            for start in range(0, 60_000, 10_000):
-                tokenizer.encode_batch([f"w{number}" for number in range(start, start + 10_000)])
+            tokenizer.encode_batch([f"w{number}" for number in range(20_000)])
         grown = tokenizers.nbytes
         tokenizers.keep_to_budget()
         return tokenizers, loaded, empty, grown
 
     _, _, empty, grown = use(1 << 40)
     assert grown > empty
-    tokenizers, loaded, _, _ = use(grown - 1)
+    tokenizers, loaded, _, _ = use(grown - 100_000)
     assert len(tokenizers) == 3
-    assert loaded[0].nbytes < loaded[1].nbytes == loaded[2].nbytes
+    assert [tokenizers.get(record, "a") in loaded for record in records[::-1]] == [True, True, False]
     tokenizers, loaded, _, _ = use(1)
-    assert (len(tokenizers), tokenizers.get(records[2])) == (1, loaded[2])
-    assert tokenizers.get(records[0]).encode("a\0").tolist() == [256]
+    assert (len(tokenizers), tokenizers.get(records[2], "a")) == (1, loaded[2])
+    assert tokenizers.get(records[0], "a").encode("a\0").tolist() == [256]

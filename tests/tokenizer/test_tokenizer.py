@@ -6,10 +6,12 @@ import numpy as np
 import pytest
 
 from mergebook.errors import Invalid, TooLarge
+from mergebook.kernels.arrays import as_array
 from mergebook.kernels.pieces.cache import TEXT_USED
-from mergebook.tokenizer import encoder
+from mergebook.tokenizer import piece_cache
 from mergebook.tokenizer.core import TokenizerCore, as_ids
 from mergebook.tokenizer.definition import Definition
+from mergebook.tokenizer.models import bpe
 from mergebook.tokenizer.models.ranked import merges_from_ranks
 from mergebook.tokenizer.pipeline import AddedToken, Pipeline
 from mergebook.tokenizer.split.patterns import STOCK_PATTERNS
@@ -35,8 +37,7 @@ def test_ids_equal_the_naive_encoder(alphabet, pattern, whole_pieces):
         expected = [naive.encode(table, text) for text in texts]
         assert [tokenizer.encode(text).tolist() for text in texts] == expected
         assert [row.tolist() for row in tokenizer.encode_batch(texts).rows()] == expected
-        tokenizer.trim()
-        assert [row.tolist() for row in tokenizer.encode_batch(texts).rows()] == expected
+        assert [row.tolist() for row in tokenizer.with_own_cache().encode_batch(texts).rows()] == expected
 
 
 def test_decoding_gives_the_text_back():
@@ -48,24 +49,24 @@ def test_decoding_gives_the_text_back():
 
 
 def test_threads_share_a_cache_that_grows_and_starts_afresh(monkeypatch):
-    monkeypatch.setattr(encoder, "MAX_SLOTS", 4 * encoder.MIN_SLOTS)
+    monkeypatch.setattr(piece_cache, "MAX_SLOTS", 4 * piece_cache.MIN_SLOTS)
     rng = random.Random(2)
     table = random_table(rng, "abcd", 100, splits=STOCK_PATTERNS["gpt4"], whole_pieces=True)
     words = [" " + "".join(rng.choices("abcd", k=rng.choice([3, 9, 9, 20]))) for _ in range(20_000)]
     texts = ["".join(words[start : start + 1000]) for start in range(0, len(words), 1000)]
-    tokenizer = TokenizerCore(Definition(table))
+    tokenizer = TokenizerCore(Definition(table), small_cache=True)
     small = tokenizer.nbytes
     with ThreadPoolExecutor(4) as pool:
         assert [ids.tolist() for ids in pool.map(tokenizer.encode, texts)] == [naive.encode(table, t) for t in texts]
-    assert small < tokenizer.nbytes < small + encoder.MAX_SLOTS * 64
+    assert small < tokenizer.nbytes < small + piece_cache.MAX_SLOTS * 64
     hits, misses = tokenizer.take_cache_counts()
     assert hits + misses == len(words)
     assert 0 < hits < misses
     assert tokenizer.take_cache_counts() == (0, 0)
 
 
-def test_a_trimmed_cache_has_room_for_long_tokens_when_it_starts_afresh(monkeypatch):
-    monkeypatch.setattr(encoder, "MAX_SLOTS", 2 * encoder.MIN_SLOTS)
+def test_a_small_cache_has_room_for_long_tokens_when_it_starts_afresh(monkeypatch):
+    monkeypatch.setattr(piece_cache, "MAX_SLOTS", 2 * piece_cache.MIN_SLOTS)
     tokens = BYTES | {256: b"aa"}
     merges = [(97, 97, 256, 0)]
     for size in range(3, 12):
@@ -75,23 +76,34 @@ def test_a_trimmed_cache_has_room_for_long_tokens_when_it_starts_afresh(monkeypa
         tokens[200 + byte] = tokens[265] + bytes([byte])
         merges.append((265, byte, 200 + byte, byte))
     table = Table.from_tokens(tokens, merges, Pipeline(splits=(r"\d+",)))
-    tokenizer = TokenizerCore(Definition(table))
-    tokenizer.trim()
+    tokenizer = TokenizerCore(Definition(table), small_cache=True)
     text = " ".join(map(str, range(20_000)))
     assert tokenizer.encode(text).tolist() == list(text.encode())
-    held = tokenizer._encoder._model.cache
+    held = tokenizer._cache._space.cache
     assert 128 * 1025 <= held.usage[TEXT_USED] <= len(held.texts)
 
 
-def test_a_run_that_cannot_be_cut_is_refused_over_the_limit(monkeypatch):
-    monkeypatch.setattr(encoder, "MAX_RUN_BYTES", 10_000)
-    tokenizer = TokenizerCore(Definition(Table.from_tokens(BYTES | {256: b"aa"}, [(97, 97, 256, 0)], Pipeline())))
-    run, ids = "a" * 10_000, [256] * 5000
-    assert [row.tolist() for row in tokenizer.encode_batch([run, f"{run}b{run}"]).rows()] == [ids, [*ids, 98, *ids]]
-    for texts in ([run + "a"], [run, "b", f"b{run}a"]):
-        with pytest.raises(TooLarge, match="over 10000 bytes"):
-            tokenizer.encode_batch(texts)
-    assert tokenizer.encode(run).tolist() == ids
+@pytest.mark.parametrize("alphabet", ["a", "ab", "aaab中"])
+def test_a_long_piece_is_merged_in_windows_as_it_would_be_whole(monkeypatch, alphabet):
+    monkeypatch.setattr(bpe, "WINDOW_BYTES", 50)
+    rng = random.Random(alphabet)
+    for merges in (5, 60):
+        tokenizer = TokenizerCore(Definition(random_table(rng, alphabet, merges)))
+        data = "".join(rng.choices(alphabet, k=5000)).encode()
+        whole = tokenizer.model.encode(as_array(data), np.array([0, len(data)], np.int32), len(data)).ids.tolist()
+        assert [row.tolist() for row in tokenizer.encode_utf8([data, b"", data]).rows()] == [whole, [], whole]
+
+
+def test_a_window_goes_back_as_far_as_later_text_changes_tokens(monkeypatch):
+    """Each pair ranks before the one to its left, so the last character decides how all the others pair up."""
+    monkeypatch.setattr(bpe, "WINDOW_BYTES", 999)
+    letters = [chr(0x4E00 + index) for index in range(3000)]
+    pairs = [left + right for left, right in pairwise(letters)]
+    tokens = BYTES | {id_: token.encode() for id_, token in enumerate(letters + pairs, 256)}
+    merges = [(256 + at, 257 + at, 3256 + at, rank) for rank, at in enumerate(reversed(range(len(pairs))))]
+    tokenizer = TokenizerCore(Definition(Table.from_tokens(tokens, merges, Pipeline(symbols="characters"))))
+    assert tokenizer.encode("".join(letters)).tolist() == list(range(3256, 3256 + 2999, 2))
+    assert tokenizer.encode("".join(letters[:-1])).tolist() == [256, *range(3257, 3256 + 2998, 2)]
 
 
 def test_recovered_merges_act_like_joining_any_neighbours_by_rank():

@@ -1,12 +1,14 @@
 """The array types that the algorithms exchange."""
 
 import mmap
+import secrets
 from contextlib import suppress
 
 import numpy as np
 from numpy.typing import NDArray
 
 Bytes = NDArray[np.uint8]
+Flags = NDArray[np.bool_]
 # Signed, because numba turns a mix of signed and unsigned 64-bit integers into floats.
 Ints = NDArray[np.int32]
 Longs = NDArray[np.int64]
@@ -22,6 +24,11 @@ def as_array(data: bytes) -> Bytes:
 def ends_of(parts: list[bytes]) -> Ints:
     """Where each part ends once they are joined."""
     return np.fromiter(map(len, parts), np.int32, len(parts)).cumsum(dtype=np.int32)
+
+
+def random_seed() -> int:
+    """For hashing. No result depends on it, and nobody can prepare input that collides."""
+    return secrets.randbits(62) | 1 << 62 | 1
 
 
 def table_memory(size: int) -> Bytes:

@@ -9,7 +9,7 @@ import fcntl
 import hashlib
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -22,6 +22,7 @@ from numba.core.compiler_lock import global_compiler_lock
 Dispatcher = TypeVar("Dispatcher")
 
 _SOURCE_ROOT = Path(__file__).parents[2]
+_CHOSEN_BY_CLASS: dict[type, Path] = {}
 
 
 def cache_root() -> Path:
@@ -41,6 +42,11 @@ def keep_on_disk(dispatcher: Dispatcher) -> Dispatcher:
 
     function.compile = in_turn
     return dispatcher
+
+
+def depends_on(argument_class: type, function: Callable[..., object]) -> None:
+    """Kernels that are given this class call this function, although they do not import it."""
+    _CHOSEN_BY_CLASS[argument_class] = Path(function.__code__.co_filename)
 
 
 class _Locator(_CacheLocator):  # type: ignore[misc]
@@ -70,6 +76,10 @@ class _Contents(CompileResultCacheImpl):  # type: ignore[misc]
 class _Cache(FunctionCache):  # type: ignore[misc]
     _impl_class = _Contents
 
+    def _index_key(self, signature: Any, codegen: object) -> object:
+        """Names the types rather than pickling them, so that reading the index imports no other kind of model."""
+        return super()._index_key((str(signature), *_chosen_digests(signature)), codegen)
+
     def load_overload(self, signature: object, target: object) -> object:
         loaded = None
         with suppress(OSError):
@@ -96,6 +106,14 @@ def _digest(source: Path) -> str:
     for imported in _imported_sources(text):
         digest.update(_digest(imported).encode())
     return digest.hexdigest()
+
+
+def _chosen_digests(argument_types: Iterable[Any]) -> Iterator[str]:
+    for argument in argument_types:
+        if source := _CHOSEN_BY_CLASS.get(getattr(argument, "instance_class", object)):
+            yield _digest(source)
+        members = [argument.item_type] if isinstance(argument, numba.types.ListType) else getattr(argument, "types", ())
+        yield from _chosen_digests(members)
 
 
 def _imported_sources(text: bytes) -> Iterator[Path]:

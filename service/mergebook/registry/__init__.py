@@ -23,7 +23,7 @@ TRUSTED_SECONDS = 0.9
 _MAX_CACHED_IDS = 10_000
 
 
-class Model(NamedTuple):
+class LoadedModel(NamedTuple):
     record: ModelRecord
     tokenizer: TokenizerCore
 
@@ -34,7 +34,8 @@ class _View:
     generation: int = -1
     trusted_until: float = 0
     callers: dict[bytes, Caller | None] = field(default_factory=dict)
-    records: dict[tuple[Caller, str], ModelRecord] = field(default_factory=dict)
+    records: dict[tuple[Caller, str], ModelRecord] = field(default_factory=dict)  # By the id as it was spelled.
+    versions: dict[str, ModelRecord] = field(default_factory=dict)  # One record for all spellings and callers.
 
 
 class Registry:
@@ -71,17 +72,19 @@ class Registry:
         return caller
 
     def resolve(self, caller: Caller, model_id: str) -> ModelRecord:
-        records = self._current_view().records
-        record = records.get((caller, model_id))
+        view = self._current_view()
+        record = view.records.get((caller, model_id))
         if record is None:
-            if len(records) >= _MAX_CACHED_IDS:
-                records.clear()
-            record = records[caller, model_id] = self.store.versions.find(caller, model_id)
+            if len(view.records) >= _MAX_CACHED_IDS:
+                view.records.clear()
+                view.versions.clear()
+            found = self.store.versions.find(caller, model_id)
+            record = view.records[caller, model_id] = view.versions.setdefault(found.model_id, found)
         return record
 
-    def load(self, caller: Caller, model_id: str) -> Model:
+    def load(self, caller: Caller, model_id: str) -> LoadedModel:
         record = self.resolve(caller, model_id)
-        return Model(record, self.tokenizers.get(record))
+        return LoadedModel(record, self.tokenizers.get(record, caller.team))
 
     def refresh(self) -> _View:
         """A server calls this in the background, more often than TRUSTED_SECONDS, so that no request has to."""
@@ -106,7 +109,7 @@ class Registry:
         generation = self.store.database.generation()
         old = self._view
         if generation == old.generation:
-            return _View(stamp, generation, trusted_until, old.callers, old.records)
+            return _View(stamp, generation, trusted_until, old.callers, old.records, old.versions)
         callers = self.store.keys.callers()
         if self.settings.admin_key:
             callers[digest(self.settings.admin_key)] = ADMIN

@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from weakref import WeakValueDictionary
 
 from mergebook.answers.models import ModelRecord
 from mergebook.tokenizer.core import TokenizerCore
@@ -14,31 +15,38 @@ from mergebook.tokenizer.definition import Definition
 @dataclass(slots=True)
 class _Entry:
     tokenizer: TokenizerCore
-    last_used: float
+    last_used: float = 0
 
 
 class LoadedTokenizers:
-    """Keyed by fingerprint, so that equal models share a tokenizer whoever owns them."""
+    """Equal models share their tables, whoever owns them.
+
+    Each team has a piece cache of its own: from the speed of a shared one, it could tell which words others had sent.
+    """
 
     def __init__(self, read_definition: Callable[[ModelRecord], Definition], budget_bytes: int) -> None:
         self._read_definition = read_definition
         self._budget_bytes = budget_bytes
-        self._entries: dict[str, _Entry] = {}
+        self._models: dict[str, _Entry] = {}  # By fingerprint. These encode nothing themselves.
+        self._caches: dict[tuple[str, str], _Entry] = {}  # By fingerprint and team.
         self._counts: Counter[str] = Counter()
-        self._lock = threading.Lock()
-        self._loading = threading.Lock()  # A burst of requests for one model loads it once.
+        self._lock = threading.Lock()  # Held only for bookkeeping.
+        # A burst of requests for one model loads it once, and requests for other models do not wait for that.
+        self._loading = WeakValueDictionary[str, threading.Lock]()
 
-    def get(self, record: ModelRecord) -> TokenizerCore:
-        entry = self._entries.get(record.fingerprint) or self._load(record)
+    def get(self, record: ModelRecord, team: str) -> TokenizerCore:
+        """`team` is the caller's."""
+        entry = self._caches.get((record.fingerprint, team)) or self._add(record, team)
         entry.last_used = time.monotonic()
         return entry.tokenizer
 
     def __len__(self) -> int:
-        return len(self._entries)
+        return len(self._models)
 
     @property
     def nbytes(self) -> int:
-        return sum(entry.tokenizer.nbytes for entry in list(self._entries.values()))
+        shared = sum(entry.tokenizer.nbytes for entry in list(self._models.values()))
+        return shared + sum(entry.tokenizer.cache_nbytes for entry in list(self._caches.values()))
 
     def keep_to_budget(self) -> None:
         """Piece caches go first, since they refill as text comes, while a load reads the database.
@@ -49,38 +57,45 @@ class LoadedTokenizers:
             excess = self.nbytes - self._budget_bytes
             if excess <= 0:
                 return
-            by_age = sorted(self._entries.items(), key=lambda item: item[1].last_used)[:-1]
-            for _, entry in by_age:
+            caches = sorted(self._caches.items(), key=lambda item: item[1].last_used)
+            for (fingerprint, _), entry in caches:
+                self._models[fingerprint].last_used = entry.last_used
+            for key, entry in caches[:-1]:
                 if excess > 0:
-                    before = entry.tokenizer.nbytes
-                    entry.tokenizer.trim()
-                    excess -= before - entry.tokenizer.nbytes
-            for fingerprint, entry in by_age:
-                if excess > 0:
+                    excess -= entry.tokenizer.cache_nbytes
+                    self._collect(self._caches.pop(key))
+            for fingerprint, entry in sorted(self._models.items(), key=lambda item: item[1].last_used):
+                if excess > 0 and fingerprint != caches[-1][0][0]:
                     excess -= entry.tokenizer.nbytes
-                    self._collect(entry.tokenizer)
                     self._counts["model_unloads"] += 1
-                    del self._entries[fingerprint]
+                    del self._models[fingerprint]
 
     def take_counts(self) -> Counter[str]:
         """Loads, unloads, and piece cache hits and misses, since the last call."""
         with self._lock:
-            for entry in self._entries.values():
-                self._collect(entry.tokenizer)
+            for entry in self._caches.values():
+                self._collect(entry)
             counts, self._counts = self._counts, Counter()
         return counts
 
-    def _collect(self, tokenizer: TokenizerCore) -> None:
-        hits, misses = tokenizer.take_cache_counts()
-        self._counts.update(piece_cache_hits=int(hits), piece_cache_misses=int(misses))
+    def _collect(self, entry: _Entry) -> None:
+        hits, misses = entry.tokenizer.take_cache_counts()
+        self._counts.update(piece_cache_hits=hits, piece_cache_misses=misses)
+
+    def _add(self, record: ModelRecord, team: str) -> _Entry:
+        with self._lock:
+            loading = self._loading.setdefault(record.fingerprint, threading.Lock())
+        with loading:
+            model = self._models.get(record.fingerprint) or self._load(record)
+            entry = _Entry(model.tokenizer.with_own_cache(), time.monotonic())
+            with self._lock:
+                self._models[record.fingerprint] = model
+                entry = self._caches.setdefault((record.fingerprint, team), entry)
+        self.keep_to_budget()
+        return entry
 
     def _load(self, record: ModelRecord) -> _Entry:
-        with self._loading:
-            entry = self._entries.get(record.fingerprint)
-            if entry is None:
-                entry = _Entry(TokenizerCore(self._read_definition(record)), time.monotonic())
-                with self._lock:
-                    self._entries[record.fingerprint] = entry
-                    self._counts["model_loads"] += 1
-                self.keep_to_budget()
-        return entry
+        model = _Entry(TokenizerCore(self._read_definition(record), small_cache=True))
+        with self._lock:
+            self._counts["model_loads"] += 1
+        return model

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from mergebook.kernels.arrays import Ints, as_array, ends_of
-from mergebook.kernels.finish.offsets import byte_spans, count_characters
+from mergebook.kernels.finish.offsets import count_characters
 from mergebook.tokenizer.batch import Batch
 from mergebook.tokenizer.core import TokenizerCore, by_document, utf8
 from mergebook.tokenizer.pipeline import Special
@@ -38,9 +38,7 @@ def encode_with_offsets(
 def encode_with_byte_spans(tokenizer: TokenizerCore, documents: list[bytes], special: Special) -> tuple[Batch, Ints]:
     """The spans count from the start of the joined documents."""
     segments, alignment = tokenizer.preparer.prepare_aligned(documents, special)
-    batch = tokenizer.encode_segments(segments)
-    spans = np.empty((len(batch.ids), 2), np.int32)
-    byte_spans(batch.ids, batch.ends, segments.ends, tokenizer.table.token_lengths, spans)
+    batch, spans = tokenizer.encode_segments_with_spans(segments)
     if alignment is not None:
         spans[:, 0] = alignment.starts(spans[:, 0])
         spans[:, 1] = np.maximum(alignment.ends(spans[:, 1]), spans[:, 0])  # An inserted space spans nothing.

@@ -4,10 +4,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from mergebook.kernels.arrays import Bytes, Ints, Longs, aligned_longs, as_array
+from mergebook.kernels.arrays import Bytes, Ints, Longs, aligned_longs, as_array, random_seed
 from mergebook.kernels.pieces.cache import SLOT, move_slots
 from mergebook.kernels.training.count import BATCH, Counts, count_pieces, gather_counts
-from mergebook.tokenizer.models.merge_rules import random_seed
 
 Array = TypeVar("Array", Bytes, Ints, Longs)
 

@@ -17,7 +17,7 @@ from mergebook.api.http.replies import BINARY, JSON, JSONL
 from mergebook.api.monitor import Monitor
 from mergebook.errors import Gone, NotFound, UnsupportedMedia
 from mergebook.jobs import Jobs
-from mergebook.registry import Model, Registry
+from mergebook.registry import LoadedModel, Registry
 from mergebook.store.records import Caller
 from mergebook.training.corpus.compression import decompressed
 
@@ -91,7 +91,7 @@ class Call:
             raise UnsupportedMedia("A form cannot have a Content-Encoding. Compress its files, as in corpus.jsonl.gz.")
         return Form(self.body, self.media_parameters.get("boundary"))
 
-    def model(self, model_id: str) -> Model:
+    def model(self, model_id: str) -> LoadedModel:
         model = self.registry.load(self.caller, model_id)
         self.environ["mergebook.model"] = model.record.model_id
         return model

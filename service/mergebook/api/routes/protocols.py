@@ -11,7 +11,7 @@ from mergebook.api.http.routing import Access, route
 from mergebook.api.routes.models import MODEL
 from mergebook.api.schemas import protocols as schemas
 from mergebook.errors import Invalid
-from mergebook.registry import Model
+from mergebook.registry import LoadedModel
 from mergebook.tokenizer.core import as_ids
 from mergebook.tokenizer.table import Table
 
@@ -55,7 +55,7 @@ def tokenizer_info(call: Call, query: schemas.ModelChoice, team: str = "", name:
     return schemas.TokenizerInfo(record.model_id, **formats.token_roles(tokenizer.definition))
 
 
-def _model(call: Call, model_id: str | None, team: str, name: str) -> Model:
+def _model(call: Call, model_id: str | None, team: str, name: str) -> LoadedModel:
     if team:
         return call.model(f"{team}/{name}")
     if not model_id:

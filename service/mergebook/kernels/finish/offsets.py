@@ -2,28 +2,54 @@
 
 import numpy as np
 
-from mergebook.kernels.arrays import Bytes, Ints, Longs
+from mergebook.kernels.arrays import Bytes, Flags, Ints, Longs
 from mergebook.kernels.intrinsics import bytes_at_least, count_ones
 from mergebook.kernels.jit import allocating_kernel, inlined, kernel, signed, unsigned
-from mergebook.kernels.utf8 import character_start
+from mergebook.kernels.layout import MISSING, PLAIN
+from mergebook.kernels.models.kind import unknown_size
+from mergebook.kernels.utf8 import character_at, character_start, is_inside_character
 
 # For each 64 bytes: the units before them, and a bit for each byte that starts a character, or a second unit.
 BEFORE, FIRSTS, DOUBLES = range(3)
 
 
 @kernel
-def byte_spans(ids: Ints, id_ends: Ints, segment_ends: Ints, token_lengths: Ints, spans: Ints) -> None:
+def byte_spans(
+    text: Bytes,
+    segment_ends: Ints,
+    added_ids: Ints,
+    ids: Ints,
+    id_ends: Ints,
+    widths: Ints,
+    ignored: Flags,
+    spans: Ints,
+) -> None:
+    """Lays the tokens of each segment end to end, passing over the characters that the model ignores."""
     index = at = 0
     for segment, id_end in enumerate(id_ends):
-        first = index
+        end = signed(segment_ends[segment])
+        if added_ids[segment] != PLAIN and index < id_end:
+            spans[index, 0], spans[index, 1] = at, end  # It may have taken the whitespace around it.
+            index += 1
         while index < id_end:
+            if len(ignored):
+                at = _after_ignored(text, at, end, ignored)
+            id_ = ids[unsigned(index)]
             spans[unsigned(index), 0] = at
-            at += token_lengths[unsigned(ids[unsigned(index)])]
+            at += widths[unsigned(id_)] if id_ < MISSING else unknown_size(id_)
             spans[unsigned(index), 1] = at
             index += 1
-        at = signed(segment_ends[segment])
-        if index > first:
-            spans[index - 1, 1] = at  # An added token may have taken the whitespace around it.
+        at = end
+
+
+@inlined
+def _after_ignored(text: Bytes, at: int, end: int, ignored: Flags) -> int:
+    while at < end and not is_inside_character(text, at):
+        point, after = character_at(text, at)
+        if point >= len(ignored) or not ignored[point]:
+            break
+        at = after
+    return at
 
 
 @allocating_kernel

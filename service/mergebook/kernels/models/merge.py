@@ -11,7 +11,8 @@ from mergebook.kernels.arrays import Bytes, Ints, Longs
 from mergebook.kernels.intrinsics import least_of_8
 from mergebook.kernels.jit import inlined, signed, subroutine, unsigned
 from mergebook.kernels.layout import MISSING
-from mergebook.kernels.models.rules import NEVER, Rules, first_symbol, is_joinable, outcome_of, prefetch_outcome
+from mergebook.kernels.models.kind import encodes_pieces
+from mergebook.kernels.models.rules import NEVER, MergeRules, first_symbol, is_joinable, outcome_of, prefetch_outcome
 
 BLOCK = 32  # A part takes whole blocks of nodes, and its queue is scanned a block at a time.
 LONG = 8 * BLOCK  # From this many bytes on, a part is merged alone.
@@ -29,12 +30,8 @@ class Work(NamedTuple):
     parts: Longs
 
 
-@subroutine
-def merge(rules: Rules, text: Bytes, spans: Ints, work: Work, out: Ints, id_ends: Ints) -> int:
-    """`spans` has a start and an end for each piece. Returns how many ids they gave.
-
-    If a part is too long for `work`, returns minus its size.
-    """
+@encodes_pieces(MergeRules)
+def merge(rules: MergeRules, text: Bytes, spans: Ints, work: Work, out: Ints, id_ends: Ints) -> None:
     piece = start = end = at = 0
     while start < end or piece < len(id_ends):
         parts = used = long_size = 0
@@ -45,8 +42,6 @@ def merge(rules: Rules, text: Bytes, spans: Ints, work: Work, out: Ints, id_ends
             cut = _part_end(rules, text, start, end)
             if cut - start >= LONG and parts:
                 break
-            if NODE * (cut - start + 1) > len(work.nodes):
-                return start - cut
             size = _lay_out(rules, text, start, cut, work, used)
             long_size = size + 1 if cut - start >= LONG else 0
             work.parts[unsigned(PIECE + parts)], work.parts[unsigned(FIRST + parts)] = piece - 1, used
@@ -56,11 +51,10 @@ def merge(rules: Rules, text: Bytes, spans: Ints, work: Work, out: Ints, id_ends
         for part in range(parts):
             at = _write_ids(work.nodes, work.parts[unsigned(FIRST + part)], out, at)
             id_ends[unsigned(work.parts[unsigned(PIECE + part)])] = at
-    return at
 
 
 @inlined
-def _part_end(rules: Rules, text: Bytes, start: int, end: int) -> int:
+def _part_end(rules: MergeRules, text: Bytes, start: int, end: int) -> int:
     """The last place to cut that leaves a part of one block, or else the first."""
     if end - start < BLOCK:
         return end
@@ -75,7 +69,7 @@ def _part_end(rules: Rules, text: Bytes, start: int, end: int) -> int:
 
 
 @inlined
-def _lay_out(rules: Rules, text: Bytes, start: int, end: int, work: Work, first: int) -> int:
+def _lay_out(rules: MergeRules, text: Bytes, start: int, end: int, work: Work, first: int) -> int:
     """Returns the number of symbols."""
     nodes, node = work.nodes, first
     left, start = first_symbol(rules, text, start, end)
@@ -94,7 +88,7 @@ def _lay_out(rules: Rules, text: Bytes, start: int, end: int, work: Work, first:
 
 
 @inlined
-def _merge_parts(rules: Rules, work: Work, active: int, long_size: int) -> None:
+def _merge_parts(rules: MergeRules, work: Work, active: int, long_size: int) -> None:
     nodes, queue, parts = work
     if long_size:
         top = _build_levels(queue, long_size)
@@ -132,7 +126,7 @@ def _least(queue: Longs, block: int, end: int) -> int:
 
 
 @inlined
-def _join(rules: Rules, work: Work, node: int) -> tuple[int, int]:
+def _join(rules: MergeRules, work: Work, node: int) -> tuple[int, int]:
     """The node swallows the next. Returns the node before it, and the one that is gone."""
     nodes = work.nodes
     merged, before = nodes[unsigned(NODE * node + RESULT)], nodes[unsigned(NODE * node + BEFORE)]

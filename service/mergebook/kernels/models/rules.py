@@ -14,7 +14,7 @@ NEVER = 1 << INDEX_BITS + 32  # The outcome of a pair that no merge joins is at 
 BUCKET = 8  # Entries that are searched together: one cache line.
 
 
-class Rules(NamedTuple):
+class MergeRules(NamedTuple):
     pairs: Longs  # A hash table of left id, right id and merge index, packed.
     # By merge index: rank << 32 | id. Empty where ids rise with rank, since the id can then stand for both.
     outcomes: Longs
@@ -25,13 +25,13 @@ class Rules(NamedTuple):
 
 
 @kernel
-def add_merges(rules: Rules, merges: Ints) -> None:
+def add_merges(rules: MergeRules, merges: Ints) -> None:
     for index in range(len(merges)):
         add_merge(rules, index, merges[index, LEFT], merges[index, RIGHT], merges[index, RESULT], merges[index, RANK])
 
 
 @inlined
-def add_merge(rules: Rules, index: int, left: int, right: int, result: int, rank: int) -> None:
+def add_merge(rules: MergeRules, index: int, left: int, right: int, result: int, rank: int) -> None:
     key = _key(left, right)
     slot = _bucket(rules, key)
     while rules.pairs[slot] != EMPTY:
@@ -48,17 +48,17 @@ def _key(left: int, right: int) -> int:
 
 
 @inlined
-def _bucket(rules: Rules, key: int) -> int:
+def _bucket(rules: MergeRules, key: int) -> int:
     return fold_multiply(key, rules.seed) & len(rules.pairs) - BUCKET
 
 
 @inlined
-def prefetch_outcome(rules: Rules, left: int, right: int) -> None:
+def prefetch_outcome(rules: MergeRules, left: int, right: int) -> None:
     prefetch(rules.pairs, _bucket(rules, _key(left, right)))
 
 
 @inlined
-def outcome_of(rules: Rules, left: int, right: int) -> int:
+def outcome_of(rules: MergeRules, left: int, right: int) -> int:
     """Xor with the key leaves only the merge index of a matching entry, which is then the least in its bucket."""
     key = _key(left, right)
     bucket = _bucket(rules, key)
@@ -73,12 +73,12 @@ def outcome_of(rules: Rules, left: int, right: int) -> int:
 
 
 @inlined
-def is_joinable(rules: Rules, text: Bytes, position: int) -> bool:
+def is_joinable(rules: MergeRules, text: Bytes, position: int) -> bool:
     return bool(rules.joinable[unsigned(signed(text[unsigned(position - 1)]) << 8 | text[unsigned(position)])])
 
 
 @inlined
-def first_symbol(rules: Rules, text: Bytes, start: int, end: int) -> tuple[int, int]:
+def first_symbol(rules: MergeRules, text: Bytes, start: int, end: int) -> tuple[int, int]:
     """Its id, and where the next one starts."""
     if len(rules.character_ids):
         id_, after = _character(rules.character_ids, text, start, end)

@@ -1,19 +1,15 @@
 """Passes over a whole vocabulary, made when a model is imported or loaded."""
 
-from mergebook.kernels.arrays import Bytes, Ints
+from mergebook.kernels.arrays import Ints
 from mergebook.kernels.jit import kernel
 from mergebook.kernels.layout import MISSING
-from mergebook.kernels.models.merge import Work, merge
-from mergebook.kernels.models.rules import Rules, add_merge
+from mergebook.kernels.models.rules import MergeRules, add_merge
 
 
 @kernel
-def merge_tokens(rules: Rules, token_bytes: Bytes, spans: Ints, work: Work, out: Ints, id_ends: Ints) -> None:
-    merge(rules, token_bytes, spans, work, out, id_ends)
-
-
-@kernel
-def add_splits(rules: Rules, parts: Ints, part_ends: Ints, ids: Ints, ranks: Ints, merges: Ints, count: int) -> int:
+def add_splits(
+    rules: MergeRules, parts: Ints, part_ends: Ints, ids: Ints, ranks: Ints, merges: Ints, count: int
+) -> int:
     """Each of `ids` that merged into two parts gets the merge that joins them. Returns the new count of `merges`."""
     start = 0
     for index, id_ in enumerate(ids):

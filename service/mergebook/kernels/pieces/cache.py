@@ -106,7 +106,7 @@ def claim(cache: Cache, text: Bytes, start: int, size: int, key: Key) -> None:
 @inlined
 def fill(cache: Cache, slot: int, size: int, ids: Ints, first: int, count: int) -> None:
     """`ids` has four entries to spare."""
-    if size <= SHORT and count <= INLINE_IDS:
+    if size <= SHORT and 0 < count <= INLINE_IDS:
         cache.slots[unsigned(slot + HIGH)] |= count << COUNT_SHIFT
         copy_16_bytes(cache.slots, slot + 2, ids, first)
     else:

@@ -6,10 +6,10 @@ context, so each token is only ever formed from one pair, and that one merge giv
 
 import numpy as np
 
-from mergebook.kernels.arrays import Ints
+from mergebook.kernels.arrays import Ints, as_array
 from mergebook.kernels.layout import RANK, RESULT
 from mergebook.kernels.models.vocabulary import add_splits
-from mergebook.tokenizer.models.merge_rules import merged_tokens, rules_of
+from mergebook.tokenizer.models.bpe import BytePairModel
 from mergebook.tokenizer.table import Table
 
 
@@ -18,9 +18,10 @@ def merges_from_ranks(table_without_merges: Table, ranks: Ints) -> Ints:
     table, lengths = table_without_merges, table_without_merges.token_lengths
     ids = np.flatnonzero((ranks >= 0) & (lengths > 1)).astype(np.int32)
     ids = ids[np.argsort(lengths[ids], kind="stable")]
-    rules = rules_of(table, spare_merges=len(ids))
+    model = BytePairModel(table, spare_merges=len(ids))
     merges, count, ranks = np.empty((len(ids), 4), np.int32), 0, ranks.astype(np.int32)
     # The merges of all shorter tokens leave a token in the two parts that form it.
     for same_length in np.split(ids, np.flatnonzero(np.diff(lengths[ids])) + 1):
-        count = add_splits(rules, *merged_tokens(rules, table, same_length), same_length, ranks, merges, count)
+        parts = model.encode(as_array(table.token_bytes), table.token_spans(same_length))
+        count = add_splits(model.tables, *parts, same_length, ranks, merges, count)
     return merges[np.lexsort((merges[:count, RESULT], merges[:count, RANK]))]

@@ -1,0 +1,155 @@
+"""Turns pieces into ids, and remembers them: most pieces of a text have been seen before."""
+
+import os
+import threading
+from weakref import WeakSet
+
+import numpy as np
+
+from mergebook.cancellation import checkpoint
+from mergebook.kernels.arrays import Bytes, Ints, aligned_longs, as_array, random_seed, table_memory
+from mergebook.kernels.layout import MAX_TOKEN_BYTES
+from mergebook.kernels.pieces import cache, encode
+from mergebook.kernels.pieces.keys import SHORT
+from mergebook.kernels.pieces.short_text import encode_short, hold
+from mergebook.kernels.split.scan import Automaton
+from mergebook.tokenizer.batch import Batch
+from mergebook.tokenizer.footprint import footprint
+from mergebook.tokenizer.models.model import PieceModel
+from mergebook.tokenizer.split.splitter import Pieces
+from mergebook.tokenizer.table import Table
+
+MIN_SLOTS, MAX_SLOTS = 1 << 12, 1 << 20
+GROWTH = 4
+TEXT_BYTES_PER_SLOT, IDS_PER_SLOT = 6, 2
+
+
+class Seeds:
+    """The tokens that are their own encoding. A cache starts with as many as suit its size, the lowest ids first."""
+
+    def __init__(self, table: Table, model: PieceModel) -> None:
+        self.table = table
+        ordinary = table.token_lengths > 0
+        ordinary[[token.id for token in table.pipeline.added_tokens]] = False
+        ids = np.flatnonzero(ordinary).astype(np.int32)
+        encoded = model.encode(as_array(table.token_bytes), table.token_spans(ids))
+        reached = encoded.counts() == 1
+        reached[reached] = encoded.ids[encoded.ends[reached] - 1] == ids[reached]
+        whole = model.whole_tokens(ids[~reached])
+        self.required = len(whole)  # Only the cache knows these, so they are in it at all times.
+        self.ids = np.concatenate([whole, ids[reached]])
+
+    def fitting(self, slots: int) -> Ints:
+        return self.ids[: max(slots // 4, self.required)]
+
+
+class PieceCache:
+    """Serves all its threads in short turns, so memory does not grow with their number."""
+
+    def __init__(self, model: PieceModel, seeds: Seeds, automaton: Automaton | None, small: bool) -> None:
+        self._model, self._seeds, self._automaton = model, seeds, automaton
+        self._least_slots = max(MIN_SLOTS, 1 << (2 * seeds.required + MIN_SLOTS // 2).bit_length())
+        self._usage = np.zeros(cache.MISSES + 1, np.int64)
+        self._counted = 0, 0
+        self._lock = threading.Lock()
+        news = np.empty(encode.IDS + encode.NEW_BYTES + cache.INLINE_IDS, np.int32)
+        self._scratch = model.new_work(MAX_TOKEN_BYTES), np.empty(3 * encode.BATCH, np.int64), news
+        self._start(0 if small else min(1 << (16 * len(seeds.ids)).bit_length(), MAX_SLOTS))
+        _ALL.add(self)
+
+    def encode(self, text: Bytes, pieces: Pieces, added_ids: Ints) -> Batch:
+        """A row for each segment."""
+        ids, id_ends = np.empty(len(text) + cache.INLINE_IDS, np.int32), np.empty(len(added_ids), np.int32)
+        segment = piece = count = 0
+        while True:
+            with self._lock:
+                if not self._usage[cache.FREE_SLOTS]:
+                    self._make_room()
+                cursor = segment, piece, count
+                segment, piece, count = encode.encode(self._space, text, *pieces, added_ids, ids, id_ends, cursor)
+            if segment == len(added_ids):
+                return Batch(ids[:count], id_ends)
+            checkpoint()
+            next_piece = text[pieces.ends[piece - 1] if piece else 0 : pieces.ends[piece]]
+            if len(next_piece) > MAX_TOKEN_BYTES:
+                piece, count = piece + 1, count + self._model.encode_long(next_piece, ids[count:])
+
+    def encode_short(self, text: bytes) -> Ints | None:
+        """The ids of one plain text, or None if it takes more than one turn."""
+        with self._lock:
+            ids, finished = encode_short(self._held, text)
+        return ids if finished else None
+
+    def take_counts(self) -> tuple[int, int]:
+        """Hits and misses since the last call. It waits for no turn, so a turn's pieces may come in the next call."""
+        pieces, misses = self._usage[cache.PIECES :].tolist()
+        hits = max(pieces - misses, self._counted[0])
+        (earlier_hits, earlier_misses), self._counted = self._counted, (hits, misses)
+        return hits - earlier_hits, misses - earlier_misses
+
+    def recover_from_fork(self) -> None:
+        """A thread that had its turn during the fork is gone, and may have left a slot half written."""
+        if self._lock.locked():
+            self._lock = threading.Lock()
+            self._start(0)
+
+    def _make_room(self) -> None:
+        """Grow the cache or, at its bound, start it afresh: the pieces that matter are soon back."""
+        old = self._space.cache
+        slots = len(old.slots) // cache.SLOT
+        if slots >= MAX_SLOTS:
+            old.slots.fill(0)
+            self._usage[: cache.PIECES] = _capacity(slots), 0, 0
+        else:
+            text_used, ids_used = int(self._usage[cache.TEXT_USED]), int(self._usage[cache.IDS_USED])
+            larger = min(slots * GROWTH, MAX_SLOTS)
+            new = self._allocate(larger, old.seed, text_used, ids_used)
+            new.texts[:text_used], new.ids[:ids_used] = old.texts[:text_used], old.ids[:ids_used]
+            cache.move_slots(old.slots, new.slots, old.seed)
+            self._usage[cache.FREE_SLOTS] = _capacity(larger) - _capacity(slots)
+            self._use(new)
+        self._sow()
+
+    def _start(self, slots: int) -> None:
+        slots = max(slots, self._least_slots)
+        self._use(self._allocate(slots, random_seed()))
+        self._usage[: cache.PIECES] = _capacity(slots), 0, 0
+        self._sow()
+
+    def _sow(self) -> None:
+        current, table = self._space.cache, self._seeds.table
+        ids = self._seeds.fitting(len(current.slots) // cache.SLOT)
+        padded = np.pad(ids, (0, cache.INLINE_IDS))
+        cache.remember_tokens(current, as_array(table.token_bytes), table.token_spans(ids), padded)
+
+    def _allocate(self, slots: int, seed: int, text_bytes: int = 0, ids: int = 0) -> cache.Cache:
+        """Beside its share, it has room for so many bytes and ids, and for its seeds."""
+        lengths = self._seeds.table.token_lengths[self._seeds.fitting(slots)]
+        long = lengths[lengths > SHORT]
+        return cache.Cache(
+            slots=aligned_longs(slots * cache.SLOT),
+            texts=table_memory(slots * TEXT_BYTES_PER_SLOT + text_bytes + int(long.sum())),
+            ids=table_memory(4 * (slots * IDS_PER_SLOT + ids + len(long))).view(np.int32),
+            usage=self._usage,
+            seed=seed,
+        )
+
+    def _use(self, new: cache.Cache) -> None:
+        work, keys, news = self._scratch
+        self._space = encode.Workspace(self._model.tables, work, new, keys, news)
+        self.nbytes = footprint(new, self._scratch)
+        if self._automaton:
+            self._held = hold(self._automaton, self._space)
+
+
+def _capacity(slots: int) -> int:
+    return slots * 5 // 8
+
+
+def _recover_all() -> None:
+    for piece_cache in list(_ALL):
+        piece_cache.recover_from_fork()
+
+
+_ALL = WeakSet[PieceCache]()
+os.register_at_fork(after_in_child=_recover_all)
