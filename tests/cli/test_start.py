@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from mergebook.cli import COMMANDS, main
 
-CLIENT_COMMANDS = ["train", "encode", "decode", "count", "models", "import", "export", "alias", "share", "keys"]
+CLIENT_COMMANDS = sorted(set(COMMANDS) - {"serve", "worker", "backup", "tally"})
 
 
 def test_client_commands_import_nothing_heavy():

@@ -100,3 +100,11 @@ def test_a_corpus_that_runs_out_is_remarked_on(run):
 def test_no_wait_prints_the_job(run, server):
     job_id = run("train", "later", "--vocab-size", 257, "--no-wait", input="abab").stdout.strip()
     assert server.request("GET", f"/jobs/{job_id}").json()["job_id"] == job_id
+
+
+def test_a_result_that_equals_an_imported_version(run):
+    """The answer is then that version's record, which has no `training`."""
+    run("train", "origin", "--vocab-size", 300, input="abab")
+    run("export", "origin", "-o", "origin.json")
+    run("import", "twin", "origin.json")
+    assert "local/twin@1" in run("train", "twin", "--vocab-size", 300, input="abab").stdout

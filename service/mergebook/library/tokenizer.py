@@ -48,7 +48,8 @@ class Tokenizer:
 
     def __init__(self, definition: Definition, model_id: str | None = None, merge_counts: Longs | None = None) -> None:
         self._definition, self._model_id, self._merge_counts = definition, model_id, merge_counts
-        self._forget_core()
+        self._built: TokenizerCore | None = None
+        self._building = threading.Lock()
         _tokenizers.add(self)
 
     @property
@@ -169,10 +170,6 @@ class Tokenizer:
                 self._built = TokenizerCore(self._definition)
             return self._built
 
-    def _forget_core(self) -> None:
-        self._built: TokenizerCore | None = None
-        self._building = threading.Lock()
-
     def _ids(self, text: str, special: Special, add_template: bool) -> Ints:
         if special != "text" or add_template is not False:  # Checking the defaults would double a short text's time.
             checked(Counting, special=special, add_template=add_template)
@@ -219,7 +216,7 @@ def _kept_or_made(definition: bytes, model_id: str | None, merge_counts: bytes |
 def _forget_cores() -> None:
     """A fork can catch another thread halfway through a core's cache, holding a lock that nobody will release."""
     for tokenizer in _tokenizers:
-        tokenizer._forget_core()
+        tokenizer._built, tokenizer._building = None, threading.Lock()
 
 
 _tokenizers: WeakSet[Tokenizer] = WeakSet()
