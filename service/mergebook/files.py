@@ -8,20 +8,26 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from mergebook.errors import Invalid, Problem
-from mergebook.training.corpus.compression import expand
+from mergebook.errors import Invalid
+from mergebook.training.corpus.compression import decompressed
+from mergebook.training.corpus.limits import BLOCK_BYTES
+from mergebook.training.corpus.naming import compression_of, is_bookkeeping, is_left_out
+from mergebook.training.corpus.source import naming
 
 STDIN = Path("-")
 
+Files = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
-def expand_paths(arguments: Iterable[str]) -> list[Path]:
+
+def expand_paths(files: Files) -> list[Path]:
     """Files, folders and globs, in the order given. Matches are sorted, since order decides ties in training."""
     paths: list[Path] = []
-    for argument in arguments:
+    for given in [files] if isinstance(files, str | os.PathLike) else files:
+        argument = os.fspath(given)
         if argument == "-":
             paths.append(STDIN)
             continue
-        matches = [argument] if Path(argument).exists() else sorted(glob.glob(argument, recursive=True))  # noqa: PTH207
+        matches = [argument] if Path(argument).exists() else _matches(argument)
         # `folder/**` matches a file both itself and through its folders.
         found = dict.fromkeys(path for match in matches for path in _files_under(Path(match)))
         if not found:
@@ -30,12 +36,19 @@ def expand_paths(arguments: Iterable[str]) -> list[Path]:
     return paths
 
 
+def _matches(pattern: str) -> list[str]:
+    """As in a folder, what is no part of a corpus is left out, unless the pattern spells it."""
+    spelled = set(Path(pattern).parts)
+    matches = glob.glob(pattern, recursive=True)  # noqa: PTH207
+    return sorted(match for match in matches if not any(map(is_bookkeeping, set(Path(match).parts) - spelled)))
+
+
 def _files_under(path: Path) -> Iterator[Path]:
     if not path.is_dir():
         yield path
         return
     for child in sorted(path.iterdir()):
-        if not child.name.startswith(".") and (child.is_file() or (child.is_dir() and not child.is_symlink())):
+        if not is_left_out(child.name) and (child.is_file() or (child.is_dir() and not child.is_symlink())):
             yield from _files_under(child)
 
 
@@ -50,15 +63,6 @@ def label(path: Path) -> str:
 
 
 @contextmanager
-def naming(path: Path) -> Iterator[None]:
-    """Puts the file's name before a refusal that it caused."""
-    try:
-        yield
-    except Problem as problem:
-        raise Problem(f"{label(path)}: {problem.detail}") from None
-
-
-@contextmanager
 def open_input(path: Path) -> Iterator[BinaryIO]:
     if path == STDIN:
         yield sys.stdin.buffer
@@ -69,8 +73,9 @@ def open_input(path: Path) -> Iterator[BinaryIO]:
 
 def read_text(path: Path, charset: str) -> str:
     """Line ends stay as they are: they are part of what is tokenized."""
-    with open_input(path) as stream, naming(path):
-        data = expand(stream, path.name).read()
+    with open_input(path) as stream, naming(label(path)):
+        expanded = decompressed(stream, compression_of(path.name))
+        data = b"".join(iter(lambda: expanded.read(BLOCK_BYTES), b""))
     try:
         return data.decode(charset)
     except LookupError:

@@ -8,6 +8,7 @@ import zstandard
 from mergebook.training.corpus.counting import count_texts
 from mergebook.training.corpus.limits import Limits
 from mergebook.training.options import counting_pipeline
+from tests.support import corpora
 from tests.support.api import CORPUS, END, multipart, ok, problem, train
 
 DOCUMENTS = [CORPUS, "Another document,\r\nwith Windows line ends. " * 5]
@@ -176,3 +177,39 @@ def test_a_queued_job_can_be_cancelled(make_app):
     assert ok(client.get(location))["state"] == "queued"
     assert ok(client.delete(location))["state"] == "cancelled"
     assert ok(client.delete(location))["state"] == "cancelled"
+
+
+def test_a_file_that_trains_also_encodes(client):
+    def upload(route, name):
+        return client.post(f"{route}&text_field=text", **multipart(("file", corpora.FORMS[name], name)))
+
+    model_id = train(client, "upload", texts=corpora.TEXTS, text=None, special_tokens=[])["model_id"]
+    expected = ok(client.post("/encode", json={"model_id": model_id, "texts": corpora.TEXTS}))
+    for name in corpora.FORMS:
+        assert ok(upload("/train?name=upload&vocab_size=300", name))["model_id"] == model_id
+        assert ok(upload("/encode?model_id=upload", name)) == expected
+    for media_type, name in {
+        "application/jsonlines": "array.json",
+        "text/csv": "a.csv",
+        "application/x-tar": "a.tar",
+    }.items():
+        body = {"data": corpora.FORMS[name], "content_type": media_type}
+        assert ok(client.post("/train?name=upload&vocab_size=300&text_field=text", **body))["model_id"] == model_id
+        assert ok(client.post("/encode?model_id=upload&text_field=text", **body)) == expected
+
+
+def test_a_null_is_skipped_and_counted_in_training_and_keeps_its_place_in_encoding(client):
+    body = {"data": b'{"text": null}\n' + JSONL, **NDJSON}
+    record = ok(client.post(UPLOAD, **body), 201)
+    assert record["fingerprint"] == fingerprint_of(client, DOCUMENTS)
+    assert (record["training"]["documents"], record["training"]["skipped_rows"]) == (2, 1)
+    assert list(map(bool, ok(client.post("/encode?model_id=upload", **body))["ids"])) == [False, True, True]
+
+
+def test_special_tokens_may_be_a_json_list(client):
+    def send(*values):
+        fields = [("special_tokens", value) for value in values]
+        return client.post("/train?name=x&vocab_size=300", **multipart(*fields, ("file", JSONL, "a.jsonl")))
+
+    assert list(ok(send(b'["<s>","</s>"]', b"[CLS]", b"{}"), 201)["special_tokens"]) == ["<s>", "</s>", "[CLS]", "{}"]
+    problem(send(b'{"<s>": 299}'), 422, "is a list")

@@ -59,7 +59,7 @@ def test_compressed_jsonl_taken_as_one_text_is_remarked_on(run, server):
 @pytest.fixture
 def corpus(server, monkeypatch):
     """JSONL that fills many blocks, and the ids that it must give."""
-    monkeypatch.setattr(bulk, "BLOCK_BYTES", 500)
+    monkeypatch.setattr("mergebook.training.corpus.source.BLOCK_BYTES", 500)
     rng = random.Random(1)
     texts = ["".join(rng.choices(["the ", "cat", "\n", "é", "\u2028"], k=rng.choice([0, 5, 200]))) for _ in range(40)]
     rows = server.request("POST", "/encode", json={"model_id": "base", "texts": texts}).json()["ids"]

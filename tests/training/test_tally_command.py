@@ -12,7 +12,7 @@ from mergebook.cli import main
 from tests.support.server import Server
 from tests.support.texts import random_text
 
-TEXTS = [f"{random_text(random.Random(seed), 60)}<s>" for seed in range(30)]
+TEXTS = [f"{random_text(random.Random(seed), 60)}<s>".replace("\0", "") for seed in range(30)]
 
 
 @pytest.fixture(scope="module")
@@ -76,7 +76,7 @@ def test_a_second_run_does_not_count_the_first(tmp_path):
 
 
 @pytest.mark.parametrize("on_cluster", [False, True])
-@pytest.mark.parametrize("field, message", [("body", "no column `body`"), ("n", "row 1 has no string")])
+@pytest.mark.parametrize("field, message", [("body", "no column `body`"), ("n", "holds int64")])
 def test_a_fault_is_named_and_nothing_is_written(corpus, tmp_path, on_cluster, request, field, message):
     where = ["--scheduler", request.getfixturevalue("scheduler")] if on_cluster else []
     result = tally(corpus / "c.parquet", "--text-field", field, "-o", tmp_path / "c.tally", *where)

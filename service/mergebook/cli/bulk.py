@@ -12,9 +12,9 @@ from mergebook.answers.models import ModelRecord
 from mergebook.answers.tokens import Counted
 from mergebook.cli.terminal import progress_bars
 from mergebook.client import Client
-from mergebook.errors import Invalid, TooLarge
-from mergebook.files import naming, open_input, total_size
-from mergebook.training.corpus.compression import expand
+from mergebook.errors import Invalid
+from mergebook.files import label, open_input, total_size
+from mergebook.training.corpus.source import Source, naming
 
 BLOCK_BYTES = 2 << 20
 MAX_LINE_BYTES = 1 << 30
@@ -71,7 +71,7 @@ def _answers(
     headers = {"Content-Type": "application/x-ndjson", "Accept": accept}
 
     def send(path: Path, first_line: int, block: bytes) -> Answer:
-        with naming(path):
+        with naming(label(path)):
             return client._send("POST", route, {**query, "first_line": first_line}, block, headers, safe=True)
 
     pending: deque[Future[Answer]] = deque()
@@ -93,14 +93,7 @@ def _answers(
 
 def _blocks(path: Path, stream: BinaryIO) -> Iterator[tuple[int, bytes]]:
     """Runs of whole lines, each with the number of its first line."""
-    first_line = 1
-    with naming(path):
-        lines = expand(stream, path.name)
-        while block := lines.read(BLOCK_BYTES):
-            rest = lines.readline(MAX_LINE_BYTES)
-            if len(rest) == MAX_LINE_BYTES:
-                raise TooLarge("A line is over 1 GiB long. JSONL has one document on each line.")
-            block += rest
-            if not block.isspace():
-                yield first_line, block
-            first_line += block.count(b"\n")
+    from mergebook.training.corpus.lines import whole_lines
+
+    with naming(label(path)):
+        yield from whole_lines(Source.of(stream, path.name).blocks(), MAX_LINE_BYTES)

@@ -8,6 +8,7 @@ import click
 
 from mergebook import formats
 from mergebook.cli.connection import pass_client
+from mergebook.cli.reading import reading_of, reading_options
 from mergebook.cli.terminal import json_option, note, print_json, progress_bars
 from mergebook.client import Client
 from mergebook.files import STDIN, expand_paths, write_atomically
@@ -26,8 +27,7 @@ from mergebook.training.options import counting_pipeline
 @click.option("--regex", help="A split pattern of your own, instead of --pattern.")
 @click.option("--special-token", "special_tokens", multiple=True, help="A special token; repeat for more.")
 @click.option("--base", metavar="MODEL", help="Count for extending this model, which is fetched from the server.")
-@click.option("--text-field", default="text", help="The JSONL field or Parquet column.  [default: text]")
-@click.option("--charset", help="The files' encoding.  [default: utf-8]")
+@reading_options
 @click.option("--threads", type=click.IntRange(1, 256), default=Limits().threads, help="[default: the cores, up to 4]")
 @click.option("--scheduler", metavar="ADDRESS", help="Count on this Dask cluster, which must see the same paths.")
 @json_option
@@ -35,7 +35,7 @@ from mergebook.training.options import counting_pipeline
 def tally(client: Client, /, files: tuple[str, ...], output: Path, scheduler: str | None, **options: Any) -> None:
     """Count the pieces of FILES into a tally file, which trains the same model as the files would.
 
-    FILES are files, folders or globs: text, .jsonl (either may be .gz or .zst), .parquet, or earlier tallies. Train
+    FILES are files, folders or globs, of any kind that `mergebook train` reads, earlier tallies among them. Train
     with the same pattern, special tokens and base as given here.
 
     \b
@@ -54,7 +54,7 @@ def tally(client: Client, /, files: tuple[str, ...], output: Path, scheduler: st
     if options["base"]:
         base = formats.read(client.export(options["base"]), "mergebook").table
     pipeline = counting_pipeline(options["pattern"], options["regex"], list(options["special_tokens"]), base)
-    count = FileCount(pipeline, Limits(threads=options["threads"]), options["charset"], options["text_field"])
+    count = FileCount(pipeline, Limits(threads=options["threads"]), reading_of(options))
     with write_atomically(output) as stream, progress_bars() as bars:
         on_file = partial(bars.advance, bars.add_task("Counting", total=len(paths)))
         result = count_on_cluster(scheduler, count, paths, on_file) if scheduler else count.of_files(paths, on_file)

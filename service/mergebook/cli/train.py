@@ -8,9 +8,9 @@ import click
 from mergebook.answers.jobs import JobAccepted
 from mergebook.cli.connection import pass_client
 from mergebook.cli.models import show_record
+from mergebook.cli.reading import reading_options
 from mergebook.cli.terminal import json_option, note, report, stage_bars
 from mergebook.client import Client
-from mergebook.client.training import FILE_TYPES
 
 
 @click.command()
@@ -26,18 +26,17 @@ from mergebook.client.training import FILE_TYPES
 @click.option("--max-token-bytes", type=int, help="The longest token to make.  [default: 256]")
 @click.option("--base", metavar="MODEL", help="Extend this model; its ids keep their meaning.")
 @click.option("--description", help="Free text, stored with the version.")
-@click.option("--format", type=click.Choice(list(FILE_TYPES)), help="[default: by file name]")
-@click.option("--text-field", help="The JSONL field that holds the text.  [default: text]")
-@click.option("--charset", help="The files' encoding.  [default: utf-8]")
+@reading_options
 @click.option("--no-wait", is_flag=True, help="Print the job's id once the upload is stored.")
 @json_option
 @pass_client
 def train(client: Client, name: str, files: tuple[str, ...], no_wait: bool, as_json: bool, **options: Any) -> None:
     """Train a vocabulary and store it as the next version of NAME.
 
-    FILES are files, folders or globs; with none, standard input is read. A .jsonl file holds a document on each
-    line, a .tally file comes from `mergebook tally`, and any other file is one document. Each may be compressed
-    (.gz, .zst). Ctrl-C cancels the training.
+    FILES are files, folders or globs; with none, standard input is read. A file's name says what it holds:
+    .jsonl, .json, .csv, .tsv and .parquet have a document in each row, a .tar archive has files, a .tally comes from
+    `mergebook tally`, and any other file is one document. Each may be compressed (.gz, .zst, .xz, .bz2). Ctrl-C cancels
+    the training.
 
     \b
     Examples:

@@ -7,11 +7,8 @@ from pathlib import Path
 from urllib.parse import quote
 
 from mergebook.client.transport import spelled
-from mergebook.files import STDIN, open_input, total_size
-
-BLOCK_BYTES = 1 << 20
-# With this type, the server goes by each file's name.
-BY_NAME = "application/octet-stream"
+from mergebook.files import total_size
+from mergebook.training.corpus.local import Reading
 
 # Is told the stage ("Uploading", "Queued", "Merging"), how much of it is done, and its total if that is known.
 Progress = Callable[[str, float, float | None], object]
@@ -21,7 +18,7 @@ Progress = Callable[[str, float, float | None], object]
 class Form:
     options: Mapping[str, object]  # Fields, since a URL is too short for many special tokens.
     paths: Sequence[Path]
-    file_type: str = BY_NAME
+    reading: Reading = field(default_factory=Reading)
     progress: Progress | None = None
     boundary: str = field(default_factory=lambda: os.urandom(16).hex())
 
@@ -38,14 +35,14 @@ class Form:
             yield self._heading(f'name="{name}"') + value.encode(errors="replace") + b"\r\n"
         sent, total = 0, total_size(self.paths)
         for path in self.paths:
-            name = "stdin" if path == STDIN else quote(path.as_posix(), safe="", errors="replace")
-            yield self._heading(f"name=\"file\"; filename*=UTF-8''{name}\r\nContent-Type: {self.file_type}")
-            with open_input(path) as stream:
-                while block := stream.read(BLOCK_BYTES):
-                    yield block
-                    sent += len(block)
-                    if self.progress:
-                        self.progress("Uploading", sent, total)
+            media_type, name, blocks = self.reading.upload(path)
+            name = quote(name, safe="", errors="replace")
+            yield self._heading(f"name=\"file\"; filename*=UTF-8''{name}\r\nContent-Type: {media_type}")
+            for block in blocks:
+                yield block
+                sent += len(block)
+                if self.progress:
+                    self.progress("Uploading", sent, total if total and sent <= total else None)
             yield b"\r\n"
         yield f"--{self.boundary}--\r\n".encode()
 

@@ -1,25 +1,20 @@
 """Training on the server, and its jobs."""
 
-import os
+import json
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from mergebook.answers.jobs import JobAccepted, JobPage, JobRecord, JobState
 from mergebook.answers.models import ModelRecord
-from mergebook.client.form import BY_NAME, Form, Progress
+from mergebook.client.form import Form, Progress
 from mergebook.client.resource import PAGE_SIZE, Resource, every_page, segment
 from mergebook.client.tokens import text_field
 from mergebook.errors import Conflict, Invalid, Unavailable, problem_of
-from mergebook.files import expand_paths
+from mergebook.files import Files, expand_paths
+from mergebook.training.corpus.local import Reading
+from mergebook.training.corpus.naming import Format
 
-Files = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
-
-FILE_TYPES = {
-    "text": "application/vnd.mergebook.text",
-    "jsonl": "application/x-ndjson",
-    "tally": "application/vnd.mergebook.tally",
-}
 FIRST_POLL_SECONDS, MAX_POLL_SECONDS = 0.02, 0.5
 
 
@@ -41,9 +36,9 @@ class Training(Resource):
         files: Files | None = None,
         *,
         texts: Sequence[str] | None = None,
-        format: str | None = None,
+        format: Format | None = None,
         progress: Progress | None = None,
-        **options: object,
+        **options: Any,
     ) -> JobAccepted:
         """Sends files, folders and globs, or else `texts`. `options`, such as `vocab_size`, are those of /train.
 
@@ -54,12 +49,11 @@ class Training(Resource):
             return self._call("POST", "/train", JobAccepted, options | text_field(texts))
         if files is None or texts is not None:
             raise Invalid("Give either `files` or `texts`.")
-        if format and format not in FILE_TYPES:
-            raise Invalid(f"`format` must be one of {', '.join(FILE_TYPES)}.")
-        paths = expand_paths(map(os.fspath, [files] if isinstance(files, str | os.PathLike) else files))
-        return self._upload(
-            "/train", JobAccepted, Form(options, paths, FILE_TYPES[format] if format else BY_NAME, progress)
-        )
+        paths = expand_paths(files)
+        reading = Reading(format, options.get("text_field"))
+        if tokens := options.get("special_tokens"):
+            options["special_tokens"] = json.dumps(list(tokens))  # Alone in a field, `[]` would be read as a list.
+        return self._upload("/train", JobAccepted, Form(options, paths, reading, progress))
 
     def wait(self, job_id: str, *, progress: Progress | None = None) -> ModelRecord:
         """The model that a job makes, once it has ended. Raises what made it fail."""

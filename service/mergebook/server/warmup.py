@@ -1,5 +1,7 @@
 """Compiles every kernel before the fork, so that each process shares the machine code and no request waits for it."""
 
+from io import BytesIO
+
 import numpy as np
 
 from mergebook.api.http import id_json
@@ -12,6 +14,8 @@ from mergebook.tokenizer.split.patterns import STOCK_PATTERNS
 from mergebook.tokenizer.table import Table
 from mergebook.training.corpus.counting import count_texts
 from mergebook.training.corpus.limits import Limits
+from mergebook.training.corpus.reader import read_texts
+from mergebook.training.corpus.source import Source
 from mergebook.training.options import TrainOptions, corpus_pipeline
 from mergebook.training.trainer import train
 
@@ -24,6 +28,7 @@ def warm_up() -> None:
     for splits in STOCK_PATTERNS.values():
         TokenizerCore(Definition(Table.from_tokens(_BYTES, [], Pipeline(splits=splits)))).encode("short")
     _train(_encode(), [_WORDS, "xy", "xy"])
+    list(read_texts([Source.of(BytesIO(b'{"text": "a"}'), "a.jsonl")]))
     _train(None, ["abcdefg", "abcdefg"])
 
 

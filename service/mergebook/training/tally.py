@@ -20,7 +20,7 @@ _DIFFERENCES = {"splits": "another split pattern", "added_tokens": "other specia
 _Total = Annotated[int, msgspec.Meta(ge=0, le=MAX_CORPUS_BYTES)]
 
 
-class _Stored(msgspec.Struct, forbid_unknown_fields=True):
+class _Stored(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
     unicode_version: str
     pipeline: Pipeline
     documents: _Total
@@ -28,6 +28,7 @@ class _Stored(msgspec.Struct, forbid_unknown_fields=True):
     text: bytes
     ends: memoryview
     counts: memoryview
+    skipped_rows: _Total = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +39,7 @@ class Tally:
     text: bytes  # The distinct pieces, joined in the order in which they first appear.
     ends: Ints
     counts: Longs
+    skipped_rows: int = 0  # Those whose text was null.
 
     @property
     def lengths(self) -> Ints:
@@ -45,7 +47,9 @@ class Tally:
 
     def to_bytes(self) -> bytes:
         ends, counts = self.ends.astype("<i4", copy=False).data, self.counts.astype("<i8", copy=False).data
-        stored = _Stored(UNICODE_VERSION, self.pipeline, self.documents, self.size, self.text, ends, counts)
+        stored = _Stored(
+            UNICODE_VERSION, self.pipeline, self.documents, self.size, self.text, ends, counts, self.skipped_rows
+        )
         body = msgspec.msgpack.encode(stored)
         return b"".join((MAGIC, _checksum(body), body))
 
@@ -63,7 +67,7 @@ class Tally:
         except (msgspec.DecodeError, ValueError, RecursionError) as error:
             raise _invalid(f"its contents are malformed ({error})") from None
         _require(stored.unicode_version == UNICODE_VERSION, f"it was not counted with Unicode {UNICODE_VERSION}")
-        tally = cls(stored.pipeline, stored.documents, stored.size, stored.text, ends, counts)
+        tally = cls(stored.pipeline, stored.documents, stored.size, stored.text, ends, counts, stored.skipped_rows)
         tally._check_pieces()
         return tally
 

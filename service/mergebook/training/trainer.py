@@ -63,6 +63,7 @@ def train(tally: Tally, options: TrainOptions, base: Table | None = None, progre
     summary = {
         "stop_reason": stop_reason,
         "documents": tally.documents,
+        "skipped_rows": tally.skipped_rows,
         "bytes": tally.size,
         "distinct_pieces": len(tally.ends),
         "tokens": tokens,

@@ -13,13 +13,14 @@ from mergebook.answers.models import ModelDetail, ModelRecord
 from mergebook.api.http.body import Body, read_within
 from mergebook.api.http.decoding import from_pairs, query_pairs
 from mergebook.api.http.multipart import Form
-from mergebook.api.http.replies import BINARY, JSON, JSONL
+from mergebook.api.http.replies import BINARY, JSON
 from mergebook.api.monitor import Monitor
 from mergebook.errors import Gone, NotFound, UnsupportedMedia
 from mergebook.jobs import Jobs
 from mergebook.registry import LoadedModel, Registry
 from mergebook.store.records import Caller
 from mergebook.training.corpus.compression import decompressed
+from mergebook.training.corpus.naming import TYPE_SYNONYMS
 
 S = TypeVar("S", bound=Struct)
 R = TypeVar("R", bound=ModelRecord)
@@ -27,8 +28,6 @@ R = TypeVar("R", bound=ModelRecord)
 # A compressed body may expand to this many times its size, and this many bytes more. Real text gives 3 to 30 times.
 MAX_EXPANSION = 100
 FREE_EXPANDED_BYTES = 4 << 20
-
-_SYNONYMS = dict.fromkeys(["application/jsonl", "application/jsonlines", "application/x-jsonlines"], JSONL)
 
 
 class Services(NamedTuple):
@@ -56,7 +55,7 @@ class Call:
         if media_type == JSON:
             return media_type
         media_type = media_type.partition(";")[0].strip().lower()
-        return _SYNONYMS.get(media_type, media_type)
+        return TYPE_SYNONYMS.get(media_type, media_type)
 
     @property
     def media_parameters(self) -> dict[str, str]:
@@ -78,13 +77,14 @@ class Call:
         return from_pairs(query_pairs(self.environ.get("QUERY_STRING", "")) + (fields or []), schema)
 
     def read_body(self) -> bytes:
-        limit = self.settings.max_body_bytes
-        data = self.body.read_all(limit)
+        data = self.body.read_all(self.settings.max_body_bytes)
         if encoding := self.content_encoding:
-            limit = min(limit, FREE_EXPANDED_BYTES + MAX_EXPANSION * len(data))
             subject = f"The body, expanded from {len(data)} bytes,"
-            return read_within(decompressed(BytesIO(data), encoding).read, limit, subject)
+            return read_within(decompressed(BytesIO(data), encoding).read, self.expansion_limit(len(data)), subject)
         return data
+
+    def expansion_limit(self, compressed_size: int) -> int:
+        return min(self.settings.max_body_bytes, FREE_EXPANDED_BYTES + MAX_EXPANSION * compressed_size)
 
     def form(self) -> Form:
         if self.content_encoding:

@@ -46,18 +46,28 @@ def query_pairs(query_string: str) -> list[tuple[str, str]]:
 
 
 def from_pairs(pairs: Iterable[tuple[str, str]], schema: type[S]) -> S:
-    """A list is given by repeating its name."""
+    """A list is given by repeating its name, or as JSON."""
     lists = _list_fields(schema)
     values: dict[str, Any] = {}
     for name, value in pairs:
         if name in lists:
-            values.setdefault(name, []).append(value)
+            values.setdefault(name, []).extend(_items(name, value))
         elif values.setdefault(name, value) != value:
             raise Invalid(f"`{name}` is given twice. Give it once.")
     try:
         return msgspec.convert(values, schema, strict=False)
     except msgspec.ValidationError as error:
         raise explained(error, schema, "Options go in the query, or in form fields before the first file.") from None
+
+
+def _items(name: str, value: str) -> list[str]:
+    try:
+        items = msgspec.json.decode(value, type=list[str] | dict[str, int])
+    except (msgspec.DecodeError, RecursionError):
+        return [value]
+    if isinstance(items, dict) and items:
+        raise Invalid(f"`{name}` is a list here, not an object. Repeat the field, or give a JSON list.")
+    return items if isinstance(items, list) else [value]
 
 
 @cache

@@ -6,8 +6,9 @@ from werkzeug.exceptions import RequestEntityTooLarge
 from werkzeug.http import parse_options_header
 from werkzeug.sansio.multipart import Data, Epilogue, Event, Field, File, MultipartDecoder, NeedData
 
-from mergebook.api.http.body import Body, read_within
+from mergebook.api.http.body import read_within
 from mergebook.errors import Invalid, Malformed, TooLarge
+from mergebook.training.corpus.compression import Readable
 
 MAX_PARTS = 1_000_000
 MAX_FIELDS_BYTES = 8 << 20
@@ -19,7 +20,7 @@ _MAX_HEADER_BYTES = 1 << 20
 class Form:
     """Gathers the fields as `files` passes them."""
 
-    def __init__(self, body: Body, boundary: str | None) -> None:
+    def __init__(self, body: Readable, boundary: str | None) -> None:
         if not boundary or not boundary.isascii():
             raise Malformed("The Content-Type has no valid boundary. Let your HTTP client write that header.")
         self.fields: list[tuple[str, str]] = []

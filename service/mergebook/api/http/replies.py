@@ -11,7 +11,6 @@ from mergebook.api.schemas.common import ProblemDetails
 from mergebook.errors import Problem
 
 JSON = "application/json"
-JSONL = "application/x-ndjson"
 BINARY = "application/octet-stream"
 TEXT = "text/plain"
 MULTIPART = "multipart/form-data"

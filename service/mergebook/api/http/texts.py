@@ -1,17 +1,20 @@
 """The texts of a request, from whichever kind of body carries them."""
 
-from codecs import BOM_UTF8
 from collections.abc import Callable
-from functools import partial
+from io import BytesIO
+from itertools import islice
 
 import msgspec
 
 from mergebook.api.http.call import Call
-from mergebook.api.http.replies import JSONL, TEXT
+from mergebook.api.http.multipart import Form
+from mergebook.api.http.replies import MULTIPART, TEXT
+from mergebook.api.http.uploads import DOCUMENT_TYPES, body_source, form_sources
 from mergebook.api.schemas.tokens import MAX_BATCH, CountQuery, CountRequest
 from mergebook.api.schemas.training import TrainRequest
 from mergebook.errors import Invalid, TooLarge
-from mergebook.training.corpus.jsonl import documents_of
+from mergebook.training.corpus.limits import Limits
+from mergebook.training.corpus.reader import read_texts
 from mergebook.training.corpus.source import known_charset, not_in_charset
 
 
@@ -21,29 +24,33 @@ def texts_of(request: CountRequest | TrainRequest) -> list[str]:
         return [text]
     if text is not None or texts is None:
         raise Invalid("Give either `text` or `texts`.")
-    if isinstance(request, CountRequest):
-        _limit_batch(len(texts))
+    if isinstance(request, CountRequest) and len(texts) > MAX_BATCH:
+        raise TooLarge(f"A batch has at most {MAX_BATCH} texts. Send them in several requests.")
     return texts
 
 
 def text_readers(options: type[CountQuery], schema: type[CountRequest]) -> dict[str, Callable[[Call], CountRequest]]:
-    """Readers that make a `schema` from a text or JSONL body and the `options` in the query."""
+    """Readers that make a `schema` from a body that is not JSON, and the `options` in the query."""
 
-    def read(call: Call, is_batch: bool) -> CountRequest:
+    def read_text(call: Call) -> CountRequest:
         query = call.query(options)
         request = msgspec.convert(query, schema, from_attributes=True)
-        if is_batch:
-            request.texts = _jsonl_texts(call.read_body(), query)
-        else:
-            request.text = _plain_text(call.read_body(), known_charset(call.media_parameters.get("charset")))
+        request.text = _plain_text(call.read_body(), known_charset(call.media_parameters.get("charset", query.charset)))
         return request
 
-    return {TEXT: partial(read, is_batch=False), JSONL: partial(read, is_batch=True)}
+    def read_corpus(call: Call) -> CountRequest:
+        data = call.read_body()
+        if call.media_type == MULTIPART:
+            query, sources = form_sources(call, Form(BytesIO(data), call.media_parameters.get("boundary")), options)
+        else:
+            query = call.query(options)
+            sources = iter([body_source(call, query, BytesIO(data))._replace(first_line=query.first_line)])
+        limits = Limits(max_bytes=call.expansion_limit(len(data)), max_document_bytes=call.settings.max_body_bytes)
+        request = msgspec.convert(query, schema, from_attributes=True)
+        request.texts = list(islice(read_texts(sources, limits), MAX_BATCH + 1))
+        return request
 
-
-def _limit_batch(size: int) -> None:
-    if size > MAX_BATCH:
-        raise TooLarge(f"A batch has at most {MAX_BATCH} texts. Send them in several requests.")
+    return {TEXT: read_text} | dict.fromkeys([*DOCUMENT_TYPES, MULTIPART], read_corpus)
 
 
 def _plain_text(data: bytes, charset: str) -> str:
@@ -51,8 +58,3 @@ def _plain_text(data: bytes, charset: str) -> str:
         return data.decode(charset)
     except UnicodeDecodeError as error:
         raise not_in_charset(charset, error.start) from None
-
-
-def _jsonl_texts(data: bytes, query: CountQuery) -> list[str]:
-    _limit_batch(data.count(b"\n"))
-    return documents_of(data.removeprefix(BOM_UTF8), query.text_field, query.first_line)

@@ -27,7 +27,11 @@ ModelName = Annotated[
 Description = Annotated[str, Meta(max_length=10_000, pattern=WITHOUT_NUL, description="Free text.")]
 Offset = Annotated[int, Meta(ge=0, le=MAX_INT, description="How many entries to skip.")]
 PageSize = Annotated[int, Meta(ge=1, le=1000, description="How many entries to return at most.")]
-TextField = Annotated[str, Meta(max_length=200, description="The field of each JSONL line that holds its text.")]
+TextField = Annotated[
+    Annotated[str, Meta(max_length=200)] | None,
+    Meta(description="The field or column of each document's text. CSV and TSV need it; for JSON it is `text`."),
+]
+Charset = Annotated[str | None, Meta(description="Of text that names none in its Content-Type; else UTF-8.")]
 
 
 class Request(Struct, kw_only=True, forbid_unknown_fields=True):

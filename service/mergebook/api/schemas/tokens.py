@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Raw
 
 from mergebook.answers.tokens import IDS, one_or_many
-from mergebook.api.schemas.common import ModelId, Request, TextField
+from mergebook.api.schemas.common import Charset, ModelId, Request, TextField
 from mergebook.tokenizer.options import Chunking, Counting, Decoding, Offsets, Tokens, Truncating
 
 MAX_BATCH = 1_000_000
@@ -34,7 +34,8 @@ class CountRequest(CountOptions, kw_only=True):
 
 
 class CountQuery(CountOptions, kw_only=True):
-    text_field: TextField = "text"
+    text_field: TextField = None
+    charset: Charset = None
     first_line: Annotated[int, Meta(ge=1, le=2**53, description="The number of the first JSONL line, for errors.")] = 1
 
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from mergebook.api.schemas.common import Description, ModelId, ModelName, Page, TextField
+from mergebook.api.schemas.common import Charset, Description, ModelId, ModelName, Page, TextField
 from mergebook.training.options import TrainOptions
 
 
@@ -25,8 +25,8 @@ class TrainRequest(TrainOrder, kw_only=True):
 
 
 class TrainQuery(TrainOrder, kw_only=True):
-    text_field: TextField = "text"
-    charset: Annotated[str | None, Meta(description="Of text that names none in its Content-Type; else UTF-8.")] = None
+    text_field: TextField = None
+    charset: Charset = None
 
 
 class JobQuery(Page, kw_only=True):

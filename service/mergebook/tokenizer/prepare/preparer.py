@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 
 from mergebook.errors import Invalid
-from mergebook.kernels.arrays import ends_of
 from mergebook.kernels.layout import PLAIN
+from mergebook.tokenizer.joined import Joined
 from mergebook.tokenizer.pipeline import (
     MAX_ADDED_BYTES,
     MAX_ADDED_TOKEN_BYTES,
@@ -86,7 +86,8 @@ def normalized_spellings(pipeline: Pipeline) -> dict[bytes, AddedToken]:
 def _documents(texts: Sequence[bytes]) -> Segments:
     if len(texts) == 1:
         return Segments(texts[0], np.array([len(texts[0])], np.int32), _ONE_PLAIN, _ONE_DOCUMENT)
-    return plain_segments(b"".join(texts), ends_of(list(texts)))
+    joined = Joined.of(texts)
+    return plain_segments(joined.text, joined.ends)
 
 
 def _normalize(segments: Segments, normalizers: Iterable[Normalizer]) -> tuple[Segments, list[Edits]]:

@@ -1,1 +1,1 @@
-"""Reads a corpus as a stream, and keeps only how often each piece occurs."""
+"""Reads a corpus as a stream. `reader` gives its documents, and `counting` keeps how often each piece occurs."""

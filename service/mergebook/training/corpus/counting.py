@@ -41,7 +41,7 @@ def count_blocks(blocks: Iterator[Block], pipeline: Pipeline, limits: Limits) ->
     if counting.failures:
         raise counting.failures[min(counting.failures)]
     pieces = shares[0].pieces if len(shares) == 1 else _united(shares, limits)
-    return Tally(pipeline, counting.documents, counting.size, *pieces)
+    return Tally(pipeline, counting.documents, counting.size, *pieces, counting.skipped_rows)
 
 
 class _Share(NamedTuple):
@@ -56,7 +56,7 @@ class _Counting:
 
     def __init__(self, blocks: Iterator[Block], limits: Limits) -> None:
         self._blocks, self._limits, self._lock = blocks, limits, threading.Lock()
-        self._taken = self.documents = self.size = 0
+        self._taken = self.documents = self.size = self.skipped_rows = 0
         self._tallied_bytes = 0.0
         self.failures: dict[int, Exception] = {}  # By block, so that the first fault in the corpus is reported.
         self.stopped = False
@@ -80,11 +80,12 @@ class _Counting:
         return _Share(counter.pieces(), blocks)
 
     def _count(self, block: Block, counter: PieceCounter) -> None:
-        text, ends, weights, documents, size, tallied_bytes = block()
+        text, ends, weights, documents, size, skipped_rows, tallied_bytes = block()
         with self._totals_lock:
             self.documents, self.size = self.documents + documents, self.size + size
+            self.skipped_rows += skipped_rows
             self._tallied_bytes += tallied_bytes
-            if max(self.documents, self.size, self._tallied_bytes) > MAX_CORPUS_BYTES:
+            if max(self.documents, self.size, self.skipped_rows, self._tallied_bytes) > MAX_CORPUS_BYTES:
                 raise TooLarge(f"The tallies stand for more than {MAX_CORPUS_BYTES} bytes.")
         counter.add(text, ends, weights)
         _check(counter, self._limits)

@@ -1,33 +1,26 @@
-"""One file or body of a corpus, as a stream of UTF-8."""
+"""One file or body of a corpus: what it holds, and its text as a stream of UTF-8."""
 
 import codecs
 from collections.abc import Iterator
-from pathlib import PurePath
-from typing import Literal, NamedTuple, Self
+from contextlib import contextmanager
+from typing import NamedTuple, Self
 
-from mergebook.errors import Invalid, UnsupportedMedia
-from mergebook.training.corpus.compression import SUFFIXES, Readable, decompressed
+from mergebook.errors import Invalid, Problem, UnsupportedMedia
+from mergebook.training.corpus.compression import Readable, decompressed
 from mergebook.training.corpus.limits import BLOCK_BYTES
+from mergebook.training.corpus.naming import Format, compression_of, format_of, format_of_type
 
-Format = Literal["text", "jsonl", "tally"]
-
-TALLY_MEDIA_TYPE = "application/vnd.mergebook.tally"
-# Corpora such as C4 name their JSONL files .json. Other JSON is refused by line, not trained on with its braces.
-_FORMAT_OF_SUFFIX: dict[str, Format] = {".jsonl": "jsonl", ".json": "jsonl", ".ndjson": "jsonl", ".tally": "tally"}
-_FORMAT_OF_TYPE: dict[str, Format] = {
-    "application/x-ndjson": "jsonl",
-    "application/jsonl": "jsonl",
-    "application/vnd.mergebook.text": "text",
-    TALLY_MEDIA_TYPE: "tally",
-}
+DEFAULT_TEXT_FIELD = "text"
 
 
 class Source(NamedTuple):
-    stream: Readable
+    stream: Readable  # Decompressed.
     name: str
     format: Format
     charset: str
-    text_field: str
+    text_field: str | None  # None if the user named none.
+    member_type: str | None = None  # The media type that outweighs the names of an archive's files.
+    first_line: int = 1  # The number that errors give to the first line of JSONL.
 
     @classmethod
     def of(
@@ -37,16 +30,14 @@ class Source(NamedTuple):
         media_type: str | None = None,
         content_encoding: str | None = None,
         charset: str | None = None,
-        text_field: str = "text",
+        text_field: str | None = None,
     ) -> Self:
-        """Clients guess a file's media type, often as text/plain, so only JSONL's and our own outweigh its name."""
-        path = PurePath(name.lower())
-        if path.suffix in SUFFIXES:
-            content_encoding, path = content_encoding or SUFFIXES[path.suffix], path.with_suffix("")
-        if path.suffix == ".parquet":
-            raise UnsupportedMedia(f"{name} is Parquet. Count it with `mergebook tally`, and send the tally.")
-        format = _FORMAT_OF_TYPE.get(media_type or "") or _FORMAT_OF_SUFFIX.get(path.suffix, "text")
-        return cls(decompressed(stream, content_encoding), name, format, known_charset(charset), text_field)
+        """The media type of a format outweighs the name, but an archive stays one and hands the type to its files."""
+        named, stated = format_of(name), format_of_type(media_type)
+        format = named if named == "tar" else stated or named
+        if format != "parquet":  # It is compressed within, whatever a name such as a.parquet.gzip says.
+            stream = decompressed(stream, content_encoding or compression_of(name))
+        return cls(stream, name, format, known_charset(charset), text_field, None if stated == "tar" else media_type)
 
     def blocks(self) -> Iterator[bytes]:
         return iter(lambda: self.stream.read(BLOCK_BYTES), b"")
@@ -64,6 +55,8 @@ class Source(NamedTuple):
             except UnicodeError as error:
                 at = position - len(carried) + getattr(error, "start", 0)
                 raise not_in_charset(self.charset, at) from None
+            if b"\0" in data:
+                raise holds_nul()
             position += len(block)
             if self.charset == "utf-8":
                 data = data.removesuffix(decoder.getstate()[0])
@@ -88,3 +81,19 @@ def known_charset(charset: str | None) -> str:
 def not_in_charset(charset: str, position: int) -> Invalid:
     detail = f"The text is not {charset} at byte {position}. Name its `charset`, or its compression if it has one."
     return Invalid(detail, "invalid_text")
+
+
+def holds_nul() -> Invalid:
+    detail = "It holds a NUL, as UTF-16 and binary files do. Name its `charset`, such as utf-16-le, or leave it out."
+    return Invalid(detail, "invalid_text")
+
+
+@contextmanager
+def naming(name: str) -> Iterator[None]:
+    """Puts a file's name before a refusal that it caused."""
+    try:
+        yield
+    except Problem as problem:
+        if not name:
+            raise
+        raise type(problem)(f"{name}: {problem.detail}", problem.code) from None

@@ -1,0 +1,48 @@
+"""A corpus in a request's body: one file, or a form of them."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import TypeVar
+
+from mergebook.api.http.call import Call
+from mergebook.api.http.multipart import Form, Part
+from mergebook.api.schemas.tokens import CountQuery
+from mergebook.api.schemas.training import TrainQuery
+from mergebook.errors import Invalid
+from mergebook.training.corpus.compression import Readable
+from mergebook.training.corpus.naming import MEDIA_TYPES
+from mergebook.training.corpus.source import Source
+
+Query = TypeVar("Query", bound=CountQuery | TrainQuery)
+
+DOCUMENT_TYPES = [MEDIA_TYPES[format] for format in ("jsonl", "csv", "tsv", "tar")]
+
+
+def body_source(call: Call, query: CountQuery | TrainQuery, stream: Readable, encoding: str | None = None) -> Source:
+    charset = call.media_parameters.get("charset", query.charset)
+    return Source.of(stream, "", call.media_type, encoding, charset, query.text_field)
+
+
+def form_sources(call: Call, form: Form, schema: type[Query]) -> tuple[Query, Iterator[Source]]:
+    """The options, from the query and the fields before the first file, and the files, which are not read yet."""
+    files = form.files()
+    first = next(files, None)
+    if first is None:
+        raise Invalid("The form has no part named `file`. Send each corpus file as one.", "missing_field")
+    query = call.query(schema, form.fields)
+    return query, _sources(form, chain([first], files), query)
+
+
+def _sources(form: Form, files: Iterable[Part], query: CountQuery | TrainQuery) -> Iterator[Source]:
+    early = len(form.fields)
+    for file in files:
+        if len(form.fields) > early:
+            break
+        media_type, charset = file.media_type_and_charset()
+        encoding = file.headers.get("Content-Encoding")
+        yield Source.of(file, file.filename, media_type, encoding, charset or query.charset, query.text_field)
+    if len(form.fields) > early:
+        raise Invalid(
+            f"The field `{form.fields[early][0]}` came after a file, too late to apply. "
+            "Options go in the query, or in form fields before the first file."
+        )

@@ -1,0 +1,56 @@
+"""A corpus in files on this machine. Plain text needs neither numpy nor numba, so client commands stay quick."""
+
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+import msgspec
+
+from mergebook.errors import Invalid
+from mergebook.files import label, open_input
+from mergebook.training.corpus.documents import row_blocks
+from mergebook.training.corpus.limits import BLOCK_BYTES
+from mergebook.training.corpus.naming import FORMATS, MEDIA_TYPES, Format, format_of
+from mergebook.training.corpus.source import DEFAULT_TEXT_FIELD, Source, naming
+
+
+class Reading(NamedTuple):
+    """How to read files, where their names do not say."""
+
+    format: Format | None = None
+    text_field: str | None = None
+    charset: str | None = None
+
+    def sources(self, paths: Iterable[Path], on_file: Callable[[], None] = lambda: None) -> Iterator[Source]:
+        """Each is open until the next is taken."""
+        for path in paths:
+            with open_input(path) as stream:
+                yield self.source(path, stream)
+            on_file()
+
+    def source(self, path: Path, stream: BinaryIO) -> Source:
+        return Source.of(stream, label(path), self._media_type(), None, self.charset, self.text_field)
+
+    def upload(self, path: Path) -> tuple[str, str, Iterator[bytes]]:
+        """The media type, name and bytes to send for a file. A server cannot read Parquet, so that goes as JSONL."""
+        if (self.format or format_of(path.name)) == "parquet":
+            return f"{MEDIA_TYPES['jsonl']}; charset=utf-8", f"{label(path)}.jsonl", self._as_jsonl(path)
+        return self._media_type() or "application/octet-stream", label(path), _blocks(path)
+
+    def _media_type(self) -> str | None:
+        if self.format and self.format not in FORMATS:
+            raise Invalid(f"`format` is {self.format!r}. Choose from: {', '.join(FORMATS)}.")
+        return self.format and MEDIA_TYPES[self.format]
+
+    def _as_jsonl(self, path: Path) -> Iterator[bytes]:
+        from mergebook.training.corpus.parquet import read_parquet
+
+        field, encoder = self.text_field or DEFAULT_TEXT_FIELD, msgspec.json.Encoder()
+        with open_input(path) as stream, naming(label(path)):
+            for rows in row_blocks(read_parquet(self.source(path, stream))):
+                yield encoder.encode_lines([{field: None if text is None else text.decode()} for _, text in rows])
+
+
+def _blocks(path: Path) -> Iterator[bytes]:
+    with open_input(path) as stream:
+        yield from iter(lambda: stream.read(BLOCK_BYTES), b"")
