@@ -1,6 +1,7 @@
 import pytest
 
 import mergebook
+from mergebook.kernels.machine_code import cache_root
 from tests.support.api import ADMIN_KEY
 from tests.support.server import Server
 
@@ -28,3 +29,11 @@ def model_file(served, tmp_path_factory):
 @pytest.fixture
 def tokenizer(model_file):
     return mergebook.load(model_file)
+
+
+@pytest.fixture
+def cache_with_kernels(tmp_path):
+    """An XDG_CACHE_HOME that shares the compiled kernels, and nothing else, with the user's."""
+    (tmp_path / "cache" / "mergebook").mkdir(parents=True)
+    (tmp_path / "cache" / "mergebook" / "kernels").symlink_to(cache_root())
+    return str(tmp_path / "cache")

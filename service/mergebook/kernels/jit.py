@@ -25,6 +25,11 @@ def allocating_kernel(function: Function) -> Function:
     return keep_on_disk(_compiled(function, nogil=True))
 
 
+def interpreter_kernel(function: Function) -> Function:
+    """A kernel that makes Python objects, and so keeps the GIL."""
+    return keep_on_disk(_compiled(function, _nrt=False))
+
+
 def subroutine(function: Function) -> Function:
     """Called from kernels only."""
     return _compiled(function, _nrt=False, no_cpython_wrapper=True)

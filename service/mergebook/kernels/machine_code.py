@@ -8,7 +8,9 @@ import ast
 import fcntl
 import hashlib
 import os
+import pickle
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
@@ -23,10 +25,22 @@ Dispatcher = TypeVar("Dispatcher")
 
 _SOURCE_ROOT = Path(__file__).parents[2]
 _CHOSEN_BY_CLASS: dict[type, Path] = {}
+# Compiling that follows other compiling this closely, in any process, has been announced already.
+_ANNOUNCED_SECONDS = 60
+
+# A child that was forked while another thread loaded a kernel would wait for this lock for ever.
+os.register_at_fork(
+    before=global_compiler_lock.acquire,
+    after_in_parent=global_compiler_lock.release,
+    after_in_child=global_compiler_lock.release,
+)
 
 
 def cache_root() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "mergebook", "kernels")
+    try:
+        return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "mergebook", "kernels")
+    except RuntimeError:  # The user has no home, so nothing is kept.
+        return Path(os.devnull, "kernels")
 
 
 def keep_on_disk(dispatcher: Dispatcher) -> Dispatcher:
@@ -83,18 +97,31 @@ class _Cache(FunctionCache):  # type: ignore[misc]
     def load_overload(self, signature: object, target: object) -> object:
         loaded = None
         with suppress(OSError):
-            loaded = super().load_overload(signature, target)
+            try:
+                loaded = super().load_overload(signature, target)
+            except (EOFError, pickle.UnpicklingError):  # Cut short, as by a power failure.
+                for file in Path(self.cache_path).glob(f"{self._impl.filename_base}.*"):
+                    file.unlink()
         if loaded is None:
             _announce_compiling()
         return loaded
 
     def save_overload(self, signature: object, compiled: object) -> None:
-        with suppress(OSError):  # With a full or read-only disk, the code lasts as long as the process.
+        with suppress(OSError, EOFError, pickle.UnpicklingError):  # Then the code lasts as long as the process.
             super().save_overload(signature, compiled)
 
 
-@cache
 def _announce_compiling() -> None:
+    marker, announced = cache_root() / "compiling", False
+    with suppress(OSError):
+        announced = marker.exists() and time.time() - marker.stat().st_mtime < _ANNOUNCED_SECONDS
+        marker.touch()
+    if not announced:
+        _announce_once()
+
+
+@cache
+def _announce_once() -> None:
     print(f"Mergebook is compiling kernels, once for this machine. They are kept in {cache_root()}.", file=sys.stderr)
 
 

@@ -18,22 +18,32 @@ def load(
     `url` and `key` default to MERGEBOOK_URL and MERGEBOOK_KEY. `options` are an import's: `format`, and for a rank
     file `pattern`, `regex` and `special_tokens`.
     """
-    # Each branch imports what only it needs: the readers of files, or the HTTP client.
     if not isinstance(source, str) or _is_path(source):
-        from mergebook.library.local_files import read
-
-        imported = read(Path(source).expanduser(), options)
-        return Tokenizer(imported, merge_counts=imported.merge_counts)
-    if options:
+        tokenizer = _from_disk(Path(source).expanduser(), options)
+    elif options:
         raise Invalid(f"`{next(iter(options))}` is for a file, and there is none named {source}.")
-    from mergebook.library.downloads import fetch
+    else:
+        tokenizer = _from_server(source, url, key)
+    tokenizer.count("")  # Builds its tables now, so that no request waits for them and forked workers share them.
+    return tokenizer
+
+
+def _from_disk(path: Path, options: dict[str, object]) -> Tokenizer:
+    from mergebook.library.local_files import read  # A model from a server needs no file's reader.
+
+    imported = read(path, options)
+    return Tokenizer(imported, merge_counts=imported.merge_counts)
+
+
+def _from_server(model: str, url: str | None, key: str | None) -> Tokenizer:
+    from mergebook.library.downloads import fetch  # A file needs no HTTP client.
 
     try:
-        return Tokenizer(*fetch(source, url, key))
+        return Tokenizer(*fetch(model, url, key))
     except (NotFound, Unavailable) as problem:
-        if "@" in source:
+        if "@" in model:
             raise
-        raise type(problem)(f"{problem.detail} Nor is {source} a tokenizer's file or folder.", problem.code) from None
+        raise type(problem)(f"{problem.detail} Nor is {model} a tokenizer's file or folder.", problem.code) from None
 
 
 def _is_path(source: str) -> bool:

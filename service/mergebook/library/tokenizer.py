@@ -1,12 +1,10 @@
 """The public tokenizer: a small class of Python values over the core that the routes use."""
 
 import os
-import threading
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Literal, overload
-from weakref import WeakSet
 
 import numpy as np
 from msgspec import Struct
@@ -48,9 +46,6 @@ class Tokenizer:
 
     def __init__(self, definition: Definition, model_id: str | None = None, merge_counts: Longs | None = None) -> None:
         self._definition, self._model_id, self._merge_counts = definition, model_id, merge_counts
-        self._built: TokenizerCore | None = None
-        self._building = threading.Lock()
-        _tokenizers.add(self)
 
     @property
     def model_id(self) -> str | None:
@@ -162,18 +157,15 @@ class Tokenizer:
         counts = None if self._merge_counts is None else self._merge_counts.astype("<i8").tobytes()
         return _unpickle, (self._definition.to_bytes(), self._model_id, counts)
 
-    @property
+    @cached_property
     def _core(self) -> TokenizerCore:
-        """Built at its first use in each process, so a parent that only hands the tokenizer on pays nothing."""
-        with self._building:
-            if self._built is None:
-                self._built = TokenizerCore(self._definition)
-            return self._built
+        """Not built at once, so that a model which is only trained and saved compiles no encoder."""
+        return TokenizerCore(self._definition)
 
     def _ids(self, text: str, special: Special, add_template: bool) -> Ints:
         if special != "text" or add_template is not False:  # Checking the defaults would double a short text's time.
             checked(Counting, special=special, add_template=add_template)
-        return (self._built or self._core).encode(text if type(text) is str else _one_text(text), special, add_template)
+        return self._core.encode(text if type(text) is str else _one_text(text), special, add_template)
 
     def _described(self, text: str, options: Encoding) -> Tokens:
         unit = options.offsets or "bytes"
@@ -211,13 +203,3 @@ def _unpickle(definition: bytes, model_id: str | None, merge_counts: bytes | Non
 def _kept_or_made(definition: bytes, model_id: str | None, merge_counts: bytes | None) -> Tokenizer:
     counts = None if merge_counts is None else np.frombuffer(merge_counts, "<i8")
     return Tokenizer(Definition.from_bytes(definition), model_id, counts)
-
-
-def _forget_cores() -> None:
-    """A fork can catch another thread halfway through a core's cache, holding a lock that nobody will release."""
-    for tokenizer in _tokenizers:
-        tokenizer._built, tokenizer._building = None, threading.Lock()
-
-
-_tokenizers: WeakSet[Tokenizer] = WeakSet()
-os.register_at_fork(after_in_child=_forget_cores)

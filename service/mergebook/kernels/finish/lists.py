@@ -3,21 +3,18 @@
 Here a list refers to ints that exist already. Objects are passed as their addresses, and the GIL is held throughout.
 """
 
-import numba
 import numpy as np
 from numba import types
 
 from mergebook.kernels.arrays import Ints, Longs
-from mergebook.kernels.jit import unsigned
-from mergebook.kernels.machine_code import keep_on_disk
+from mergebook.kernels.jit import interpreter_kernel, unsigned
 
 _new_list = types.ExternalFunction("PyList_New", types.intp(types.intp))
 _set_item = types.ExternalFunction("PyList_SetItem", types.intc(types.intp, types.intp, types.intp))
 _add_reference = types.ExternalFunction("Py_IncRef", types.void(types.intp))
 
 
-@keep_on_disk
-@numba.njit(no_cfunc_wrapper=True, _nrt=False)  # type: ignore[untyped-decorator]
+@interpreter_kernel
 def fill_rows(rows: int, ids: Ints, ends: Ints, numbers: Longs) -> None:
     """Puts a list for each of `ends` into the list at `rows`. `numbers[id]` is the address of the int `id`."""
     start = np.int32(0)
