@@ -126,6 +126,16 @@ def test_llama_cpp(server):
     pieces = [{"id": 257, "piece": " ab"}, {"id": 195, "piece": [195]}, {"id": 169, "piece": [169]}]
     assert post(server, path, content=" abé", with_pieces=True)["tokens"] == pieces
     assert post(server, "/models/local/demo@1/detokenize", tokens=[257, 195])["content"] == " ab\ufffd"
+    assert post(server, path, content=["a", 5, "b"], add_special=None, parse_special=None)["tokens"] == [97, 5, 98]
+    assert post(server, path, content=["a", "b"], add_special=True)["tokens"] == [258, 97, 259, 98]
+    assert post(server, path, content=[5, "b"], add_special=True)["tokens"] == [5, 98]
+    assert post(server, path, content=[])["tokens"] == []
+
+
+def test_llama_cpp_keeps_the_space_that_vllm_drops(server):
+    ids = post(server, "/encode", model_id="demo@2", text="two")["ids"]
+    answer = post(server, "/detokenize", model="demo@2", tokens=ids)
+    assert (answer["prompt"], answer["content"]) == ("two", " two")
 
 
 @pytest.mark.parametrize(
@@ -133,6 +143,8 @@ def test_llama_cpp(server):
     [
         ("/tokenize", {"prompt": "a"}, "`model`"),
         ("/tokenize", {"model": "demo", "messages": []}, "chat template"),
+        ("/tokenize", {"model": "demo", "content": ["a", 9999]}, "no id 9999"),
+        ("/detokenize", {"model": "demo", "tokens": [[1]]}, "`tokens`"),
         ("/detokenize", {"model": "demo", "tokens": [1, 2**70]}, "position 1"),
     ],
 )

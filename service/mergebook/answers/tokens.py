@@ -26,9 +26,10 @@ class Counted(Struct, kw_only=True, omit_defaults=True):
 
 
 class Encoded(Counted, kw_only=True):
-    """For `texts`, `ids`, `offsets` and `tokens` hold a list for each text."""
+    """For `texts`, `ids`, `type_ids`, `offsets` and `tokens` hold a list for each text."""
 
     ids: Annotated[Any, one_or_many(IDS, "Token ids.")]
+    type_ids: Annotated[Any, one_or_many(IDS, "With `text_pair`: which part each id belongs to.")] = UNSET
     offsets: Annotated[Any, one_or_many(_SPANS, "Half-open spans into the text as sent.")] = UNSET
     tokens: Annotated[Any, one_or_many(_STRINGS, "Readable forms. A byte that is no character reads `\\xNN`.")] = UNSET
 

@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
+from msgspec.structs import replace
+
 from mergebook import tokenizer_files
 from mergebook.errors import Invalid
 from mergebook.formats import mergebook, minbpe, sentencepiece, tiktoken
 from mergebook.formats.huggingface import processor, reader, writer
-from mergebook.formats.huggingface.repository import hub_files, token_roles
+from mergebook.formats.huggingface.repository import hub_files, tokenizer_config
 from mergebook.formats.huggingface.writer import token_names
 from mergebook.formats.parsing import damaged, text_of
 from mergebook.kernels.arrays import Longs
@@ -27,7 +29,7 @@ __all__ = [
     "read",
     "read_files",
     "token_names",
-    "token_roles",
+    "tokenizer_config",
     "write",
 ]
 
@@ -85,6 +87,7 @@ def read(
     elif format == "huggingface":
         file = reader.parse(text_of(data))
         table, configuration = reader.read(file), processor.read_configuration(file.post_processor)
+        configuration = replace(configuration, empty_id=file.model.vocab.get(""))
     elif format == "minbpe":
         table = minbpe.read(text_of(data))
     else:

@@ -155,7 +155,7 @@ def _record_of(draft: Draft, name: Name, version: int, author: str) -> ModelReco
         merge_count=table.merge_count,
         special_tokens=table.special_tokens,
         patterns=list(table.pipeline.patterns),
-        lossless=table.pipeline.lossless,
+        lossless=draft.definition.lossless,
         fingerprint=draft.definition.fingerprint,
         description=draft.description,
         parent=draft.parent,

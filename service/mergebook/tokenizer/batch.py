@@ -1,5 +1,6 @@
 """The ids of several texts, in one array."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -27,6 +28,11 @@ class Batch(NamedTuple):
         row = int(np.searchsorted(self.ends, position, "right"))
         return row, position - (int(self.ends[row - 1]) if row else 0)
 
+    def followed_by(self, other: "Batch") -> "Batch":
+        """Each row with the same row of the other after it."""
+        order, ends = interleaved([self, other])
+        return Batch(np.concatenate([self.ids, other.ids])[order], ends)
+
     def framed(self, before: tuple[int, ...], after: tuple[int, ...]) -> "Batch":
         """With the same ids put around every row."""
         frame = np.array(before + after, np.int32)
@@ -36,3 +42,9 @@ class Batch(NamedTuple):
     def frame_places(self, before: int, after: int) -> Ints:
         """Where to insert so many values before and after every row."""
         return np.column_stack([self.ends - self.counts(), self.ends]).repeat([before, after], axis=1).reshape(-1)
+
+
+def interleaved(batches: Sequence[Batch]) -> tuple[Ints, Ints]:
+    """How to join batches row by row: the order in which to take their concatenated ids, and where the rows end."""
+    rows = np.concatenate([np.arange(len(batch.ends), dtype=np.int32).repeat(batch.counts()) for batch in batches])
+    return rows.argsort(kind="stable").astype(np.int32), np.sum([batch.ends for batch in batches], 0, np.int32)

@@ -20,6 +20,10 @@ class Slot(Struct, frozen=True, forbid_unknown_fields=True):
     type_id: TypeId = 0
 
 
+# What tokenizers does with a pair when a file has no template for it.
+PLAIN_PAIR = (Slot("A", 0), Slot("B", 1))
+
+
 class ClientSettings(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """Entries of tokenizer_config.json that only transformers acts on. They are kept in order to be served again."""
 

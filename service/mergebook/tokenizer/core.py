@@ -38,7 +38,7 @@ class TokenizerCore:
         self.preparer = Preparer(table.pipeline)
         self._splitter = Splitter(table.pipeline.splits)
         self.model = model_of(table)
-        self._decoder = Decoder(table)
+        self.decoder = Decoder(definition)
         self._seeds = Seeds(table, self.model)
         self._is_simple = bool(self._splitter.only_automaton) and not self.model.has_unknowns and self.preparer.is_idle
         self._cache = self._new_cache(small_cache)
@@ -100,10 +100,10 @@ class TokenizerCore:
         return batch.framed(pipeline.bos_ids, pipeline.eos_ids) if pipeline.bos_ids or pipeline.eos_ids else batch
 
     def decode(self, ids: Ints, skip_special: bool = False, max_bytes: int = MAX_DECODED_BYTES) -> bytes:
-        return self._decoder.decode(Batch.of_one(ids), skip_special, max_bytes)[0]
+        return self.decoder.decode(Batch.of_one(ids), skip_special, max_bytes)[0]
 
     def decode_batch(self, batch: Batch, skip_special: bool = False, max_bytes: int = MAX_DECODED_BYTES) -> list[bytes]:
-        return self._decoder.decode(batch, skip_special, max_bytes)
+        return self.decoder.decode(batch, skip_special, max_bytes)
 
     def _encode_short(self, text: str, special: Special) -> Ints | None:
         """The commonest request in one kernel call, or None if that cannot serve it."""

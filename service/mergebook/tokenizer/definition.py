@@ -14,6 +14,9 @@ from mergebook.tokenizer.table import Table
 
 FORMAT_VERSION = 2
 
+# Format 1 stored an empty token as a gap. Whisper's is the one in use, and is known by the tokens before it.
+_WHISPER_EMPTY_ID, _WHISPER_SHA256 = 50256, "25dabb682320c56cb600be0944d3ea9c2f18c8f47cbca7e2fee1e759c1c536c5"
+
 
 class _Header(msgspec.Struct):
     format_version: int
@@ -56,6 +59,23 @@ class Definition:
     def role_ids(self) -> dict[str, int]:
         ids = {token.text: token.id for token in self.table.pipeline.added_tokens}
         return {role: ids[text] for role, text in self.roles.items()}
+
+    @cached_property
+    def empty_id(self) -> int | None:
+        """The id of the token that has no bytes, if there is one."""
+        table = self.table
+        if table.vocab_size > _WHISPER_EMPTY_ID and not table.has(_WHISPER_EMPTY_ID):
+            earlier_tokens = table.token_bytes[: table.token_ends[_WHISPER_EMPTY_ID]]
+            if hashlib.sha256(earlier_tokens).hexdigest() == _WHISPER_SHA256:
+                return _WHISPER_EMPTY_ID
+        return self.configuration.empty_id
+
+    @property
+    def lossless(self) -> bool:
+        """Whether decode(encode(x)) = x for every text that encodes, when special tokens count as text."""
+        table = self.table
+        ordinary = (token for token in table.pipeline.added_tokens if not token.special)
+        return table.pipeline.lossless and all(table.token(token.id) == token.text.encode() for token in ordinary)
 
     @cached_property
     def fingerprint(self) -> str:

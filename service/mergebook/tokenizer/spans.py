@@ -7,6 +7,7 @@ import numpy as np
 
 from mergebook.kernels.arrays import Ints, as_array, ends_of
 from mergebook.kernels.finish.offsets import count_characters
+from mergebook.tokenizer import trimming
 from mergebook.tokenizer.batch import Batch
 from mergebook.tokenizer.core import TokenizerCore, by_document, utf8
 from mergebook.tokenizer.pipeline import Special
@@ -20,6 +21,9 @@ def encode_with_offsets(
     """The ids, and a (start, end) row for each. A template's tokens span (0, 0)."""
     documents = utf8(texts)
     batch, spans = encode_with_byte_spans(tokenizer, documents, special)
+    rule = tokenizer.definition.configuration.offset_rule
+    if rule != "whole":
+        spaces = trimming.spaces_at_ends(tokenizer.table, batch.ids, b"".join(documents), spans, unit == "bytes")
     if len(documents) > 1:
         ends = ends_of(documents)
         # Each document's own span goes through the same conversion, to give its start in the unit.
@@ -28,6 +32,8 @@ def encode_with_offsets(
         count_characters(as_array(b"".join(documents)), spans, 2 if unit == "utf16" else 1)
     if len(documents) > 1:
         spans = spans[: len(batch.ids)] - spans[len(batch.ids) :, :1].repeat(batch.counts(), axis=0)
+    if rule != "whole":
+        trimming.trim(spans, spaces, batch, rule)
     if not add_template:
         return batch, spans
     pipeline = tokenizer.table.pipeline

@@ -124,6 +124,14 @@ class Table:
         spans = enumerate(pairwise([0, *self.token_ends.tolist()]))
         return {id_: self.token_bytes[start:end] for id_, (start, end) in spans if end > start}
 
+    def tokens_with(self, changed: Mapping[int, bytes]) -> tuple[bytes, Ints]:
+        """What `token_bytes` and `token_ends` would be with some tokens changed or added."""
+        if not changed:
+            return self.token_bytes, self.token_ends
+        tokens = self.tokens() | dict(changed)
+        ordered = [tokens.get(id_, b"") for id_ in range(max(self.vocab_size - 1, *changed) + 1)]
+        return b"".join(ordered), ends_of(ordered)
+
     def _check_tokens(self) -> None:
         _require(self.vocab_size <= MAX_VOCAB_SIZE, f"A model has at most {MAX_VOCAB_SIZE} ids.")
         _require(len(self.token_bytes) > 0, "The vocabulary is empty.")

@@ -26,12 +26,12 @@ def to_json(values: Ints, ends: Ints, nested: bool) -> memoryview:
     return out[: size + 1].data
 
 
-def from_json(well_formed: bytes | memoryview, max_lists: int) -> Ints | Batch:
+def from_json(well_formed: bytes | memoryview, max_lists: int, field: str = "ids") -> Ints | Batch:
     """Reads a list of ids, or a list of such lists."""
     text = b"".join((well_formed, bytes(digits.PADDING)))
     lists = text.count(b"[") - 1 if _NESTED.match(text) else 0
     if lists > max_lists:
-        raise TooLarge(f"`ids` holds more than {max_lists} lists. Send them in several requests.")
+        raise TooLarge(f"`{field}` holds more than {max_lists} lists. Send them in several requests.")
     ids, ends = np.empty(len(text) // 2, np.int32), np.empty(lists, np.int32)
     count, rows, stop = digits.read_lists(as_array(text), ids, ends)
     if stop < len(well_formed):
@@ -40,5 +40,5 @@ def from_json(well_formed: bytes | memoryview, max_lists: int) -> Ints | Batch:
         if stop and in_row and (integer := _INTEGER.match(text, stop)):
             raise unknown_id(int(integer[0]), position, rows if lists else None)
         place = f"[{rows}]" * bool(lists) + f"[{position}]" * bool(stop and in_row)
-        raise Invalid(f"`ids{place}` has the wrong type. `ids` must be a list of integers, or a list of such lists.")
+        raise Invalid(f"`{field}{place}` has the wrong type. It must be a list of integers, or a list of such lists.")
     return Batch(ids[:count], ends) if lists else ids[:count]

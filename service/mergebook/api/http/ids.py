@@ -24,8 +24,8 @@ from mergebook.tokenizer.decoder import unknown_id
 from mergebook.tokenizer.table import Table
 
 
-def ids_from_json(raw: msgspec.Raw) -> Ints | Batch:
-    return id_json.from_json(memoryview(raw), MAX_BATCH)
+def ids_from_json(raw: msgspec.Raw, field: str = "ids") -> Ints | Batch:
+    return id_json.from_json(memoryview(raw), MAX_BATCH, field)
 
 
 def json_ids_reply(model_id: str, batch: Batch, nested: bool, spans: Ints | None, more: dict[str, Any]) -> Reply:
@@ -52,9 +52,9 @@ def ids_from_binary(data: bytes) -> Ints:
     return ids
 
 
-def decoded_bytes_limit(call: Call) -> int:
+def decoded_bytes_limit(call: Call, earlier_ids: int = 0) -> int:
     """How much text the `call.tokens` ids of a request may spell."""
-    return min(FREE_DECODED_BYTES + MAX_BYTES_PER_ID * call.tokens, call.settings.max_body_bytes)
+    return min(FREE_DECODED_BYTES + MAX_BYTES_PER_ID * (call.tokens + earlier_ids), call.settings.max_body_bytes)
 
 
 def limit_described(ids: Ints) -> None:

@@ -2,18 +2,21 @@
 
 from typing import Any
 
+import numpy as np
 from flask import Blueprint
 
 from mergebook import formats
 from mergebook.api.http.call import Call
-from mergebook.api.http.ids import decoded_bytes_limit, describe_each
+from mergebook.api.http.ids import decoded_bytes_limit, describe_each, ids_from_json
 from mergebook.api.http.routing import Access, route
 from mergebook.api.routes.models import MODEL
 from mergebook.api.schemas import protocols as schemas
 from mergebook.errors import Invalid
+from mergebook.kernels.arrays import Ints
 from mergebook.registry import LoadedModel
-from mergebook.tokenizer.core import as_ids
-from mergebook.tokenizer.table import Table
+from mergebook.tokenizer.batch import Batch
+from mergebook.tokenizer.core import TokenizerCore
+from mergebook.tokenizer.pipeline import Special
 
 blueprint = Blueprint("protocols", __name__)
 
@@ -22,15 +25,13 @@ blueprint = Blueprint("protocols", __name__)
 def tokenize(call: Call, body: schemas.TokenizeRequest, team: str = "", name: str = "") -> dict[str, Any]:
     """Encode a `prompt` as vLLM does, or a `content` as llama.cpp does."""
     record, tokenizer = _model(call, body.model, team, name)
-    table = tokenizer.table
-    answer: dict[str, Any]
     if body.prompt is not None:
         ids = tokenizer.encode(body.prompt, "parse", body.add_special_tokens)
-        names = describe_each(table, [body.prompt], ids, formats.token_names) if body.return_token_strs else None
-        answer = {"count": len(ids), "max_model_len": schemas.NO_LENGTH_LIMIT, "tokens": ids, "token_strs": names}
+        answer = _as_vllm(tokenizer, body.prompt, ids, body)
     elif body.content is not None:
-        ids = tokenizer.encode(body.content, "parse" if body.parse_special else "text", body.add_special)
-        answer = {"tokens": describe_each(table, [body.content], ids, _pieces) if body.with_pieces else ids}
+        parts = body.content if isinstance(body.content, list) else [body.content]
+        ids = _encode_mixed(tokenizer, parts, "text" if body.parse_special is False else "parse", body.add_special)
+        answer = {"tokens": _with_pieces(tokenizer, parts, ids) if body.with_pieces else ids}
     else:
         raise Invalid("Give `prompt` or `content`. Models hold no chat template for `messages`.", "missing_field")
     call.tokens = len(ids)
@@ -39,20 +40,27 @@ def tokenize(call: Call, body: schemas.TokenizeRequest, team: str = "", name: st
 
 @route(blueprint, "POST", "/detokenize", f"{MODEL}/detokenize", access=Access.READ, returns=schemas.Detokenized)
 def detokenize(call: Call, body: schemas.DetokenizeRequest, team: str = "", name: str = "") -> schemas.Detokenized:
-    """Decode `tokens`. Both protocols send the same request, so the text is there under both of their names."""
+    """Decode `tokens`. Both protocols send the same request, so the answer has vLLM's text and llama.cpp's."""
+    ids = ids_from_json(body.tokens, "tokens")
+    if isinstance(ids, Batch):
+        raise Invalid("`tokens` must be one list of integers.")
     record, tokenizer = _model(call, body.model, team, name)
-    call.tokens = len(body.tokens)
-    text = tokenizer.decode(as_ids(body.tokens), max_bytes=decoded_bytes_limit(call)).decode(errors="replace")
-    return schemas.Detokenized(record.model_id, prompt=text, content=text)
+    call.tokens = len(ids)
+    decoder, limit = tokenizer.decoder, decoded_bytes_limit(call)
+    prompt = content = tokenizer.decode(ids, max_bytes=limit).decode(errors="replace")
+    if decoder.opening or decoder.closing:  # llama.cpp joins the pieces as they are, with their first space.
+        content = decoder.decode(Batch.of_one(ids), False, limit, whole_texts=False)[0].decode(errors="replace")
+    return schemas.Detokenized(record.model_id, prompt, content)
 
 
 @route(
     blueprint, "GET", "/tokenizer_info", f"{MODEL}/tokenizer_info", access=Access.READ, returns=schemas.TokenizerInfo
 )
-def tokenizer_info(call: Call, query: schemas.ModelChoice, team: str = "", name: str = "") -> schemas.TokenizerInfo:
-    """Name a model's BOS, EOS and other such tokens, as vLLM does."""
+def tokenizer_info(call: Call, query: schemas.ModelChoice, team: str = "", name: str = "") -> dict[str, Any]:
+    """Give a model's tokenizer_config.json, with its BOS, EOS and chat template, as vLLM does."""
     record, tokenizer = _model(call, query.model, team, name)
-    return schemas.TokenizerInfo(record.model_id, **formats.token_roles(tokenizer.definition))
+    nulls = dict.fromkeys(schemas.TokenizerInfo.__struct_fields__)
+    return nulls | formats.tokenizer_config(tokenizer.definition) | {"model_id": record.model_id}
 
 
 def _model(call: Call, model_id: str | None, team: str, name: str) -> LoadedModel:
@@ -63,8 +71,31 @@ def _model(call: Call, model_id: str | None, team: str, name: str) -> LoadedMode
     return call.model(model_id)
 
 
-def _pieces(table: Table, ids: list[int]) -> dict[int, dict[str, object]]:
-    return {id_: {"id": id_, "piece": _piece(table.token(id_))} for id_ in ids}
+def _as_vllm(tokenizer: TokenizerCore, text: str, ids: Ints, body: schemas.TokenizeRequest) -> dict[str, Any]:
+    names = describe_each(tokenizer.table, [text], ids, formats.token_names) if body.return_token_strs else None
+    max_length = tokenizer.definition.configuration.max_length or schemas.NO_LENGTH_LIMIT
+    return {"count": len(ids), "max_model_len": max_length, "tokens": ids, "token_strs": names}
+
+
+def _encode_mixed(tokenizer: TokenizerCore, parts: list[str | int], special: Special, template: bool | None) -> Ints:
+    """Ids stay as they are and each text is encoded alone. Only a text that comes first gets the template."""
+    if not parts:
+        return np.empty(0, np.int32)
+    first, *rest = parts
+    opening = tokenizer.encode(first, special, bool(template)) if isinstance(first, str) else [first]
+    texts = [part for part in rest if isinstance(part, str)]
+    rows = iter(tokenizer.encode_batch(texts, special).rows() if texts else ())
+    ids = np.concatenate([opening, *(next(rows) if isinstance(part, str) else [part] for part in rest)], dtype=np.int32)
+    if rest or isinstance(first, int):
+        tokenizer.decoder.check(ids)
+    return ids
+
+
+def _with_pieces(tokenizer: TokenizerCore, parts: list[str | int], ids: Ints) -> list[Any]:
+    def pieces(_: object, distinct_ids: list[int]) -> dict[int, object]:
+        return {id_: {"id": id_, "piece": _piece(tokenizer.decoder.surface(id_))} for id_ in distinct_ids}
+
+    return describe_each(tokenizer.table, [part for part in parts if isinstance(part, str)], ids, pieces)
 
 
 def _piece(token: bytes) -> str | list[int]:

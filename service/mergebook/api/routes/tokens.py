@@ -27,6 +27,7 @@ from mergebook.kernels.arrays import Ints
 from mergebook.tokenizer import chunks
 from mergebook.tokenizer.compare import Vocabulary, overlap
 from mergebook.tokenizer.core import Batch
+from mergebook.tokenizer.pairs import encode_pairs
 from mergebook.tokenizer.readable import as_text, readable_forms
 from mergebook.tokenizer.spans import encode_with_offsets
 
@@ -49,23 +50,40 @@ def encode(call: Call, body: schemas.EncodeRequest) -> Reply:
     For a batch, `X-Text-Count` counts come before the ids.
     """
     texts, binary, single = texts_of(body), call.wants_binary, body.texts is None
-    if binary and (body.offsets or body.tokens):
-        raise Invalid("A binary answer holds only ids. Leave out `offsets` and `tokens`, or accept JSON.")
+    if binary and (body.offsets or body.tokens or body.text_pair is not None):
+        raise Invalid("A binary answer holds only ids. Leave out `offsets`, `tokens` and `text_pair`, or accept JSON.")
     model = call.model(body.model_id)
-    model_id, spans = model.record.model_id, None
-    if body.offsets:
+    model_id, spans, type_ids = model.record.model_id, None, None
+    if body.text_pair is not None:
+        seconds = _second_texts(body)
+        batch, type_ids, spans = encode_pairs(
+            model.tokenizer, texts, seconds, body.special, body.add_template, body.offsets
+        )
+        texts = [*texts, *seconds]
+    elif body.offsets:
         batch, spans = encode_with_offsets(model.tokenizer, texts, body.offsets, body.special, body.add_template)
-        limit_described(batch.ids)
     else:
         batch = model.tokenizer.encode_batch(texts, body.special, body.add_template)
+    if body.offsets:
+        limit_described(batch.ids)
     call.tokens = len(batch.ids)
     if binary:
         return binary_ids_reply(model_id, batch.ids, None if single else batch.counts())
     more: dict[str, Any] = {"count": call.tokens} if single else {"counts": batch.counts()}
+    if type_ids is not None:
+        more["type_ids"] = type_ids if single else Batch(type_ids, batch.ends).rows()
     if body.tokens:
         forms = describe_each(model.tokenizer.table, texts, batch.ids, readable_forms)
         more["tokens"] = forms if single else [forms[start:end] for start, end in pairwise([0, *batch.ends.tolist()])]
     return json_ids_reply(model_id, batch, not single, spans, more)
+
+
+def _second_texts(body: schemas.CountRequest) -> list[str]:
+    if isinstance(body.text_pair, str) and body.texts is None:
+        return [body.text_pair]
+    if isinstance(body.text_pair, list) and body.texts is not None:
+        return body.text_pair
+    raise Invalid("`text_pair` must be one text to go with `text`, or a list to go with `texts`.")
 
 
 @route(
@@ -80,7 +98,10 @@ def encode(call: Call, body: schemas.EncodeRequest) -> Reply:
 def count(call: Call, body: schemas.CountRequest) -> dict[str, Any]:
     """Count the tokens of a text, or of each text in a batch."""
     texts, model = texts_of(body), call.model(body.model_id)
-    batch = model.tokenizer.encode_batch(texts, body.special, body.add_template)
+    if body.text_pair is None:
+        batch = model.tokenizer.encode_batch(texts, body.special, body.add_template)
+    else:
+        batch = encode_pairs(model.tokenizer, texts, _second_texts(body), body.special, body.add_template).batch
     call.tokens = len(batch.ids)
     if body.texts is None:
         return {"model_id": model.record.model_id, "count": len(batch.ids)}
@@ -110,22 +131,31 @@ def decode(call: Call, body: schemas.DecodeRequest | tuple[schemas.DecodeOptions
     model = call.model(options.model_id)
     model_id, call.tokens = model.record.model_id, len(ids.ids if isinstance(ids, Batch) else ids)
     limit = decoded_bytes_limit(call)
+    if isinstance(ids, Batch) and call.wants_binary:
+        raise Invalid("A binary answer holds one text. Send one list of ids, or accept JSON.")
+    if isinstance(body, tuple) or body.previous_ids == schemas.NULL:
+        rows = model.tokenizer.decode_batch(_as_batch(ids), options.skip_special, limit)
+    else:
+        previous = _as_batch(ids_from_json(body.previous_ids, "previous_ids"))
+        limit = decoded_bytes_limit(call, len(previous.ids))
+        rows = model.tokenizer.decoder.decode_after(previous, _as_batch(ids), options.skip_special, limit)
     if isinstance(ids, Batch):
-        if call.wants_binary:
-            raise Invalid("A binary answer holds one text. Send one list of ids, or accept JSON.")
-        rows = model.tokenizer.decode_batch(ids, options.skip_special, limit)
         if options.errors == "base64":
             return Decoded(model_id=model_id, bytes=[b64encode(row).decode() for row in rows])
         texts = [as_text(row, options.errors, number) for number, row in enumerate(rows)]
         lossy = any(lossy for _, lossy in texts)
         return Decoded(model_id=model_id, texts=[text for text, _ in texts], lossy=lossy)
-    data = model.tokenizer.decode(ids, options.skip_special, limit)
+    [data] = rows
     if call.wants_binary:
         return Reply(data, BINARY, headers=[("X-Model-Id", model_id)])
     if options.errors == "base64":
         return Decoded(model_id=model_id, bytes=b64encode(data).decode())
     text, lossy = as_text(data, options.errors)
     return Decoded(model_id=model_id, text=text, lossy=lossy)
+
+
+def _as_batch(ids: Ints | Batch) -> Batch:
+    return ids if isinstance(ids, Batch) else Batch.of_one(ids)
 
 
 @route(blueprint, "POST", "/truncate", access=Access.READ, returns=Truncated)

@@ -2,12 +2,16 @@
 
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Raw, Struct
 
+from mergebook.answers.tokens import IDS
 from mergebook.api.schemas.common import MAX_INT
+from mergebook.api.schemas.tokens import MAX_BATCH
 
-# A context length belongs to a language model, not to its tokenizer, but vLLM's clients expect a number.
+# vLLM's clients expect a number, also from a model that states no maximum length.
 NO_LENGTH_LIMIT = MAX_INT
+
+Mixed = Annotated[list[str | Annotated[int, Meta(ge=0, le=MAX_INT)]], Meta(max_length=MAX_BATCH)]
 
 
 class ModelChoice(Struct, kw_only=True):
@@ -18,10 +22,10 @@ class TokenizeRequest(ModelChoice, kw_only=True):
     prompt: Annotated[str | None, Meta(description="vLLM: the text.", examples=["Hello"])] = None
     add_special_tokens: Annotated[bool, Meta(description="vLLM: add the model's BOS and EOS ids.")] = True
     return_token_strs: Annotated[bool | None, Meta(description="vLLM: add each token's tokenizer.json name.")] = False
-    content: Annotated[str | None, Meta(description="llama.cpp: the text.")] = None
-    add_special: Annotated[bool, Meta(description="llama.cpp: add the model's BOS and EOS ids.")] = False
-    parse_special: Annotated[bool, Meta(description="llama.cpp: match special tokens in the text.")] = True
-    with_pieces: Annotated[bool, Meta(description="llama.cpp: give each id with its piece.")] = False
+    content: Annotated[str | Mixed | None, Meta(description="llama.cpp: the text, or a list of texts and ids.")] = None
+    add_special: Annotated[bool | None, Meta(description="llama.cpp: add the model's BOS and EOS ids.")] = False
+    parse_special: Annotated[bool | None, Meta(description="llama.cpp: match special tokens in the text.")] = True
+    with_pieces: Annotated[bool | None, Meta(description="llama.cpp: give each id with its piece.")] = False
 
 
 class TokenPiece(Struct):
@@ -40,7 +44,7 @@ class Tokenized(Struct, kw_only=True):
 
 
 class DetokenizeRequest(ModelChoice, kw_only=True):
-    tokens: list[int]
+    tokens: Annotated[Raw, Meta(extra_json_schema=IDS)]
 
 
 class Detokenized(Struct):
@@ -59,3 +63,5 @@ class TokenizerInfo(Struct):
     cls_token: str | None = None
     sep_token: str | None = None
     mask_token: str | None = None
+    model_max_length: int | None = None
+    chat_template: str | list[dict[str, str]] | None = None

@@ -23,6 +23,8 @@ FREE_CHUNK_CHARS = 1 << 20
 MAX_BYTES_PER_ID = 256
 FREE_DECODED_BYTES = 16 << 20
 
+NULL = Raw(b"null")
+
 
 class CountOptions(Counting, kw_only=True):
     model_id: ModelId
@@ -31,6 +33,9 @@ class CountOptions(Counting, kw_only=True):
 class CountRequest(CountOptions, kw_only=True):
     text: Annotated[str | None, Meta(description="One text. Give this or `texts`.", examples=["Hello"])] = None
     texts: Annotated[list[str] | None, Meta(description=f"Up to {MAX_BATCH} texts, each encoded alone.")] = None
+    text_pair: Annotated[
+        str | list[str] | None, Meta(description="A second text, such as a passage for a query; a list for `texts`.")
+    ] = None
 
 
 class CountQuery(CountOptions, kw_only=True):
@@ -55,6 +60,9 @@ class DecodeOptions(Decoding, kw_only=True):
 
 class DecodeRequest(DecodeOptions, kw_only=True):
     ids: Annotated[Raw, one_or_many(IDS, "A list of ids, or a list of such lists.")]
+    previous_ids: Annotated[
+        Raw, one_or_many(IDS, "Answer only what `ids` add after these, and hold back an unfinished character.")
+    ] = NULL
 
 
 class TruncateRequest(Truncating, kw_only=True):

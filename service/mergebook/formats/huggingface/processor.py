@@ -5,11 +5,8 @@ from typing import NamedTuple
 
 from mergebook.formats.huggingface import schema
 from mergebook.formats.parsing import damaged, unsupported
-from mergebook.tokenizer.configuration import Configuration, OffsetRule, Slot
+from mergebook.tokenizer.configuration import PLAIN_PAIR, Configuration, OffsetRule, Slot
 from mergebook.tokenizer.definition import Definition
-
-# What tokenizers does with a pair when a file has no template for it.
-_PLAIN_PAIR = (Slot("A", 0), Slot("B", 1))
 
 
 class _Templates(NamedTuple):
@@ -34,7 +31,7 @@ def read_configuration(processor: schema.Processor | None) -> Configuration:
     single, pair = _templates(processor)
     type_ids = tuple(slot.type_id for slot in single)
     return Configuration(
-        pair_template=() if pair == _PLAIN_PAIR else pair,
+        pair_template=() if pair == PLAIN_PAIR else pair,
         single_type_ids=type_ids if any(type_ids) else (),
         offset_rule=_offset_rule(processor),
     )
@@ -52,8 +49,8 @@ def write(definition: Definition, names: Mapping[int, str]) -> schema.Processor 
         Slot("A", next(type_ids, 0)),
         *(Slot(id_, next(type_ids, 0)) for id_ in pipeline.eos_ids),
     ]
-    pair = configuration.pair_template or _PLAIN_PAIR
-    if single != [Slot("A")] or pair != _PLAIN_PAIR:
+    pair = configuration.pair_template or PLAIN_PAIR
+    if single != [Slot("A")] or pair != PLAIN_PAIR:
         ids = [slot.holds for slot in (*single, *pair) if isinstance(slot.holds, int)]
         tokens = {names[id_]: schema.TemplateToken(names[id_], (id_,), (names[id_],)) for id_ in ids}
         parts.append(schema.TemplateProcessing(_items(single, names), _items(pair, names), tokens))

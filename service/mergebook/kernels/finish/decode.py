@@ -1,6 +1,6 @@
 """Ids -> bytes."""
 
-from mergebook.kernels.arrays import Bytes, Ints, Longs
+from mergebook.kernels.arrays import Bytes, Flags, Ints, Longs
 from mergebook.kernels.intrinsics import copy_16_bytes
 from mergebook.kernels.jit import kernel, signed, unsigned
 
@@ -8,7 +8,7 @@ PADDING = 16  # Tokens are copied 16 bytes at a time, so both the vocabulary and
 
 
 @kernel
-def measure(token_starts: Ints, ids: Ints, row_ends: Ints, byte_ends: Longs) -> int:
+def measure(token_starts: Ints, exists: Flags, ids: Ints, row_ends: Ints, byte_ends: Longs) -> int:
     """Write where each row's bytes end. Returns the position of the first id that has no token, or -1."""
     start = total = 0
     for row, end in enumerate(row_ends):
@@ -17,7 +17,7 @@ def measure(token_starts: Ints, ids: Ints, row_ends: Ints, byte_ends: Longs) -> 
             if not 0 <= id_ < len(token_starts) - 1:
                 return position
             size = token_starts[unsigned(id_ + 1)] - token_starts[unsigned(id_)]
-            if not size:
+            if not size and not exists[unsigned(id_)]:
                 return position
             total += size
         byte_ends[row], start = total, signed(end)
