@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from mergebook.client import Client
     from mergebook.library.loading import load
     from mergebook.library.tokenizer import Tokenizer
+    from mergebook.library.training import train
 
 __all__ = [
     "Busy",
@@ -38,9 +39,10 @@ __all__ = [
     "Unauthorized",
     "Unavailable",
     "load",
+    "train",
 ]
 
-_HOMES = {"Client": "client", "Tokenizer": "library.tokenizer", "load": "library.loading"}
+_HOMES = {"Client": "client", "Tokenizer": "library.tokenizer", "load": "library.loading", "train": "library.training"}
 
 if not TYPE_CHECKING:  # Or type checkers would accept any misspelt name.
 

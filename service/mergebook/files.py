@@ -97,7 +97,7 @@ def write_atomically(path: Path) -> Iterator[BinaryIO]:
     if not path.parent.is_dir():
         raise Invalid(f"Cannot write {path}: the folder {path.parent} does not exist.")
     target = path.resolve()
-    partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
+    partial = target.with_name(f".{target.name}.{os.urandom(8).hex()}.partial")
     try:
         with partial.open("wb") as stream:
             yield stream

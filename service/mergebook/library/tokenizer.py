@@ -1,7 +1,7 @@
 """The public tokenizer: a small class of Python values over the core that the routes use."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Literal, overload
@@ -189,10 +189,11 @@ def _many_texts(given: Iterable[str]) -> list[str]:
     if isinstance(given, str):
         raise Invalid("`encode_batch` takes a list of texts. For one text, use `encode`.")
     texts = list(given)
-    if set(map(type, texts)) - {str}:
-        for number, text in enumerate(texts):
-            _one_text(text, f"Text {number}")
-    return texts
+    return texts if set(map(type, texts)) <= {str} else list(each_text(texts))  # The first is far quicker.
+
+
+def each_text(texts: Iterable[object]) -> Iterator[str]:
+    return (text if type(text) is str else _one_text(text, f"Text {number}") for number, text in enumerate(texts))
 
 
 def _unpickle(definition: bytes, model_id: str | None, merge_counts: bytes | None) -> Tokenizer:
