@@ -2,13 +2,21 @@ from base64 import b64encode
 
 import pytest
 
+from mergebook import formats
 from mergebook.api.openapi import method_of
+from mergebook.store.records import ADMIN
 from tests.support.api import ADMIN_KEY, CORPUS, member, multipart, ok, problem, train, with_key
+from tests.support.stored import draft
 
 MODEL = "/models/<team>/<name>"
 SECRET = "search/secret"
 TEXT = {"model_id": SECRET, "text": "a"}
 RANKS = multipart(("file", b"YQ== 0\n", "ranks"), ("name", SECRET.encode()), ("pattern", b"gpt2"))
+COPY = {
+    "export": formats.write(draft().definition, "mergebook").data.decode(),
+    "fingerprint": draft().definition.fingerprint,
+    "version": 2,
+}
 
 OK = "2xx"
 CALLERS = ("no key", "metrics", "reader", "writer", "another team", "admin")
@@ -45,6 +53,11 @@ RULES = {
     f"GET {MODEL}/export": (READS, {}),
     f"DELETE {MODEL}": (CHANGES, {"name": "secret@2"}),
     f"POST {MODEL}/restore": (CHANGES, {"name": "secret@2"}),
+    f"POST {MODEL}/purge": (ADMINISTERS, {"name": "secret@4"}),
+    f"POST {MODEL}/load": (READS, {}),
+    f"POST {MODEL}/copy": (CREATES, {"json": COPY}),
+    "GET /usage": (LISTS, {}),
+    "GET /audit": (LISTS, {}),
     f"PUT {MODEL}/aliases/<alias>": (CHANGES, {"json": {"version": 1}}),
     f"DELETE {MODEL}/aliases/<alias>": (CHANGES, {}),
     f"PUT {MODEL}/sharing": (CHANGES, {"json": {"teams": []}}),
@@ -105,13 +118,14 @@ def test_every_route_keeps_its_rule(make_app):
     private = [route for route, (statuses, _) in RULES.items() if statuses[CALLERS.index("another team")] != OK]
     while_absent = {route: send(stranger, route, variables_for(route)) for route in private}
 
-    for size in (256, 257, 300):
+    for size in (256, 257, 300, 258):
         tokens = [bytes([byte]) for byte in range(256)] + [b"a%c" % byte for byte in range(size - 256)]
         ranks = b"".join(b"%s %d\n" % (b64encode(token), rank) for rank, token in enumerate(tokens))
         ok(admin.post(f"/import?name={SECRET}&pattern=gpt2", **multipart(("file", ranks, "ranks"))), 201)
+    ok(admin.delete(f"/models/{SECRET}@4"))
     variables["job_id"] = ok(send(admin, "POST /train", variables), 202)["job_id"]
 
-    for route, (statuses, _) in sorted(RULES.items(), key=lambda item: item[0] == "POST /import"):
+    for route, (statuses, _) in sorted(RULES.items(), key=lambda item: item[0].endswith(("/import", "/copy"))):
         for caller, client, expected in zip(CALLERS, clients, statuses, strict=True):
             if "aliases" in route:
                 ok(send(admin, f"PUT {MODEL}/aliases/<alias>", variables))
@@ -201,5 +215,5 @@ def test_an_open_server_refuses_a_foreign_host_or_origin(client):
 def test_the_first_key_ends_open_mode_for_good(client):
     made = ok(client.post("/keys", json={"team": "search", "role": "write"}), 201)
     problem(client.get("/models"), 401)
-    client.application.extensions["registry"].store.keys.revoke(made["id"])
+    client.application.extensions["registry"].store.keys.revoke(ADMIN, made["id"])
     problem(client.get("/models"), 401)

@@ -4,6 +4,7 @@ import shlex
 from pathlib import Path
 from urllib.parse import unquote
 
+import mergebook
 from mergebook.api import create_app
 from mergebook.settings import Settings
 from tests.support.proxy import Proxy
@@ -32,6 +33,10 @@ share every --private
 shrink every --vocab-size 258
 delete every@2
 restore every@2
+! purge every@2
+copy every@1 --to {url}
+usage
+audit
 keys list
 keys create every
 keys revoke {key}
@@ -47,8 +52,10 @@ def test_every_route_has_a_command(run, server, tmp_path):
     job = server.request("GET", "/jobs?state=done").json()["jobs"][0]["job_id"]
     key = server.request("POST", "/keys", json={"team": "every", "role": "read"}).json()["id"]
     with Proxy(server.url) as proxy:
-        for line in SESSION.format(job=job, key=key).strip().split("\n"):
-            run(*shlex.split(line.lstrip("!")), status=int(line[0] == "!"), MERGEBOOK_URL=proxy.url)
+        variables = {"MERGEBOOK_URL": proxy.url, "MERGEBOOK_TO_KEY": server.settings["admin_key"]}
+        for line in SESSION.format(job=job, key=key, url=proxy.url).strip().split("\n"):
+            run(*shlex.split(line.lstrip("!")), status=int(line[0] == "!"), **variables)
+        mergebook.load("every@1", url=proxy.url)  # Its route is the library's.
     reached = set()
     for method, path in proxy.requests:
         reached.add(routes.bind("").match(unquote(path.partition("?")[0]), method)[0])

@@ -48,15 +48,15 @@ def test_concurrent_writers_get_distinct_versions(store):
 
 def test_a_deleted_version_is_hidden_and_its_number_is_not_used_again(store):
     publish(store, 1, 2)
-    assert store.versions.delete(WRITER, "docs@2").deleted
+    assert store.retiring.delete(WRITER, "docs@2").deleted
     assert store.versions.find(READER, "docs").version == 1
     with pytest.raises(Gone):
         store.versions.find(READER, "docs@2")
     assert publish(store, 2)[0].version == 3
-    store.versions.restore(WRITER, "docs@2")
+    store.retiring.restore(WRITER, "docs@2")
     assert store.versions.find(READER, "docs@v2").version == 2
     with pytest.raises(Invalid, match="Name the version"):
-        store.versions.delete(WRITER, "docs")
+        store.retiring.delete(WRITER, "docs")
 
 
 def test_aliases_keep_a_history_and_guard_their_version(store):
@@ -65,9 +65,9 @@ def test_aliases_keep_a_history_and_guard_their_version(store):
     store.aliases.set(ADMIN, "search/docs", "prod", 2, expect=1)
     assert store.versions.find(READER, "docs@prod").version == 2
     with pytest.raises(Conflict, match="prod"):
-        store.versions.delete(WRITER, "docs@2")
+        store.retiring.delete(WRITER, "docs@2")
     store.aliases.remove(WRITER, "docs", "prod")
-    store.versions.delete(WRITER, "docs@2")
+    store.retiring.delete(WRITER, "docs@2")
     with pytest.raises(Gone):
         store.aliases.set(WRITER, "docs", "prod", 2)
     history = [(move.previous, move.version, move.moved_by) for move in store.catalog.describe(READER, "docs").history]
@@ -103,7 +103,7 @@ def test_sharing_lets_a_team_read_and_never_write(store, teams, shown):
     for caller in (STRANGER, READER):
         for write, arguments in [
             (store.versions.publish, ("search/docs", draft(2))),
-            (store.versions.delete, ("search/docs@1",)),
+            (store.retiring.delete, ("search/docs@1",)),
             (store.aliases.set, ("search/docs", "prod", 1)),
             (store.catalog.share, ("search/docs", [])),
         ]:

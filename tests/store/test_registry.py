@@ -24,7 +24,7 @@ def registry(settings, monkeypatch):
 
 
 def test_a_repeated_look_up_makes_no_query(registry, store):
-    key = store.keys.create("search", "read").key
+    key = store.keys.create(ADMIN, "search", "read").key
     store.versions.publish(WRITER, "docs", draft())
     first = registry.load(registry.authenticate(key), "docs")
     statements = []
@@ -46,11 +46,11 @@ def test_a_write_on_this_machine_is_seen_at_once(registry, store):
 
 def test_keys_are_stored_hashed_and_revoking_the_last_does_not_open_the_server(registry, store):
     assert (registry.is_open(), registry.authenticate(None)) == (True, ADMIN)
-    created = store.keys.create("search", "write")
+    created = store.keys.create(ADMIN, "search", "write")
     assert registry.authenticate(created.key).team == "search"
     with store.database.read() as connection:
         assert created.key not in repr(connection.execute(select(schema.keys)).all())
-    store.keys.revoke(created.id)
+    store.keys.revoke(ADMIN, created.id)
     for key in (created.key, None, "", "\udc80"):
         with pytest.raises(Unauthorized):
             registry.authenticate(key)

@@ -14,6 +14,8 @@ class KeyRecord(Struct, kw_only=True):
     description: str
     created_at: str
     revoked_at: str | None = None
+    expires_at: str | None = None
+    last_used_at: str | None = None
 
 
 class NewKey(KeyRecord, kw_only=True):

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-Source = Literal["trained", "imported", "shrunk"]
+Source = Literal["trained", "imported", "shrunk", "amended"]
 
 
 class ModelRecord(Struct, frozen=True, kw_only=True):
@@ -28,6 +28,14 @@ class ModelRecord(Struct, frozen=True, kw_only=True):
     created_at: str
     created_by: str
     deleted: bool
+    purged: bool = False
+    last_used_at: str | None = None
+
+
+class PurgedRecord(ModelRecord, frozen=True, kw_only=True):
+    """`remains_in` names the versions that equal the purged one or derive from it, and so still hold its tokens."""
+
+    remains_in: list[str]
 
 
 class ModelSummary(ModelRecord, frozen=True, kw_only=True):

@@ -17,7 +17,19 @@ from mergebook.api.http.replies import Reply, json_reply, problem_reply
 from mergebook.api.http.routing import Route
 from mergebook.api.monitor import Monitor
 from mergebook.api.openapi import describe, method_of
-from mergebook.api.routes import hub, keys, models, operation, protocols, tokens, training, transfer, vocabulary
+from mergebook.api.routes import (
+    copies,
+    history,
+    hub,
+    keys,
+    models,
+    operation,
+    protocols,
+    tokens,
+    training,
+    transfer,
+    vocabulary,
+)
 from mergebook.errors import Problem, Unavailable
 from mergebook.jobs import Jobs
 from mergebook.registry import Registry
@@ -30,6 +42,8 @@ BLUEPRINTS = [
     models.blueprint,
     vocabulary.blueprint,
     transfer.blueprint,
+    copies.blueprint,
+    history.blueprint,
     hub.blueprint,
     protocols.blueprint,
     keys.blueprint,

@@ -37,6 +37,8 @@ class _Note(Struct, gc=False):
     tokens: int
     caller: Caller | None
     model: str | None
+    earlier_models: dict[str, int] | None
+    target: str | None
 
 
 class Monitor:
@@ -80,6 +82,8 @@ class Monitor:
                         get("mergebook.tokens", 0),
                         get("mergebook.caller"),
                         get("mergebook.model"),
+                        get("mergebook.earlier_models"),
+                        get("mergebook.target"),
                     )
                 )
                 if len(notes) > _MAX_NOTES:
@@ -90,20 +94,27 @@ class Monitor:
     def start(self) -> None:
         """Call in each worker, after the fork."""
         self._ids = _fresh_ids()
-        # Two threads, so that a database that hangs does not hold the logs up.
-        for chore in (self.flush, self._registry.refresh):
+        # A thread each, so that a database that hangs or is locked does not hold the others up.
+        for chore in (self.flush, self._registry.refresh, self._registry.meter.save_if_due):
             threading.Thread(target=_repeat, args=(chore,), daemon=True).start()
 
     def flush(self) -> None:
         tokenizers = self._registry.tokenizers
         with self._flushing:
             notes = [self._notes.popleft() for _ in range(len(self._notes))]
+            self._registry.meter.count((note.ended_at, note.caller, _used(note)) for note in notes if note.caller)
             tokenizers.keep_to_budget()
             counts = _count(notes) | {(name,): count for name, count in tokenizers.take_counts().items()}
             gauges = {"workers": 1, "loaded_models": len(tokenizers), "loaded_bytes": int(tokenizers.nbytes)}
             self._totals.add(counts, {(name,): value for name, value in gauges.items()})
             logged = (note for note in notes if note.route not in _PROBES or note.status != "200")
             logs.info_in_bulk("request", map(_log_entry, logged))
+
+    def save_usage(self) -> None:
+        """Writes the usage of all this worker's requests so far, if the database takes it."""
+        self.flush()
+        with suppress(Unavailable):
+            self._registry.meter.save()
 
     def render(self) -> bytes:
         self.flush()
@@ -113,6 +124,17 @@ class Monitor:
             values |= {("jobs", state): jobs.get(state, 0) for state in get_args(JobState)}
             values["database_up",] = 1
         return Exposition(values).text()
+
+
+def tokens_by_model(earlier: dict[str, int] | None, model: str, tokens: int) -> dict[str, int]:
+    """Of a request's `tokens`, the model that it took last has those that the `earlier` ones have not."""
+    if not earlier:
+        return {model: tokens}
+    return earlier | {model: earlier.get(model, 0) + tokens - sum(earlier.values())}
+
+
+def _used(note: _Note) -> dict[str, int]:
+    return tokens_by_model(note.earlier_models, note.model, note.tokens) if note.model and note.status < "400" else {}
 
 
 def _fresh_ids() -> "itertools.count[int]":
@@ -152,5 +174,6 @@ def _log_entry(note: _Note) -> tuple[float, dict[str, object]]:
         "microseconds": int(note.seconds * 1e6),
         "caller": note.caller and note.caller.name,
         "model": note.model,
+        "target": note.target,
         "tokens": int(note.tokens),
     }

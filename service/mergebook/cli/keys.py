@@ -30,14 +30,24 @@ def list_keys(client: Client, as_json: bool) -> None:
     if as_json:
         print_json({"keys": found})
         return
-    rows = [[key.id, key.team, key.role, when(key.created_at), when(key.revoked_at), key.description] for key in found]
-    print_table(["ID", "TEAM", "ROLE", "CREATED", "REVOKED", "DESCRIPTION"], rows)
+    rows = [
+        [
+            key.id,
+            key.team,
+            key.role,
+            *map(when, (key.created_at, key.last_used_at, key.expires_at, key.revoked_at)),
+            key.description,
+        ]
+        for key in found
+    ]
+    print_table(["ID", "TEAM", "ROLE", "CREATED", "LAST USED", "EXPIRES", "REVOKED", "DESCRIPTION"], rows)
 
 
 @keys.command()
 @click.argument("team")
 @click.option("--role", type=click.Choice(["read", "write", "metrics"]), default="read", show_default=True)
 @click.option("--description", default="", help="What the key is for.")
+@click.option("--expires-at", metavar="DATE", help="The day or time at which it stops working, in UTC.")
 @json_option
 @pass_client
 def create(client: Client, as_json: bool, **fields: Any) -> None:

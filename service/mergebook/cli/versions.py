@@ -1,43 +1,106 @@
-"""`mergebook delete`, `restore` and `shrink`: what can be done with one version."""
+"""`mergebook delete`, `restore`, `purge`, `copy` and `shrink`: what can be done with one version."""
 
+import os
+from pathlib import Path
 from typing import Any
 
 import click
 
 from mergebook.cli.connection import pass_client
 from mergebook.cli.models import show_record
-from mergebook.cli.terminal import json_option, report
+from mergebook.cli.terminal import json_option, note, report
 from mergebook.client import Client
+from mergebook.errors import Unauthorized
 
 
 @click.command()
 @click.argument("model")
+@click.option("--force", is_flag=True, help="Even if another team used it in the last 7 days.")
 @json_option
 @pass_client
-def delete(client: Client, model: str, as_json: bool) -> None:
+def delete(client: Client, model: str, force: bool, as_json: bool) -> None:
     """Hide one version of a model until it is restored. Its number is never used again.
 
     \b
     Examples:
       mergebook delete docs@3
     """
-    record = client.delete(model)
+    record = client.delete(model, force=force)
     report(record, as_json, f"Deleted {record.model_id}. `mergebook restore {record.model_id}` brings it back.")
+
+
+@click.command()
+@click.argument("what", metavar="[MODEL@VERSION | FILE]", required=False)
+@click.option("--data-dir", type=click.Path(), help="The data folder to restore the backup FILE into.")
+@click.option("--in-place", is_flag=True, help="Finish a restore that pg_restore or a disk snapshot began.")
+@json_option
+@pass_client
+def restore(client: Client, what: str | None, data_dir: str | None, in_place: bool, as_json: bool) -> None:
+    """Bring back a deleted version, or with --data-dir or --in-place a whole registry.
+
+    Stop every server and worker before you restore a registry. Its version numbers then jump ahead, past any that
+    may have been given out since the backup.
+
+    \b
+    Examples:
+      mergebook restore docs@3
+      mergebook restore registry-2027-01-31.db --data-dir /var/lib/mergebook
+      pg_restore --dbname mergebook mergebook.dump && mergebook restore --in-place
+    """
+    if bool(what) == in_place:
+        raise click.UsageError("Give one of: MODEL@VERSION, FILE with --data-dir, or --in-place.")
+    if not what or data_dir:
+        from mergebook.cli.backup import restore_registry  # Slow to import.
+
+        restore_registry(Path(what) if what else None, data_dir, as_json)
+    elif "@" in what:
+        record = client.restore(what)
+        report(record, as_json, f"Restored {record.model_id}.")
+    else:
+        raise click.UsageError("For a deleted version give its number, as in docs@3. For a backup add --data-dir.")
 
 
 @click.command()
 @click.argument("model")
 @json_option
 @pass_client
-def restore(client: Client, model: str, as_json: bool) -> None:
-    """Bring a deleted version back.
+def purge(client: Client, model: str, as_json: bool) -> None:
+    """Erase a deleted version from the database's files, for good. MERGEBOOK_KEY must be the admin key.
 
     \b
     Examples:
-      mergebook restore docs@3
+      mergebook delete search/docs@3 && mergebook purge search/docs@3
     """
-    record = client.restore(model)
-    report(record, as_json, f"Restored {record.model_id}.")
+    record = client.purge(model)
+    report(record, as_json, f"Purged {record.model_id}. Its number stays taken.")
+    if record.remains_in:
+        note(f"These equal it or derive from it, and still hold its tokens: {', '.join(record.remains_in)}.")
+
+
+@click.command()
+@click.argument("model")
+@click.option("--to", "to_url", metavar="URL", required=True, help="The other server. Its key is $MERGEBOOK_TO_KEY.")
+@click.option("--name", help="Its name there.  [default: the same team and name]")
+@json_option
+@pass_client
+def copy(client: Client, model: str, to_url: str, name: str | None, as_json: bool) -> None:
+    """Copy a version whole to another server, and check its fingerprint there.
+
+    It keeps its number if that is free. A repeat changes nothing.
+
+    \b
+    Examples:
+      MERGEBOOK_TO_KEY=$(cat production.key) mergebook copy docs@3 --to https://tokens.example
+    """
+    original = client.model(model)
+    with Client(to_url, os.environ.get("MERGEBOOK_TO_KEY", "")) as target:
+        try:
+            record = client.copy(original.model_id, target, name=name)
+        except Unauthorized:
+            raise Unauthorized(f"{target.url} needs a valid key of its own in MERGEBOOK_TO_KEY.") from None
+    report(record, as_json, f"{original.model_id} is {record.model_id} at {target.url}, with the same fingerprint.")
+    if record.version != original.version:
+        note(f"The number {original.version} is not free there, so it has the number {record.version}.")
 
 
 @click.command()

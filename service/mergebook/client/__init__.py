@@ -1,5 +1,7 @@
 """The HTTP client, under both the library and the command line. It imports neither numpy nor numba."""
 
+from mergebook.client.copies import Copies
+from mergebook.client.history import History
 from mergebook.client.keys import Keys
 from mergebook.client.models import Models
 from mergebook.client.tokens import Tokens
@@ -8,7 +10,7 @@ from mergebook.client.transfer import Transfer
 from mergebook.client.vocabulary import Vocabulary
 
 
-class Client(Keys, Models, Tokens, Training, Transfer, Vocabulary):
+class Client(Copies, History, Keys, Models, Tokens, Training, Transfer, Vocabulary):
     """A Mergebook server, with one method for each thing that its API does.
 
     `url` and `key` default to MERGEBOOK_URL and MERGEBOOK_KEY. `timeout` is how many seconds the server may stay

@@ -2,7 +2,15 @@
 
 from collections.abc import Sequence
 
-from mergebook.answers.models import AliasRecord, ModelDetail, ModelPage, ModelRecord, ModelSummary, Sharing
+from mergebook.answers.models import (
+    AliasRecord,
+    ModelDetail,
+    ModelPage,
+    ModelRecord,
+    ModelSummary,
+    PurgedRecord,
+    Sharing,
+)
 from mergebook.client.resource import PAGE_SIZE, Resource, every_page, segment
 from mergebook.errors import Invalid
 
@@ -17,13 +25,21 @@ class Models(Resource):
         """A name's versions, aliases and sharing, and the history of its aliases."""
         return self._get(self._name_path(name), ModelDetail)
 
-    def delete(self, model: str) -> ModelRecord:
-        """Hides a version until it is restored. Its number is never used again."""
-        return self._call("DELETE", self._path(model), ModelRecord)
+    def delete(self, model: str, *, force: bool = False) -> ModelRecord:
+        """Hides a version until it is restored. One that another team used in the last 7 days needs `force`."""
+        return self._call("DELETE", self._path(model), ModelRecord, force=force or None)
 
     def restore(self, model: str) -> ModelRecord:
         """Brings a deleted version back."""
         return self._call("POST", f"{self._path(model)}/restore", ModelRecord)
+
+    def purge(self, model: str) -> PurgedRecord:
+        """Erases a deleted version for good; for the admin. Its number stays taken."""
+        return self._call("POST", f"{self._path(model)}/purge", PurgedRecord)
+
+    def note_load(self, model: str) -> ModelRecord:
+        """As `model`, and counts as a use of the version. `mergebook.load` calls this."""
+        return self._call("POST", f"{self._path(model)}/load", ModelRecord, safe=True)
 
     def shrink(self, model: str, *, vocab_size: int, name: str | None = None, description: str = "") -> ModelRecord:
         """Stores a smaller model, made of this one's first merges, as the next version of `name` or of its own."""

@@ -1,6 +1,7 @@
 """What the methods of every resource share: turning a model's id into a path, and reading lists and uploads."""
 
 from collections.abc import Callable, Iterator, Sequence
+from datetime import date, datetime
 from functools import cached_property
 from typing import TypeVar
 
@@ -46,6 +47,13 @@ def segment(name: str) -> str:
     if "/" in name or not name.strip("."):
         raise Invalid(f"{name[:100]!r} is not a valid name.", "invalid_name")
     return name
+
+
+def time_text(moment: date | str | None) -> str | None:
+    """A datetime without a zone is local time, as everywhere in Python."""
+    if isinstance(moment, datetime):
+        moment = moment.astimezone()
+    return moment.isoformat() if isinstance(moment, date) else moment
 
 
 def every_page(page_at: Callable[[int], Sequence[T]]) -> Iterator[T]:

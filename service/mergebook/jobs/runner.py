@@ -13,7 +13,7 @@ from mergebook.errors import Problem, TooLarge, Unavailable
 from mergebook.jobs.order import Order
 from mergebook.registry import Registry
 from mergebook.store import Store
-from mergebook.store.database import PASSING_FAULTS
+from mergebook.store.backends.faults import PASSING_FAULTS
 from mergebook.store.leases import Lease, LeaseLost
 from mergebook.store.records import Draft
 from mergebook.telemetry import logs

@@ -33,7 +33,7 @@ def fetch(model: str, url: str | None, key: str | None) -> tuple[Definition, str
         if kept:
             client.timeout, client.retries = BRIEF_SECONDS, 0
         try:
-            record = client.model(model)
+            record = client.note_load(model)
         except (Unavailable, Busy):
             if pin and kept:
                 return kept, pin.model_id

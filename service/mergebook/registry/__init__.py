@@ -12,15 +12,18 @@ from typing import NamedTuple
 from mergebook.answers.models import ModelRecord
 from mergebook.errors import Unauthorized, Unavailable
 from mergebook.registry.loaded import LoadedTokenizers
+from mergebook.registry.meter import Meter
 from mergebook.settings import Settings
 from mergebook.store import Store
 from mergebook.store.keys import digest
 from mergebook.store.records import ADMIN, Caller
+from mergebook.store.times import timestamp
 from mergebook.tokenizer.core import TokenizerCore
 
 # A view that the database has not confirmed for this long is not used: a revoked key must stop working in time.
 TRUSTED_SECONDS = 0.9
 _MAX_CACHED_IDS = 10_000
+_GET_A_KEY = "Ask the server's admin for a new one."
 
 
 class LoadedModel(NamedTuple):
@@ -43,6 +46,7 @@ class Registry:
         self.settings = settings
         self.store = Store(settings)
         self.tokenizers = LoadedTokenizers(self.store.versions.definition, settings.memory_budget_bytes)
+        self.meter = Meter(self.store.usage)
         self._stamp = self.store.database.registry_changed.stamp
         self._view = _View()
         self._refreshing = threading.Lock()
@@ -54,21 +58,24 @@ class Registry:
         return not self._current_view().callers
 
     def authenticate(self, key: str | None) -> Caller:
+        key_digest = digest(key or "")
         try:
             callers = self._current_view().callers
         except Unavailable:
             # Metrics matter most during an outage. The admin key cannot be revoked, and a metrics key reads no model.
-            known = self._view.callers.get(digest(key or ""))
-            if known and known.role in ("admin", "metrics"):
-                return known
-            raise
+            callers = self._view.callers
+            known = callers.get(key_digest)
+            if not known or known.role not in ("admin", "metrics"):
+                raise
         if not callers:
             return ADMIN
         if not key:
             raise Unauthorized("This server needs a key. Send the header 'Authorization: Bearer <key>'.")
-        caller = callers.get(digest(key))
+        caller = callers.get(key_digest)
         if caller is None:
-            raise Unauthorized("The key is unknown or revoked. Ask the server's admin for a new one.")
+            raise Unauthorized(f"The key is unknown or revoked. {_GET_A_KEY}")
+        if caller.expires and time.time() >= caller.expires:
+            raise Unauthorized(f"The key expired at {timestamp(caller.expires)}. {_GET_A_KEY}", "key_expired")
         return caller
 
     def resolve(self, caller: Caller, model_id: str) -> ModelRecord:

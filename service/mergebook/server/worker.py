@@ -80,7 +80,7 @@ class GatheringWorker(ThreadWorker):  # type: ignore[misc]
         finally:
             self._long.pool.shutdown(wait=False)
             self.wsgi.extensions["jobs"].stop_waiting(0)
-            monitor.flush()
+            monitor.save_usage()
 
     def enqueue_req(self, conn: Any) -> None:
         """Called for a new connection, and whenever one is readable."""

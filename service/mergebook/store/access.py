@@ -1,11 +1,11 @@
-"""The one place that decides who may see and change a model or a job."""
+"""The one place that decides who may see and change what."""
 
-from sqlalchemy import ColumnElement, Connection, exists, select, true
+from sqlalchemy import Column, ColumnElement, Connection, exists, select, true
 
 from mergebook.errors import Forbidden, NotFound
 from mergebook.store.names import Name, parse_name
 from mergebook.store.records import Caller
-from mergebook.store.schema import jobs, models, shares
+from mergebook.store.schema import jobs, models, shares, usage
 
 EVERY_TEAM = "*"
 
@@ -16,7 +16,20 @@ def visible_models(caller: Caller) -> ColumnElement[bool]:
 
 
 def visible_jobs(caller: Caller) -> ColumnElement[bool]:
-    return _scope(caller, jobs.c.team == caller.team)
+    return own_rows(caller, jobs.c.team)
+
+
+def own_rows(caller: Caller, team: Column[str]) -> ColumnElement[bool]:
+    return _scope(caller, team == caller.team)
+
+
+def usage_parts(caller: Caller) -> list[ColumnElement[bool]]:
+    """The rows that a caller sees, in two parts: its models' use, and its own use of others that it may still see."""
+    of_own_models = own_rows(caller, usage.c.owner)
+    if caller.role == "admin":
+        return [of_own_models]
+    visible = exists().where(models.c.team == usage.c.owner, models.c.name == usage.c.name, visible_models(caller))
+    return [of_own_models, (usage.c.team == caller.team) & ~of_own_models & visible]
 
 
 def find_model(connection: Connection, caller: Caller, name: Name, write: bool = False) -> int:
@@ -42,9 +55,13 @@ def require_writer(caller: Caller, team: str) -> None:
         raise Forbidden(f"This needs a write key of team {team}; yours is a {caller.role} key of team {caller.team}.")
 
 
+def sees_all_of(caller: Caller, team: str) -> bool:
+    return caller.role == "admin" or caller.team == team
+
+
 def shown_teams(caller: Caller, owner: str, teams: list[str]) -> list[str]:
     """Only the owner learns which other teams a model is shared with."""
-    if caller.role == "admin" or caller.team == owner:
+    if sees_all_of(caller, owner):
         return teams
     return [team for team in teams if team in (caller.team, EVERY_TEAM)]
 

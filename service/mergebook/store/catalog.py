@@ -2,18 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import TypeVar
 
-import msgspec
-from sqlalchemy import Connection, delete, func, insert, select
+from msgspec.structs import asdict, replace
+from sqlalchemy import Connection, delete, exists, func, insert, select
 
-from mergebook.answers.models import AliasMove, ModelDetail, ModelPage, ModelSummary, Sharing
-from mergebook.store import access
+from mergebook.answers.models import AliasMove, ModelDetail, ModelPage, ModelRecord, ModelSummary, Sharing
+from mergebook.store import access, audit
 from mergebook.store.database import Database
-from mergebook.store.names import check_word, parse_name
+from mergebook.store.lookup import RECORD_COLUMNS, read_record
+from mergebook.store.names import Name, check_word, parse_model_id, parse_name
 from mergebook.store.paging import page_of
 from mergebook.store.records import Caller
 from mergebook.store.schema import alias_moves, aliases, models, shares, versions
-from mergebook.store.versions import RECORD_COLUMNS, read_record, search_form
+from mergebook.store.versions import search_form
+
+Record = TypeVar("Record", bound=ModelRecord)
 
 MOVES_SHOWN = 1000
 
@@ -24,35 +28,35 @@ class Catalog:
 
     def search(self, caller: Caller, q: str = "", offset: int = 0, limit: int = 100) -> ModelPage:
         """The newest version of each model whose name or description contains `q`."""
-        live = (
-            select(versions.c.model, func.max(versions.c.version).label("newest"), func.count().label("size"))
-            .where(~versions.c.deleted)
-            .group_by(versions.c.model)
-            .subquery()
-        )
-        query = (
-            select(models.c.id, live.c.size, *RECORD_COLUMNS)
-            .join_from(models, live, live.c.model == models.c.id)
-            .join(versions, (versions.c.model == models.c.id) & (versions.c.version == live.c.newest))
-            .where(access.visible_models(caller), versions.c.search_text.contains(search_form(q), autoescape=True))
-            .order_by(models.c.team, models.c.name)
-        )
+        live = versions.alias()
+        is_live = (live.c.model == models.c.id) & ~live.c.deleted
+        highest = select(func.max(live.c.version)).where(is_live).correlate(models).scalar_subquery()
+        is_newest = (versions.c.model == models.c.id) & (versions.c.version == highest)
+        found = select(models.c.id).where(access.visible_models(caller)).order_by(models.c.team, models.c.name)
+        if q:
+            found = found.join_from(models, versions, is_newest).where(
+                versions.c.search_text.contains(search_form(q), autoescape=True)
+            )
+        else:
+            found = found.where(exists().where(is_live))
+        size = select(func.count()).where(is_live).correlate(models).scalar_subquery()
         with self._database.read() as connection:
-            total, rows = page_of(connection, query, offset, limit)
-            ids = [row.id for row in rows]
+            total, page = page_of(connection, found, offset, limit)
+            ids = [row.id for row in page]
+            # Records are large, so only the page's are read.
+            details = select(models.c.id, size, *RECORD_COLUMNS).join_from(models, versions, is_newest)
+            rows = connection.execute(details.where(models.c.id.in_(ids)).order_by(models.c.team, models.c.name)).all()
             aliases_of, teams_of = _aliases(connection, ids), _teams(connection, ids)
         summaries = []
-        for model, size, *stored in rows:
+        for model, version_count, *stored in rows:
             record = read_record(*stored)
+            teams = access.shown_teams(caller, record.team, teams_of[model])
             summaries.append(
                 ModelSummary(
-                    **msgspec.structs.asdict(record),
-                    aliases=aliases_of[model],
-                    shared_with=access.shown_teams(caller, record.team, teams_of[model]),
-                    version_count=size,
+                    **asdict(record), aliases=aliases_of[model], shared_with=teams, version_count=version_count
                 )
             )
-        return ModelPage(total, summaries)
+        return ModelPage(total, self.without_hidden_parents(caller, summaries))
 
     def describe(self, caller: Caller, name: str) -> ModelDetail:
         """Versions come oldest first, deleted ones included; alias moves newest first."""
@@ -62,13 +66,21 @@ class Catalog:
             stored = select(*RECORD_COLUMNS).where(versions.c.model == model).order_by(versions.c.version)
             moves = select(*alias_moves.c[AliasMove.__struct_fields__]).where(alias_moves.c.model == model)
             moves = moves.order_by(alias_moves.c.id.desc()).limit(MOVES_SHOWN)
-            return ModelDetail(
-                *parsed,
-                versions=[read_record(*row) for row in connection.execute(stored)],
-                aliases=_aliases(connection, [model])[model],
-                sharing=Sharing(access.shown_teams(caller, parsed.team, _teams(connection, [model])[model])),
-                history=[AliasMove(*row) for row in connection.execute(moves)],
-            )
+            records = [read_record(*row) for row in connection.execute(stored)]
+            history = [AliasMove(*row) for row in connection.execute(moves)]
+            own_aliases, teams = _aliases(connection, [model])[model], _teams(connection, [model])[model]
+        sharing = Sharing(access.shown_teams(caller, parsed.team, teams))
+        return ModelDetail(*parsed, self.without_hidden_parents(caller, records), own_aliases, sharing, history)
+
+    def without_hidden_parents(self, caller: Caller, records: list[Record]) -> list[Record]:
+        """Every record in an answer goes through here: it must not name a model that the caller may not see."""
+        parents = {record.parent: parse_model_id(record.parent, caller.team)[0] for record in records if record.parent}
+        hidden = {name for name in parents.values() if not access.sees_all_of(caller, name.team)}
+        if hidden:
+            named = select(models.c.team, models.c.name).where(models.c.name.in_({each.name for each in hidden}))
+            with self._database.read() as connection:
+                hidden -= {Name(*row) for row in connection.execute(named.where(access.visible_models(caller)))}
+        return [replace(each, parent=None) if parents.get(each.parent or "") in hidden else each for each in records]
 
     def share(self, caller: Caller, name: str, teams: Iterable[str]) -> Sharing:
         """Replaces the list of teams that may read and use the model."""
@@ -76,6 +88,10 @@ class Catalog:
         chosen = sorted({team if team == access.EVERY_TEAM else check_word(team, "team") for team in teams})
         with self._database.change_registry() as connection:
             model = access.find_model(connection, caller, parsed, write=True)
+            previous = sorted(_teams(connection, [model])[model])
+            if chosen != previous:
+                details: dict[str, object] = {"previous": previous, "teams": chosen}
+                audit.record(connection, caller.name, "sharing", str(parsed), parsed.team, details)
             connection.execute(delete(shares).where(shares.c.model == model))
             if chosen:
                 connection.execute(insert(shares), [{"model": model, "team": team} for team in chosen])

@@ -10,7 +10,8 @@ from mergebook.store import access, blobs
 from mergebook.store.database import Database
 from mergebook.store.paging import page_of
 from mergebook.store.records import Caller
-from mergebook.store.schema import generation, jobs, storable, timestamp
+from mergebook.store.schema import generation, jobs, storable
+from mergebook.store.times import timestamp
 
 UNFINISHED = jobs.c.state.in_(["queued", "running"])
 

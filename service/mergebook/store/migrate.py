@@ -8,31 +8,25 @@ from pathlib import Path
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
-from sqlalchemy import func, select
 
 from mergebook.errors import Unavailable
-from mergebook.store.database import Database, faults_as_unavailable
-
-_ADVISORY_LOCK = int.from_bytes(b"mergebk")
+from mergebook.store import numbering
+from mergebook.store.backends.faults import faults_at_start
+from mergebook.store.database import Database
 
 
 def migrate(database: Database) -> None:
     with (database.run_folder / "migration").open("a") as lock:
-        # Switching to WAL fails at once if another process is at it, whatever the busy timeout.
+        # SQLite's switch to WAL fails at once if another process is at it, whatever the busy timeout.
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if database.is_sqlite:
-            with faults_as_unavailable(), database.engine.connect() as connection:
-                connection.exec_driver_sql("PRAGMA journal_mode=WAL")
-        with database.write() as connection:
-            if not database.is_sqlite:
-                connection.exec_driver_sql("SET LOCAL lock_timeout = 0")
-                connection.execute(select(func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
+        with faults_at_start(), database.backend.migrating() as connection:
             config = Config(attributes={"connection": connection})
             config.set_main_option("script_location", _scripts_folder().replace("%", "%%"))
             try:
                 command.upgrade(config, "head")
             except CommandError as error:
                 raise Unavailable(f"A newer Mergebook has migrated this database ({error}). Upgrade.") from None
+            numbering.notice_backup(connection)
 
 
 def _scripts_folder() -> str:

@@ -13,6 +13,9 @@ _NAME = re.compile(r"(?!.*(--|\.\.|\.git\Z))\w([\w.-]{0,94}\w)?", re.ASCII)
 _VERSION = re.compile(r"v?([0-9]+)")
 _COMMIT = re.compile(r"[0-9a-fA-F]{40}")
 
+# A version's number, an alias, or None for the newest version.
+Revision = int | str | None
+
 
 class Name(NamedTuple):
     team: str
@@ -47,8 +50,7 @@ def parse_name(text: str, own_team: str) -> Name:
     return Name(check_word(team, "team") if slash else own_team, check_word(name, "model name"))
 
 
-def parse_model_id(text: str, own_team: str) -> tuple[Name, int | str | None]:
-    """The name, and a version number, an alias, or None for the newest version."""
+def parse_model_id(text: str, own_team: str) -> tuple[Name, Revision]:
     name_text, at, revision = text.partition("@")
     name = parse_name(name_text, own_team)
     if not at or revision in NEWEST:

@@ -15,6 +15,8 @@ class Caller(Struct, frozen=True, cache_hash=True):
     team: str
     role: KeyRole | Literal["admin"]
     name: str  # Shown as the author of what the caller does.
+    key_id: str = ""
+    expires: float | None = None  # In seconds since 1970.
 
 
 ADMIN = Caller("local", "admin", "admin")
@@ -31,3 +33,15 @@ class Draft:
     source: Source = "trained"
     format: str | None = None
     training: dict[str, Any] | None = None
+    number: int | None = None  # The version that a copy has on the server that it comes from.
+
+
+class Filters(Struct, kw_only=True):
+    """Which rows of the usage or the audit log to give. An empty filter lets all through."""
+
+    model: str = ""
+    team: str = ""
+    since: str = ""
+    until: str = ""
+    offset: int = 0
+    limit: int = 100

@@ -1,6 +1,4 @@
-"""The tables, as the migrations leave them. Times are RFC 3339 text in UTC, since SQLite drops time zones."""
-
-from datetime import UTC, datetime
+"""The tables, as the migrations leave them."""
 
 from sqlalchemy import (
     BigInteger,
@@ -8,18 +6,25 @@ from sqlalchemy import (
     Column,
     Double,
     ForeignKey,
+    Index,
     Integer,
     LargeBinary,
     MetaData,
     Table,
     Text,
     UniqueConstraint,
+    false,
 )
 
 metadata = MetaData()
 
-# One row. Every write to the registry raises it: that queues the writers, and tells replicas to look again.
-generation = Table("generation", metadata, Column("value", BigInteger, nullable=False))
+# One row. Every write to the registry raises `value`: that queues the writers, and tells replicas to look again.
+generation = Table(
+    "generation",
+    metadata,
+    Column("value", BigInteger, nullable=False),
+    Column("version_floor", Integer, nullable=False, server_default="0"),  # See `numbering`.
+)
 
 models = Table(
     "models",
@@ -40,6 +45,9 @@ versions = Table(
     Column("search_text", Text, nullable=False),
     Column("record", LargeBinary, nullable=False),
     Column("deleted", Boolean, nullable=False),
+    Column("purged", Boolean, nullable=False, server_default=false()),
+    Column("last_used_at", Text),
+    Index("live_versions", "model", "deleted", "version"),
 )
 
 aliases = Table(
@@ -79,6 +87,8 @@ keys = Table(
     Column("description", Text, nullable=False),
     Column("created_at", Text, nullable=False),
     Column("revoked_at", Text),
+    Column("expires_at", Text),
+    Column("last_used_at", Text),
 )
 
 jobs = Table(
@@ -101,6 +111,7 @@ jobs = Table(
     Column("created_at", Text, nullable=False),
     Column("created_by", Text, nullable=False),
     Column("finished_at", Text),
+    Index("jobs_by_time", "created_at"),
 )
 
 blobs = Table(
@@ -112,9 +123,46 @@ blobs = Table(
     Column("data", LargeBinary, nullable=False),
 )
 
+# `team` used version `version` of the model `owner`/`name`.
+usage = Table(
+    "usage",
+    metadata,
+    Column("day", Text, primary_key=True),
+    Column("team", Text, primary_key=True),
+    Column("owner", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("version", Integer, primary_key=True),
+    Column("requests", BigInteger, nullable=False),
+    Column("tokens", BigInteger, nullable=False),
+    Column("last_used_at", Text, nullable=False),
+    Index("usage_by_team", "team", "day"),
+    Index("usage_by_owner", "owner", "day"),
+    Index("usage_by_model", "owner", "name", "day"),
+)
 
-def timestamp() -> str:
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+# The last batch of usage that each process has added.
+usage_writers = Table(
+    "usage_writers",
+    metadata,
+    Column("writer", Text, primary_key=True),
+    Column("sequence", BigInteger, nullable=False),
+    Column("day", Text, nullable=False, index=True),
+)
+
+events = Table(
+    "events",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("time", Text, nullable=False),
+    Column("actor", Text, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("target", Text, nullable=False),
+    Column("subject", Text, nullable=False),  # The target without its version or alias.
+    Column("team", Text),
+    Column("details", Text, nullable=False),
+    Index("events_by_time", "time", "id"),
+    *(Index(f"events_by_{column}", column, "time", "id") for column in ("team", "subject", "actor", "action")),
+)
 
 
 def storable(text: str) -> str:

@@ -1,23 +1,24 @@
-"""Immutable versions: publishing, finding, loading, hiding and restoring."""
+"""Immutable versions: publishing, finding and loading them."""
 
 from contextlib import suppress
 
 import msgspec
 import numpy as np
-from sqlalchemy import Connection, func, insert, select, update
+from sqlalchemy import Connection, insert, select, update
 
+from mergebook.answers.history import Action
 from mergebook.answers.models import ModelRecord
-from mergebook.errors import Conflict, Gone, Invalid, NotFound, Unavailable
+from mergebook.errors import Invalid, Unavailable
 from mergebook.kernels.arrays import Longs
-from mergebook.store import access, blobs
+from mergebook.store import access, audit, blobs, numbering
 from mergebook.store.database import Database
-from mergebook.store.names import MAX_VERSION, Name, parse_model_id
+from mergebook.store.lookup import find_version, newest, require_live
+from mergebook.store.names import Name, parse_model_id
 from mergebook.store.records import Caller, Draft
-from mergebook.store.schema import aliases, models, storable, timestamp, versions
+from mergebook.store.schema import models, storable, versions
+from mergebook.store.times import timestamp
 from mergebook.telemetry import logs
 from mergebook.tokenizer.definition import Definition
-
-RECORD_COLUMNS = (versions.c.record, versions.c.deleted)
 
 
 class Versions:
@@ -33,38 +34,19 @@ class Versions:
     def find(self, caller: Caller, model_id: str) -> ModelRecord:
         name, revision = parse_model_id(model_id, caller.team)
         with self._database.read() as connection:
-            return live_version(connection, access.find_model(connection, caller, name), name, revision)
+            model = access.find_model(connection, caller, name)
+            return require_live(find_version(connection, model, name, revision))
 
     def definition(self, record: ModelRecord) -> Definition:
         with suppress(Invalid):
-            definition = Definition.from_bytes(self._read(record, _table_blob(record)) or b"")
+            definition = Definition.from_bytes(self._read(record, table_blob(record)) or b"")
             if definition.fingerprint == record.fingerprint:
                 return definition
         raise _damaged(record)
 
     def merge_counts(self, record: ModelRecord) -> Longs | None:
-        data = self._read(record, _counts_blob(record))
+        data = self._read(record, counts_blob(record))
         return None if data is None else np.frombuffer(data, "<i8").astype(np.int64)
-
-    def delete(self, caller: Caller, model_id: str) -> ModelRecord:
-        return self._set_deleted(caller, model_id, True)
-
-    def restore(self, caller: Caller, model_id: str) -> ModelRecord:
-        return self._set_deleted(caller, model_id, False)
-
-    def _set_deleted(self, caller: Caller, model_id: str, deleted: bool) -> ModelRecord:
-        name, revision = parse_model_id(model_id, caller.team)
-        with self._database.change_registry() as connection:
-            model = access.find_model(connection, caller, name, write=True)
-            if revision is None:  # A retry would otherwise hide one more version each time.
-                raise Invalid(f"Name the version to {'delete' if deleted else 'restore'}, as in {name}@1.")
-            record = _any_version(connection, model, name, revision)
-            pointing = select(aliases.c.alias).where(aliases.c.model == model, aliases.c.version == record.version)
-            if deleted and (alias := connection.scalar(pointing)):
-                raise Conflict(f"The alias {alias} points at {record.model_id}. Move or remove it first.", "aliased")
-            row = (versions.c.model == model) & (versions.c.version == record.version)
-            connection.execute(update(versions).where(row).values(deleted=deleted))
-        return msgspec.structs.replace(record, deleted=deleted)
 
     def _read(self, record: ModelRecord, blob: str) -> bytes | None:
         try:
@@ -79,48 +61,21 @@ def add_version(connection: Connection, name: Name, draft: Draft, author: str) -
     model = connection.scalar(select(models.c.id).where(models.c.team == name.team, models.c.name == name.name))
     if model is None:
         model = connection.execute(insert(models).values(name._asdict()).returning(models.c.id)).scalar_one()
-    record = _newest(connection, model)
-    is_new = record is None or record.fingerprint != draft.definition.fingerprint
-    if record is None or is_new:
-        highest = connection.scalar(select(func.max(versions.c.version)).where(versions.c.model == model))
-        record = _record_of(draft, name, (highest or 0) + 1, author)
-        connection.execute(
-            insert(versions).values(
-                model=model,
-                version=record.version,
-                fingerprint=record.fingerprint,
-                search_text=search_form(f"{name} {record.description}"),
-                record=msgspec.json.encode(record),
-                deleted=False,
-            )
-        )
-        if draft.merge_counts is not None:
-            blobs.put(connection, _counts_blob(record), draft.merge_counts.astype("<i8").tobytes())
+    free_number = draft.number if draft.number and numbering.is_free(connection, model, draft.number) else None
+    equal = None if free_number else _equal_version(connection, model, draft)
+    if equal:
+        record = _describe(connection, model, equal, draft.description, author)
+    else:
+        record = _record_of(draft, name, free_number or numbering.next_number(connection, model), author)
+        _insert(connection, model, record, draft)
     # Versions with one fingerprint share a table. Writing it every time lets a second import mend a damaged one.
-    blobs.put(connection, _table_blob(record), draft.definition.to_bytes())
-    return record, is_new
+    blobs.put(connection, table_blob(record), draft.definition.to_bytes())
+    return record, equal is None
 
 
-def live_version(connection: Connection, model: int, name: Name, revision: int | str | None) -> ModelRecord:
-    record = _newest(connection, model) if revision is None else _any_version(connection, model, name, revision)
-    if record is None:
-        raise Gone(f"Every version of {name} is deleted. POST /models/{name}@<version>/restore brings one back.")
-    if record.deleted:
-        raise Gone(f"{record.model_id} is deleted. POST /models/{record.model_id}/restore brings it back.")
-    return record
-
-
-def alias_target(connection: Connection, model: int, alias: str) -> int | None:
-    query = select(aliases.c.version).where(aliases.c.model == model, aliases.c.alias == alias)
-    version: int | None = connection.scalar(query)
-    return version
-
-
-def read_record(stored: bytes, deleted: bool) -> ModelRecord:
-    try:
-        return msgspec.structs.replace(msgspec.json.decode(stored, type=ModelRecord), deleted=deleted)
-    except (msgspec.DecodeError, UnicodeDecodeError):
-        raise Unavailable("A stored model record is damaged. Restore a backup.", "model_damaged") from None
+def update_version(connection: Connection, model: int, record: ModelRecord, /, **values: object) -> None:
+    row = (versions.c.model == model) & (versions.c.version == record.version)
+    connection.execute(update(versions).where(row).values(values))
 
 
 def search_form(text: str) -> str:
@@ -128,20 +83,43 @@ def search_form(text: str) -> str:
     return storable(text).casefold()
 
 
-def _newest(connection: Connection, model: int) -> ModelRecord | None:
-    query = select(*RECORD_COLUMNS).where(versions.c.model == model, ~versions.c.deleted)
-    row = connection.execute(query.order_by(versions.c.version.desc()).limit(1)).first()
-    return read_record(*row) if row else None
+def _equal_version(connection: Connection, model: int, draft: Draft) -> ModelRecord | None:
+    """The version that the draft repeats: the newest, or for a copy any that an earlier copy may have made."""
+    fingerprint = draft.definition.fingerprint
+    if draft.number is None:
+        record = newest(connection, model, ~versions.c.deleted)
+        return record if record and record.fingerprint == fingerprint else None
+    is_equal = versions.c.fingerprint == fingerprint
+    if record := newest(connection, model, is_equal, versions.c.version == draft.number):
+        return require_live(record)
+    return newest(connection, model, is_equal, ~versions.c.deleted)
 
 
-def _any_version(connection: Connection, model: int, name: Name, revision: int | str) -> ModelRecord:
-    version = alias_target(connection, model, revision) if isinstance(revision, str) else revision
-    if version is not None and 1 <= version <= MAX_VERSION:
-        query = select(*RECORD_COLUMNS).where(versions.c.model == model, versions.c.version == version)
-        if row := connection.execute(query).first():
-            return read_record(*row)
-    kind = "alias" if isinstance(revision, str) else "version"
-    raise NotFound(f"{name} has no {kind} {revision}. GET /models/{name} lists those that it has.", "version_not_found")
+def _describe(connection: Connection, model: int, record: ModelRecord, description: str, author: str) -> ModelRecord:
+    if description in ("", record.description):
+        return record
+    described = msgspec.structs.replace(record, description=description)
+    update_version(connection, model, record, **_stored(described))
+    audit.record(connection, author, "amend", record.model_id, record.team, {"changed": "description"})
+    return described
+
+
+def _insert(connection: Connection, model: int, record: ModelRecord, draft: Draft) -> None:
+    identity = {"model": model, "version": record.version, "fingerprint": record.fingerprint}
+    connection.execute(insert(versions).values(**identity, **_stored(record), deleted=False))
+    if draft.merge_counts is not None:
+        blobs.put(connection, counts_blob(record), draft.merge_counts.astype("<i8").tobytes())
+    action: Action = "amend" if record.source == "amended" and not draft.number else "publish"
+    details: dict[str, object] = {
+        "source": "copied" if draft.number else record.source,
+        "fingerprint": record.fingerprint,
+    }
+    audit.record(connection, record.created_by, action, record.model_id, record.team, details)
+
+
+def _stored(record: ModelRecord) -> dict[str, object]:
+    search_text = search_form(f"{record.team}/{record.name} {record.description}")
+    return {"record": msgspec.json.encode(record), "search_text": search_text}
 
 
 def _record_of(draft: Draft, name: Name, version: int, author: str) -> ModelRecord:
@@ -168,11 +146,11 @@ def _record_of(draft: Draft, name: Name, version: int, author: str) -> ModelReco
     )
 
 
-def _table_blob(record: ModelRecord) -> str:
+def table_blob(record: ModelRecord) -> str:
     return f"table/{record.fingerprint}"
 
 
-def _counts_blob(record: ModelRecord) -> str:
+def counts_blob(record: ModelRecord) -> str:
     return f"counts/{record.model_id}"
 
 

@@ -5,7 +5,6 @@ from typing import NamedTuple, TypeVar
 from wsgiref.types import WSGIEnvironment
 
 from msgspec import Struct
-from msgspec.structs import replace
 from werkzeug.datastructures import MIMEAccept
 from werkzeug.http import parse_accept_header, parse_options_header
 
@@ -14,8 +13,8 @@ from mergebook.api.http.body import Body, read_within
 from mergebook.api.http.decoding import from_pairs, query_pairs
 from mergebook.api.http.multipart import Form
 from mergebook.api.http.replies import BINARY, JSON
-from mergebook.api.monitor import Monitor
-from mergebook.errors import Gone, NotFound, UnsupportedMedia
+from mergebook.api.monitor import Monitor, tokens_by_model
+from mergebook.errors import UnsupportedMedia
 from mergebook.jobs import Jobs
 from mergebook.registry import LoadedModel, Registry
 from mergebook.store.records import Caller
@@ -92,24 +91,33 @@ class Call:
         return Form(self.body, self.media_parameters.get("boundary"))
 
     def model(self, model_id: str) -> LoadedModel:
+        """Counts as use of the model, with the `tokens` that are added from now on, if the request succeeds."""
         model = self.registry.load(self.caller, model_id)
-        self.environ["mergebook.model"] = model.record.model_id
+        self._note_use(model.record)
         return model
+
+    def use(self, model_id: str) -> ModelRecord:
+        """As `model`, for a view that needs no tokenizer."""
+        record = self.registry.resolve(self.caller, model_id)
+        self._note_use(record)
+        return record
 
     def record(self, model_id: str) -> ModelRecord:
         return self.shown(self.registry.resolve(self.caller, model_id))
 
     def family(self, team: str, name: str) -> ModelDetail:
-        detail = self.store.catalog.describe(self.caller, f"{team}/{name}")
-        return replace(detail, versions=[self.shown(record) for record in detail.versions])
+        return self.store.catalog.describe(self.caller, f"{team}/{name}")
 
     def shown(self, record: R) -> R:
-        """Every record in an answer goes through here: a parent that the caller may not see is left out."""
-        try:
-            if record.parent:
-                self.registry.resolve(self.caller, record.parent)
-        except NotFound:
-            return replace(record, parent=None)
-        except Gone:
-            pass
-        return record
+        return self.store.catalog.without_hidden_parents(self.caller, [record])[0]
+
+    def changed(self, target: str) -> None:
+        """Names the target of a change in the request's log line."""
+        self.environ["mergebook.target"] = target
+
+    def _note_use(self, record: ModelRecord) -> None:
+        environ = self.environ
+        if previous := environ.get("mergebook.model"):
+            earlier = environ.get("mergebook.earlier_models")
+            environ["mergebook.earlier_models"] = tokens_by_model(earlier, previous, self.tokens)
+        environ["mergebook.model"] = record.model_id

@@ -23,18 +23,20 @@ def create_key(call: Call, body: KeyRequest) -> Reply:
 
     The first key ends open mode; after that, only MERGEBOOK_ADMIN_KEY can manage keys.
     """
-    key = call.store.keys.create(body.team, body.role, body.description)
+    key = call.store.keys.create(call.caller, body.team, body.role, body.description, body.expires_at)
+    call.changed(key.id)
     return json_reply(key, 201, [("Cache-Control", "no-store")])
 
 
 @route(blueprint, "GET", "/keys", access=Access.ADMIN, returns=KeyList)
 def list_keys(call: Call) -> KeyList:
-    """List the keys, revoked ones too, without their secrets."""
+    """List the keys, revoked and expired ones too, with their last use and without their secrets."""
     return KeyList(call.store.keys.all())
 
 
 @route(blueprint, "DELETE", "/keys/<key_id>", access=Access.ADMIN, returns={204: None})
 def revoke_key(call: Call, key_id: str) -> Reply:
     """Revoke a key."""
-    call.store.keys.revoke(key_id)
+    call.store.keys.revoke(call.caller, key_id)
+    call.changed(key_id)
     return NO_CONTENT

@@ -11,3 +11,14 @@ class KeyRequest(Request, kw_only=True):
     team: Annotated[str, Meta(examples=["search"])]
     role: Annotated[Literal["read", "write", "metrics"], Meta(description="A `metrics` key may only read /metrics.")]
     description: Description = ""
+    expires_at: (
+        Annotated[
+            str,
+            Meta(
+                max_length=40,
+                description="When the key stops working: an RFC 3339 time, or a date for its start in UTC.",
+                examples=["2090-01-31T12:00:00Z"],
+            ),
+        ]
+        | None
+    ) = None

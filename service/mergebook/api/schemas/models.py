@@ -20,6 +20,10 @@ class Search(Page, kw_only=True):
     q: Annotated[str, Meta(max_length=4096, description="The text to look for.")] = ""
 
 
+class DeleteQuery(Request, kw_only=True):
+    force: Annotated[bool, Meta(description="Delete it even if other teams have used it lately.")] = False
+
+
 class AliasRequest(Request, kw_only=True):
     version: Annotated[int, Meta(ge=1, le=MAX_INT)]
     expect: (

@@ -1,0 +1,55 @@
+"""SQLite: one file in WAL mode, for the processes of one machine."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sqlalchemy import URL, Connection, Table, create_engine, event
+from sqlalchemy.dialects.sqlite import Insert
+
+from mergebook.errors import Invalid
+from mergebook.store.backends.faults import LOCKED, fault
+
+_OLDEST_VERSION = (3, 35)  # The first with RETURNING.
+_PRAGMAS = ("synchronous=FULL", "foreign_keys=ON", f"journal_size_limit={64 << 20}")
+
+
+class Sqlite:
+    clock_sql = "(julianday('now') * 86400)"
+
+    def __init__(self, url: URL, timeout: float) -> None:
+        if sqlite3.sqlite_version_info < _OLDEST_VERSION:
+            raise Invalid(
+                f"This Python has SQLite {sqlite3.sqlite_version}, and Mergebook needs 3.35 or later. "
+                "Use a newer Python, or PostgreSQL."
+            )
+        # With no isolation level the driver begins no transactions of its own.
+        arguments = {"timeout": timeout, "isolation_level": None}
+        self.engine = create_engine(url, connect_args=arguments, hide_parameters=True, max_overflow=-1)
+        event.listen(self.engine, "connect", _configure)
+
+    def begin(self, connection: Connection, writes: bool) -> None:
+        # SQLite cannot wait for the write lock once a transaction has read, so a writer takes it first.
+        connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
+
+    @contextmanager
+    def migrating(self) -> Iterator[Connection]:
+        with self.engine.begin() as connection:
+            connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+            self.begin(connection, writes=True)
+            yield connection
+
+    def upsert(self, table: Table) -> Insert:
+        return Insert(table)
+
+    def scrub(self, tables: list[Table]) -> None:
+        with self.engine.connect() as connection:
+            connection.exec_driver_sql("VACUUM")
+            was_blocked = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+        if was_blocked:
+            raise fault(LOCKED)
+
+
+def _configure(connection: sqlite3.Connection, _: object) -> None:
+    for pragma in _PRAGMAS:
+        connection.execute(f"PRAGMA {pragma}")

@@ -1,0 +1,72 @@
+"""Gives out version numbers so that none ever means two models, even after a restore.
+
+A restored backup cannot know which numbers, or even which names, were given out after it was taken. Only the clock
+outlives a lost disk, so two rules rest on it:
+
+1. No number is given out that is above the clock, read as seconds since 2025.
+2. A restore raises the registry's floor to the clock, and no number up to the floor is given out again.
+"""
+
+import time
+from datetime import UTC, datetime
+
+from sqlalchemy import Connection, func, select, update
+
+from mergebook.errors import Unavailable
+from mergebook.store import audit
+from mergebook.store.records import ADMIN
+from mergebook.store.schema import generation, versions
+
+# Marks a SQLite file as a backup, so that it is safe even if it is put in place by hand.
+MARK_AS_BACKUP = "PRAGMA user_version = 1"
+
+_EPOCH = datetime(2025, 1, 1, tzinfo=UTC).timestamp()  # Numbers then fit 31 bits until 2093.
+_LOWEST_READING = 1_000_000  # A registry that was never restored works whatever the clock says.
+_MAX_WAIT_SECONDS = 5
+
+
+def next_number(connection: Connection, model: int) -> int:
+    highest = connection.scalar(select(func.max(versions.c.version)).where(versions.c.model == model)) or 0
+    number = int(max(highest, _floor(connection))) + 1
+    while (early := number - _clock()) > 0:  # Only in the first seconds after a restore.
+        if early > _MAX_WAIT_SECONDS:
+            raise _clock_behind()
+        time.sleep(early)
+    return number
+
+
+def is_free(connection: Connection, model: int, number: int) -> bool:
+    taken = connection.scalar(select(func.count()).where(versions.c.model == model, versions.c.version == number))
+    return not taken and _floor(connection) < number <= _clock()
+
+
+def retire_numbers(connection: Connection) -> int:
+    """Call after a restore. Gives the new floor."""
+    floor = int(_clock())
+    highest = connection.scalar(select(func.max(versions.c.version))) or 0
+    if floor <= _LOWEST_READING or floor < max(highest, _floor(connection)):
+        raise _clock_behind()
+    connection.execute(update(generation).values(version_floor=floor))
+    audit.record(connection, ADMIN.name, "restore_backup", "registry", team=None, details={"version_floor": floor})
+    return floor
+
+
+def notice_backup(connection: Connection) -> None:
+    """Retires the numbers if this is the first use of a file that is marked as a backup."""
+    if connection.dialect.name == "sqlite" and connection.exec_driver_sql("PRAGMA user_version").scalar():
+        retire_numbers(connection)
+        connection.exec_driver_sql("PRAGMA user_version = 0")
+
+
+def _floor(connection: Connection) -> int:
+    return int(connection.execute(select(generation.c.version_floor)).scalar_one())
+
+
+def _clock() -> float:
+    return max(time.time() - _EPOCH, _LOWEST_READING)
+
+
+def _clock_behind() -> Unavailable:
+    return Unavailable(
+        "This machine's clock is behind, and version numbers after a restore rest on it. Set the clock.", "clock_behind"
+    )
