@@ -119,7 +119,8 @@ mergebook.Client().encode("base", "a")
 assert loaded("numpy", "numba", "click") == []
 
 import gc, logging, multiprocessing, os, random, signal, threading, warnings
-import numba, numpy
+import numba.core.entrypoints, numpy
+numba.core.entrypoints.init_all()  # Other packages that plug into numba may change what they like.
 def state():
     return {
         "environment": dict(os.environ),
@@ -136,7 +137,8 @@ trained = mergebook.train(texts=["abab"], vocab_size=257)
 for tokenizer in (trained, mergebook.load("base"), mergebook.load(sys.argv[1])):
     tokenizer.decode_batch(tokenizer.encode_batch(["the cat " * 40_000] * 8))
     tokenizer.chunk("the cat sat", 4)
-assert [name for name, value in state().items() if value != before[name]] == []
+changed = {name: (before[name], value) for name, value in state().items() if value != before[name]}
+assert not changed, changed
 assert loaded("flask", "werkzeug", "sqlalchemy", "gunicorn", "click") == []
 """
 
