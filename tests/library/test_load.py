@@ -53,8 +53,9 @@ def test_a_version_is_fetched_once_and_kept_private(proxy, kept):
         assert mergebook.load("base").model_id == "local/base@1"
     assert downloads_through(proxy) == 1
     assert stat.S_IMODE(kept.stat().st_mode) == 0o700
-    proxy.answers += [(502, {})]
-    assert mergebook.load("local/base@1").model_id == "local/base@1"
+    for status in (502, 404, 500):  # As gateways answer while the server is away.
+        proxy.answers += [(status, {})]
+        assert mergebook.load("local/base@1").model_id == "local/base@1"
 
 
 def test_a_damaged_copy_is_never_used(proxy, kept):
@@ -72,13 +73,14 @@ def test_a_damaged_copy_is_never_used(proxy, kept):
 
 def test_what_the_server_refuses_does_not_come_from_the_disk(served, proxy):
     model_id = served.train("retired", texts=["efef"], vocab_size=257).model_id
-    mergebook.load(model_id)
+    mergebook.load("retired@1")
     served.delete(model_id)
     with pytest.raises(mergebook.Gone):
         mergebook.load(model_id)
     proxy.close()
-    with pytest.raises(mergebook.Unavailable):
-        mergebook.load(model_id)
+    for spelling in (model_id, "retired@1"):
+        with pytest.raises(mergebook.Unavailable):
+            mergebook.load(spelling)
 
 
 def test_a_cache_that_cannot_be_written_is_done_without(proxy, kept):

@@ -9,37 +9,45 @@ from mergebook.cli.terminal import inert
 from mergebook.errors import Problem
 
 # name: (where it is defined, its line in --help)
-COMMANDS = {
-    "serve": ("serve:serve", "Run the HTTP service."),
-    "train": ("train:train", "Train a vocabulary on files, folders or standard input."),
+_TEXT = {
     "encode": ("tokens:encode", "Turn text into ids, or a JSONL corpus into a flat token file."),
     "decode": ("tokens:decode", "Turn ids back into text."),
     "count": ("tokens:count", "Count the tokens in files or standard input."),
     "truncate": ("slices:truncate", "Cut a text to a number of tokens."),
     "chunk": ("slices:chunk", "Cut a text into slices that each fit a number of tokens."),
+}
+_MAKING = {
+    "train": ("train:train", "Train a vocabulary on files, folders or standard input."),
+    "tally": ("tally:tally", "Count a corpus where it lies, for training without an upload."),
+    "jobs": ("jobs:jobs", "List trainings, or show or wait for one."),
+    "cancel": ("jobs:cancel", "Cancel a training."),
+    "shrink": ("versions:shrink", "Store a smaller model, made of a model's first merges."),
+    "import": ("transfer:import_", "Store an existing tokenizer file, ids unchanged."),
+    "export": ("transfer:export", "Download a model in another library's format."),
+}
+_REGISTRY = {
+    "models": ("models:models", "List models, or show one model or version."),
     "tokens": ("vocabulary:tokens", "Look up a model's tokens."),
     "merges": ("vocabulary:merges", "List a model's merges."),
     "curve": ("vocabulary:curve", "Show bytes per token against vocabulary size."),
-    "models": ("models:models", "List models, or show one model or version."),
-    "import": ("transfer:import_", "Store an existing tokenizer file, ids unchanged."),
-    "export": ("transfer:export", "Download a model in another library's format."),
     "alias": ("models:alias", "Point an alias, such as prod, at a version."),
     "share": ("models:share", "Choose which teams may use a model."),
-    "shrink": ("versions:shrink", "Store a smaller model, made of a model's first merges."),
     "delete": ("versions:delete", "Hide a version."),
     "restore": ("versions:restore", "Bring back a deleted version, or a backup."),
     "purge": ("versions:purge", "Erase a deleted version for good."),
     "copy": ("versions:copy", "Copy a version to another server."),
-    "jobs": ("jobs:jobs", "List trainings, or show or wait for one."),
-    "cancel": ("jobs:cancel", "Cancel a training."),
-    "whoami": ("whoami:whoami", "Show your key's team and role."),
-    "usage": ("history:usage", "Show which teams use which versions."),
-    "audit": ("history:audit", "Show who changed what."),
-    "keys": ("keys:keys", "List, create and revoke API keys."),
-    "tally": ("tally:tally", "Count a corpus where it lies, for training without an upload."),
+}
+_OPERATION = {
+    "serve": ("serve:serve", "Run the HTTP service."),
     "worker": ("worker:worker", "Run training jobs apart from the HTTP service."),
     "backup": ("backup:backup", "Copy a live SQLite registry."),
+    "whoami": ("whoami:whoami", "Show your key's team and role."),
+    "keys": ("keys:keys", "List, create and revoke API keys."),
+    "usage": ("history:usage", "Show which teams use which versions."),
+    "audit": ("history:audit", "Show who changed what."),
 }
+_SECTIONS = {"Text": _TEXT, "Making models": _MAKING, "The registry": _REGISTRY, "Running a server": _OPERATION}
+COMMANDS = _TEXT | _MAKING | _REGISTRY | _OPERATION
 
 
 class LazyGroup(click.Group):
@@ -54,8 +62,9 @@ class LazyGroup(click.Group):
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
+        for heading, commands in _SECTIONS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(name, summary) for name, (_, summary) in commands.items()])
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -72,7 +81,7 @@ class LazyGroup(click.Group):
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(package_name="mergebook")
 def main() -> None:
-    """Train, store and serve BPE tokenizers.
+    """Train, store and serve tokenizers.
 
     Client commands talk to the server at $MERGEBOOK_URL (http://127.0.0.1:8000), with the key in $MERGEBOOK_KEY.
 

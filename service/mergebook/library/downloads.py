@@ -7,8 +7,9 @@ from pathlib import Path
 
 import msgspec
 
+from mergebook.answers.models import ModelRecord
 from mergebook.client import Client
-from mergebook.errors import Busy, Forbidden, Gone, Invalid, NotFound, Unauthorized, Unavailable
+from mergebook.errors import Forbidden, Gone, Invalid, NotFound, Problem, Unauthorized, Unavailable
 from mergebook.files import write_atomically
 from mergebook.kernels.machine_code import cache_root
 from mergebook.tokenizer.definition import Definition
@@ -26,37 +27,44 @@ class Pin(msgspec.Struct):
 
 
 def fetch(model: str, url: str | None, key: str | None) -> tuple[Definition, str]:
-    """A version and its pinned id. The server is always asked, and only its silence lets the disk answer."""
+    """A version and its pinned id. The server is always asked, and only its failure lets the disk answer."""
     with Client(url, key) as client:
         pin = _read_pin(client, model)
-        kept = pin and _read_definition(pin.fingerprint)
-        if kept:
-            client.timeout, client.retries = BRIEF_SECONDS, 0
+        kept = _read_definition(pin.fingerprint) if pin else None
         try:
-            record = client.note_load(model)
-        except (Unavailable, Busy):
-            if pin and kept:
+            record = _ask(client, model, briefly=kept is not None)
+        except Problem as problem:
+            if pin and _is_refusal(problem):  # It must not come back when the server is down.
+                with suppress(OSError):
+                    _pin_path(client, pin.model_id).unlink()
+            elif pin and kept:
                 return kept, pin.model_id
             raise
-        except (Forbidden, Gone, NotFound, Unauthorized):
-            if pin:  # What the server has refused must not come back when it is down.
-                with suppress(OSError):
-                    _pin_path(client, model).unlink()
-            raise
-    current = Pin(record.model_id, record.fingerprint)
-    if kept and pin == current:
-        return kept, current.model_id
-    definition = _read_definition(current.fingerprint) or _download(current, url, key)
-    for spelling in (record.model_id, f"{model.partition('@')[0]}@{record.version}"):
-        _keep(_pin_path(client, spelling), msgspec.json.encode(current))
-    return definition, current.model_id
+        current = Pin(record.model_id, record.fingerprint)
+        if kept is None or pin != current:
+            kept = _read_definition(current.fingerprint) or _download(client, current)
+    _keep(_pin_path(client, current.model_id), msgspec.json.encode(current))
+    if "/" not in model:
+        _keep(_team_path(client), record.team.encode())
+    return kept, current.model_id
 
 
-def _download(pin: Pin, url: str | None, key: str | None) -> Definition:
+def _ask(client: Client, model: str, briefly: bool) -> ModelRecord:
+    if not briefly:
+        return client.note_load(model)
+    with Client(client.url, client._key, timeout=BRIEF_SECONDS, retries=0) as impatient:
+        return impatient.note_load(model)
+
+
+def _is_refusal(problem: Problem) -> bool:
+    """A gateway's own 404 is none: that is how some say that the server is away."""
+    return isinstance(problem, Unauthorized | Forbidden | NotFound | Gone) and problem.code != "bad_answer"
+
+
+def _download(client: Client, pin: Pin) -> Definition:
     from mergebook import formats  # Slow to import, and needed only the first time.
 
-    with Client(url, key) as client:
-        definition = formats.read(client.export(pin.model_id), "mergebook")
+    definition = formats.read(client.export(pin.model_id), "mergebook")
     if definition.fingerprint != pin.fingerprint:
         raise Unavailable(f"The download of {pin.model_id} does not match its fingerprint.", "bad_answer")
     _keep(_definition_path(pin.fingerprint), definition.to_bytes())
@@ -65,9 +73,10 @@ def _download(pin: Pin, url: str | None, key: str | None) -> Definition:
 
 def _read_pin(client: Client, model: str) -> Pin | None:
     """None for an alias, which only the server can resolve."""
-    if _PINNED.fullmatch(model):
-        with suppress(OSError, msgspec.DecodeError):
-            return msgspec.json.decode(_pin_path(client, model).read_bytes(), type=Pin)
+    if pinned := _PINNED.fullmatch(model):
+        with suppress(OSError, ValueError, msgspec.DecodeError):
+            team = "" if "/" in model else f"{_team_path(client).read_text()}/"
+            return msgspec.json.decode(_pin_path(client, f"{team}{pinned[1]}@{pinned[2]}").read_bytes(), type=Pin)
     return None
 
 
@@ -80,10 +89,13 @@ def _read_definition(fingerprint: str) -> Definition | None:
     return None
 
 
-def _pin_path(client: Client, pinned_id: str) -> Path:
-    """An id means something only on one server, and without its team only to one key."""
-    reader = "" if "/" in pinned_id else client._key
-    return _path_of("pin", client.url, reader, _PINNED.sub(r"\1@\2", pinned_id))
+def _pin_path(client: Client, model_id: str) -> Path:
+    return _path_of("pin", client.url, model_id)
+
+
+def _team_path(client: Client) -> Path:
+    """Holds the team of a key, for the ids that leave it out."""
+    return _path_of("team", client.url, client._key)
 
 
 def _definition_path(fingerprint: str) -> Path:
@@ -95,7 +107,9 @@ def _path_of(kind: str, *identity: str) -> Path:
 
 
 def _keep(path: Path, data: bytes) -> None:
-    with suppress(OSError):  # With a full or read-only disk, every load asks the server.
+    with suppress(OSError):  # With a full or read-only disk, every load needs the server.
+        if path.exists() and path.read_bytes() == data:
+            return
         path.parent.mkdir(0o700, parents=True, exist_ok=True)  # A vocabulary can hold private strings.
         with write_atomically(path) as stream:
             stream.write(data)
