@@ -19,8 +19,8 @@ from benchmarks.servers import MODEL, memory_megabytes, mergebook
 from mergebook import formats
 from mergebook.training.corpus.counting import count_texts
 from mergebook.training.corpus.limits import Limits
-from mergebook.training.options import TrainOptions, corpus_pipeline
-from mergebook.training.trainer import train
+from mergebook.training.options import TrainOptions
+from mergebook.training.trainer import corpus_pipeline, train
 
 
 class Client:

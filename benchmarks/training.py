@@ -25,8 +25,8 @@ from mergebook.tokenizer.table import Table
 from mergebook.training.corpus.counting import count_sources, count_texts
 from mergebook.training.corpus.limits import Limits
 from mergebook.training.corpus.source import Source
-from mergebook.training.options import TrainOptions, corpus_pipeline
-from mergebook.training.trainer import train
+from mergebook.training.options import TrainOptions
+from mergebook.training.trainer import corpus_pipeline, train
 from tests.support.server import Server
 from tests.support.training import trained
 

@@ -7,7 +7,8 @@ import zstandard
 
 from mergebook.training.corpus.counting import count_texts
 from mergebook.training.corpus.limits import Limits
-from mergebook.training.options import counting_pipeline
+from mergebook.training.options import CountOptions
+from mergebook.training.pipelines import counting_pipeline
 from tests.support import corpora
 from tests.support.api import CORPUS, END, multipart, ok, problem, train
 
@@ -78,7 +79,9 @@ def test_a_plain_body_is_one_document(client, charset):
 
 def test_a_tally_stands_for_its_corpus(client):
 
-    tally = count_texts(DOCUMENTS, counting_pipeline(None, None, ["<a>", "<b>"], None), Limits()).to_bytes()
+    tally = count_texts(
+        DOCUMENTS, counting_pipeline(CountOptions(special_tokens=["<a>", "<b>"]), None), Limits()
+    ).to_bytes()
     record = ok(client.post(UPLOAD, data=tally, content_type="application/vnd.mergebook.tally"), 201)
     assert record["fingerprint"] == fingerprint_of(client, DOCUMENTS)
     problem(client.post(UPLOAD + "&pattern=gpt2", **multipart(("file", tally, "corpus.tally"))), 422)

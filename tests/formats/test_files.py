@@ -17,8 +17,8 @@ from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.split.patterns import STOCK_PATTERNS
 from mergebook.training.corpus.counting import count_texts
 from mergebook.training.corpus.limits import Limits
-from mergebook.training.options import TrainOptions, corpus_pipeline
-from mergebook.training.trainer import train
+from mergebook.training.options import TrainOptions
+from mergebook.training.trainer import corpus_pipeline, train
 from tests.support.parity import assert_like_tiktoken, assert_like_tokenizers, assert_same_ids
 from tests.support.vocabularies import (
     BYTE_LEVEL,

@@ -18,9 +18,9 @@ from mergebook.training.corpus import blocks
 from mergebook.training.corpus.counting import count_sources, count_texts
 from mergebook.training.corpus.limits import Limits
 from mergebook.training.corpus.source import Source
-from mergebook.training.options import TrainOptions, corpus_pipeline
+from mergebook.training.options import TrainOptions
 from mergebook.training.tally import MAGIC, Tally
-from mergebook.training.trainer import train
+from mergebook.training.trainer import corpus_pipeline, train
 from tests.support import naive
 from tests.support.texts import FRAGMENTS, random_text
 

@@ -72,7 +72,7 @@ def test_an_extended_real_model_keeps_its_ids_and_exports(name):
 def test_a_shrunk_model_equals_one_trained_to_that_size(vocab_size, special_tokens):
     texts = [random_text(random.Random(2), 2000)]
     large, small = (trained(texts, vocab_size=size, special_tokens=special_tokens).table for size in (400, vocab_size))
-    assert shrink(large, vocab_size).fingerprint == small.fingerprint
+    assert shrink(Definition(large), vocab_size).fingerprint == small.fingerprint
 
 
 def test_an_extended_model_shrinks_like_one_extended_less():
@@ -82,19 +82,19 @@ def test_an_extended_model_shrinks_like_one_extended_less():
         [random_text(rng, 900)],
     )
     large, small = (trained(texts, base, vocab_size=size, special_tokens=["<t>"]).table for size in (320, 300))
-    assert shrink(large, 300).fingerprint == small.fingerprint
+    assert shrink(Definition(large), 300).fingerprint == small.fingerprint
 
 
 def test_what_cannot_be_shrunk_is_refused():
     table = trained(["abcdef"], vocab_size=260, special_tokens=["<s>"]).table
     for vocab_size, detail in [(256, "nearest size: 257"), (260, "below")]:
         with pytest.raises(Invalid, match=detail):
-            shrink(table, vocab_size)
+            shrink(Definition(table), vocab_size)
     with pytest.raises(Invalid, match="last merges"):
-        shrink(OUT_OF_ORDER, 257)
+        shrink(Definition(OUT_OF_ORDER), 257)
 
 
 def test_new_merges_can_go_even_if_those_of_the_base_cannot():
     large, small = (trained(["defgh"], OUT_OF_ORDER, vocab_size=size).table for size in (262, 260))
-    assert shrink(large, 260).fingerprint == small.fingerprint
-    assert shrink(large, 258).fingerprint == OUT_OF_ORDER.fingerprint
+    assert shrink(Definition(large), 260).fingerprint == small.fingerprint
+    assert shrink(Definition(large), 258).fingerprint == OUT_OF_ORDER.fingerprint

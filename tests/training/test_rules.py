@@ -15,8 +15,8 @@ from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.split.patterns import STOCK_PATTERNS
 from mergebook.training.corpus.counting import count_texts
 from mergebook.training.corpus.limits import Limits
-from mergebook.training.options import TrainOptions, corpus_pipeline
-from mergebook.training.trainer import train
+from mergebook.training.options import TrainOptions
+from mergebook.training.trainer import corpus_pipeline, train
 from tests.support import naive
 from tests.support.texts import random_text
 from tests.support.training import merges_of, trained

@@ -2,7 +2,7 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import click
 
@@ -10,23 +10,23 @@ from mergebook import formats
 from mergebook.cli.connection import pass_client
 from mergebook.cli.reading import reading_of, reading_options
 from mergebook.cli.terminal import json_option, note, print_json, progress_bars
+from mergebook.cli.training_options import counting_options, given
 from mergebook.client import Client
-from mergebook.files import STDIN, expand_paths, write_atomically
-from mergebook.tokenizer.split.patterns import PatternName
+from mergebook.files import STDIN, expand_paths, label, write_atomically
 from mergebook.training.corpus.cluster import count_on_cluster
 from mergebook.training.corpus.counting import require_text
 from mergebook.training.corpus.files import FileCount
 from mergebook.training.corpus.limits import Limits
-from mergebook.training.options import counting_pipeline
+from mergebook.training.options import CountOptions
+from mergebook.training.pipelines import counting_pipeline
+from mergebook.training.weights import FileWeights, weights_of
+from mergebook.validation import checked
 
 
 @click.command()
 @click.argument("files", nargs=-1, required=True)
 @click.option("--output", "-o", type=click.Path(path_type=Path), default="corpus.tally", show_default=True)
-@click.option("--pattern", type=click.Choice(get_args(PatternName)), help="How text is split.  [default: gpt4]")
-@click.option("--regex", help="A split pattern of your own, instead of --pattern.")
-@click.option("--special-token", "special_tokens", multiple=True, help="A special token; repeat for more.")
-@click.option("--base", metavar="MODEL", help="Count for extending this model, which is fetched from the server.")
+@counting_options
 @reading_options
 @click.option("--threads", type=click.IntRange(1, 256), default=Limits().threads, help="[default: the cores, up to 4]")
 @click.option("--scheduler", metavar="ADDRESS", help="Count on this Dask cluster, which must see the same paths.")
@@ -36,7 +36,7 @@ def tally(client: Client, /, files: tuple[str, ...], output: Path, scheduler: st
     """Count the pieces of FILES into a tally file, which trains the same model as the files would.
 
     FILES are files, folders or globs, of any kind that `mergebook train` reads, earlier tallies among them. Train
-    with the same pattern, special tokens and base as given here.
+    with the same options as given here, but for --weight, which the tally holds already.
 
     \b
     Examples:
@@ -52,12 +52,15 @@ def tally(client: Client, /, files: tuple[str, ...], output: Path, scheduler: st
         raise click.UsageError("The output's name must end in .tally, which is how `train` knows it.")
     base = None
     if options["base"]:
-        base = formats.read(client.export(options["base"]), "mergebook").table
-    pipeline = counting_pipeline(options["pattern"], options["regex"], list(options["special_tokens"]), base)
-    count = FileCount(pipeline, Limits(threads=options["threads"]), reading_of(options))
+        base = formats.read(client.export(options["base"]), "mergebook")
+    counting = checked(CountOptions, **given(options, CountOptions.__struct_fields__))
+    weights = weights_of(map(label, paths), checked(FileWeights, **given(options, ("weights",))).weights)
+    limits = Limits(sample_bytes=counting.sample_bytes, threads=options["threads"])
+    count = FileCount(counting_pipeline(counting, base.table if base else None), limits, reading_of(options))
     with write_atomically(output) as stream, progress_bars() as bars:
         on_file = partial(bars.advance, bars.add_task("Counting", total=len(paths)))
-        result = count_on_cluster(scheduler, count, paths, on_file) if scheduler else count.of_files(paths, on_file)
+        count_files = partial(count_on_cluster, scheduler, count) if scheduler else count.of_files
+        result = count_files(paths, weights, on_file)
         stream.write(require_text(result).to_bytes())
     if options["as_json"] and output != STDIN:
         print_json({"documents": result.documents, "bytes": result.size, "distinct_pieces": len(result.ends)})

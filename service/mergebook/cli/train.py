@@ -10,21 +10,31 @@ from mergebook.cli.connection import pass_client
 from mergebook.cli.models import show_record
 from mergebook.cli.reading import reading_options
 from mergebook.cli.terminal import json_option, note, report, stage_bars
+from mergebook.cli.training_options import assignments, counting_options
 from mergebook.client import Client
 
 
 @click.command()
 @click.argument("name")
 @click.argument("files", nargs=-1)
-@click.option("--vocab-size", type=int, required=True, help="256 bytes + merges + special tokens.")
-@click.option("--pattern", help="How text is split: gpt2, gpt4, cl100k, o200k or none.  [default: gpt4]")
-@click.option("--regex", help="A split pattern of your own, instead of --pattern.")
-@click.option("--special-token", "special_tokens", multiple=True, help="A special token; repeat for more.")
+@click.option("--vocab-size", type=int, required=True, help="All ids: bytes, merges and special tokens.")
+@counting_options
+@click.option("--character-coverage", type=float, help="How much of the text the alphabet covers.  [default: 0.9995]")
+@click.option("--reserved-tokens", type=int, help="So many spare special tokens.")
+@click.option(
+    "--role",
+    "roles",
+    multiple=True,
+    metavar="ROLE=TOKEN",
+    callback=assignments,
+    help="As in 'eos=</s>'; repeat for more.",
+)
+@click.option("--add-bos/--no-add-bos", default=None, help="Whether the template puts the BOS before a text.")
+@click.option("--add-eos/--no-add-eos", default=None, help="Whether the template puts the EOS after a text.")
 @click.option("--pair-count", help="non_overlapping (the default) or overlapping.")
 @click.option("--tie-break", help="first_seen (the default) or lowest_ids.")
 @click.option("--min-frequency", type=int, help="Stop when no pair is this frequent.")
 @click.option("--max-token-bytes", type=int, help="The longest token to make.  [default: 256]")
-@click.option("--base", metavar="MODEL", help="Extend this model; its ids keep their meaning.")
 @click.option("--description", help="Free text, stored with the version.")
 @reading_options
 @click.option("--no-wait", is_flag=True, help="Print the job's id once the upload is stored.")
@@ -42,6 +52,7 @@ def train(client: Client, name: str, files: tuple[str, ...], no_wait: bool, as_j
     Examples:
       mergebook train docs corpus/ --vocab-size 32768 --special-token '<|endoftext|>'
       mergebook train web 'crawl/**/*.jsonl.zst' --vocab-size 65536
+      mergebook train asia corpus/ --symbols characters --weight 'ko/**=3' --vocab-size 32000
       produce-jsonl | mergebook train logs --format jsonl --vocab-size 8192
     """
     if not files and sys.stdin.isatty():

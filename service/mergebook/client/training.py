@@ -11,9 +11,11 @@ from mergebook.client.form import Form, Progress
 from mergebook.client.resource import PAGE_SIZE, Resource, every_page, segment
 from mergebook.client.tokens import text_field
 from mergebook.errors import Conflict, Invalid, Unavailable, problem_of
-from mergebook.files import Files, expand_paths
+from mergebook.files import Files, expand_paths, label
 from mergebook.training.corpus.local import Reading
 from mergebook.training.corpus.naming import Format
+from mergebook.training.weights import FileWeights, weights_of
+from mergebook.validation import checked
 
 FIRST_POLL_SECONDS, MAX_POLL_SECONDS = 0.02, 0.5
 
@@ -51,6 +53,8 @@ class Training(Resource):
             raise Invalid("Give either `files` or `texts`.")
         paths = expand_paths(files)
         reading = Reading(format, options.get("text_field"))
+        if weights := options.get("weights"):  # The server could refuse a mistyped pattern only after the upload.
+            weights_of(map(label, paths), checked(FileWeights, weights=weights).weights)
         if tokens := options.get("special_tokens"):
             options["special_tokens"] = json.dumps(list(tokens))  # Alone in a field, `[]` would be read as a list.
         return self._upload("/train", JobAccepted, Form(options, paths, reading, progress))

@@ -101,7 +101,7 @@ class _Attempt:
         order = msgspec.json.decode(self._lease.order, type=Order)
         tally = Tally.from_bytes(self._patiently(lambda: self._store.leases.tally(self._lease)))
         parent = order.base
-        base = self._patiently(lambda: self._store.versions.definition(parent)).table if parent else None
+        base = self._patiently(lambda: self._store.versions.definition(parent)) if parent else None
         trained = train(tally, order.options, base, self._note_progress)
         return Draft(
             trained,

@@ -1,18 +1,20 @@
 """`mergebook.train`: the server's trainer, in this process."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 
 from mergebook.errors import Invalid
-from mergebook.files import Files, expand_paths
+from mergebook.files import Files, expand_paths, label
 from mergebook.library.loading import load
 from mergebook.library.tokenizer import Tokenizer, each_text
 from mergebook.training import trainer
-from mergebook.training.corpus.counting import count_sources, count_texts
+from mergebook.training.corpus.counting import count_texts, require_text
+from mergebook.training.corpus.files import FileCount
 from mergebook.training.corpus.limits import Limits
 from mergebook.training.corpus.local import Reading
 from mergebook.training.corpus.naming import Format
-from mergebook.training.options import TrainOptions, corpus_pipeline
+from mergebook.training.options import TrainOptions
+from mergebook.training.weights import FileWeights, TextWeights, weights_of
 from mergebook.validation import checked
 
 
@@ -24,20 +26,25 @@ def train(
     format: Format | None = None,
     text_field: str | None = None,
     charset: str | None = None,
+    weights: Mapping[str, int] | Sequence[int] | None = None,
     **options: object,
 ) -> Tokenizer:
     """Trains on files, folders and globs, or else on `texts`, which may be a generator. It needs no server.
 
     `options`, such as `vocab_size`, are those of /train, and give the same model. `base` is a tokenizer to extend,
-    or what `load` takes.
+    or what `load` takes. `weights` are by pattern for `files`, and a list for `texts`.
     """
     order = checked(TrainOptions, **options)
-    extended = None if base is None else (base if isinstance(base, Tokenizer) else load(base))._definition.table
-    pipeline = corpus_pipeline(order, extended)
+    extended = None if base is None else (base if isinstance(base, Tokenizer) else load(base))._definition
+    pipeline = trainer.corpus_pipeline(order, extended)
+    limits = Limits(sample_bytes=order.sample_bytes)
     if files is not None and texts is None:
-        tally = count_sources(Reading(format, text_field, charset).sources(expand_paths(files)), pipeline, Limits())
+        paths = expand_paths(files)
+        by_file = weights_of(map(label, paths), checked(FileWeights, weights=weights or {}).weights)
+        tally = require_text(FileCount(pipeline, limits, Reading(format, text_field, charset)).of_files(paths, by_file))
     elif files is None and texts is not None:
-        tally = count_texts(each_text([texts] if isinstance(texts, str) else texts), pipeline, Limits())
+        by_text = checked(TextWeights, weights=weights).weights
+        tally = count_texts(each_text([texts] if isinstance(texts, str) else texts), pipeline, limits, by_text)
     else:
         raise Invalid("Give either `files` or `texts`.")
     trained = trainer.train(tally, order, extended)

@@ -16,8 +16,8 @@ from mergebook.training.corpus.counting import count_texts
 from mergebook.training.corpus.limits import Limits
 from mergebook.training.corpus.reader import read_texts
 from mergebook.training.corpus.source import Source
-from mergebook.training.options import TrainOptions, corpus_pipeline
-from mergebook.training.trainer import train
+from mergebook.training.options import Symbols, TrainOptions
+from mergebook.training.trainer import corpus_pipeline, train
 
 _BYTES = {byte: bytes([byte]) for byte in range(256)}
 # Enough distinct words for every hash table to grow once.
@@ -30,9 +30,10 @@ def warm_up() -> None:
     _train(_encode(), [_WORDS, "xy", "xy"])
     list(read_texts([Source.of(BytesIO(b'{"text": "a"}'), "a.jsonl")]))
     _train(None, ["abcdefg", "abcdefg"])
+    _train(None, ["abcdefg", "abcdefg"], "characters")
 
 
-def _encode() -> Table:
+def _encode() -> Definition:
     pipeline = Pipeline((AddedToken("<s>", 257),), normalizers=("lowercase",), splits=STOCK_PATTERNS["gpt4"])
     bare = Table.from_tokens(_BYTES | {256: b"ab", 258: b"xy"}, [], pipeline)
     ranks = np.array([-1] * 256 + [0, -1, -1], np.int32)  # Nothing makes "xy", so extending has to pass it over.
@@ -41,9 +42,9 @@ def _encode() -> Table:
     tokenizer.decode_batch(batch)
     id_json.from_json(id_json.to_json(*batch, nested=False), max_lists=0)
     chunk(tokenizer, _WORDS, 512)
-    return tokenizer.table
+    return tokenizer.definition
 
 
-def _train(base: Table | None, texts: list[str]) -> None:
-    options = TrainOptions(vocab_size=1000, min_frequency=2)
+def _train(base: Definition | None, texts: list[str], symbols: Symbols = "bytes") -> None:
+    options = TrainOptions(vocab_size=1000, min_frequency=2, symbols=symbols)
     train(count_texts(texts, corpus_pipeline(options, base), Limits()), options, base)

@@ -1,84 +1,126 @@
-"""The memory of the merge-learning kernels, and the calls that drive them."""
+"""One stage of training: a table and the counted pieces of a corpus give a table with more merges."""
+
+from collections.abc import Callable, Set
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from mergebook.kernels.arrays import Bytes, Ints, Longs
-from mergebook.kernels.training import learn
-from mergebook.kernels.training.cells import HEAVY, Text, has_short_pair, lay_out
-from mergebook.kernels.training.learn import Learner, Rules, Scratch
-from mergebook.kernels.training.pairs import END, ENTRY, RECORD, move_records
-from mergebook.training.counts import enlarged
+from mergebook.errors import Invalid
+from mergebook.kernels.arrays import Ints, Longs, as_array
+from mergebook.kernels.layout import MAX_TOKEN_BYTES, MISSING, RANK
+from mergebook.kernels.training.learner import Criteria
+from mergebook.tokenizer.core import TokenizerCore
+from mergebook.tokenizer.definition import Definition
+from mergebook.tokenizer.table import MAX_VOCAB_BYTES, Table
+from mergebook.training.merging import Merging, Rows
+from mergebook.training.tally import Tally
+
+Progress = Callable[[float], None]
 
 
-class Merging:
-    """Learns up to `wanted` merges over weighted rows of symbols. New ids follow those of `token_lengths`."""
-
-    def __init__(
-        self, symbols: Bytes | Ints, ends: Ints, weights: Longs, token_lengths: Ints, wanted: int, rules: Rules
-    ) -> None:
-        self._first_id = len(token_lengths)
-        ids = self._first_id + wanted
-        heavy = np.flatnonzero(weights >= HEAVY)
-        cells = np.empty(len(symbols) + len(ends) + 1, np.int32)
-        lay_out(cells, symbols, ends, weights)
-        record_count = 1 << min(len(cells).bit_length() - 1, 18)
-        # Arrays that start empty are sized for the worst case, but take memory only where they are used.
-        self._learner = Learner(
-            text=Text(cells, np.ones(ids, np.int32), ends[heavy] + heavy + 1, weights[heavy]),
-            rules=rules,
-            records=np.zeros(record_count * RECORD, np.int64),
-            heap=np.empty(record_count // 2 * ENTRY, np.int64),
-            positions=np.empty(3 * len(symbols), np.int32),  # Each replacement takes a symbol and adds two pairs.
-            token_bytes=np.concatenate((token_lengths, np.zeros(wanted, np.int32))),
-            merges=np.empty((ids, 3), np.int64),
-            scratch=_scratch(0, 0),
-            totals=np.zeros(5, np.int64),
-        )
-        self._learner.totals[learn.TOKENS] = self._first_id
-        position, stop = 0, len(cells) - 1
-        while (position := learn.count_first_pairs(self._learner, position, stop)) < stop:
-            self._grow()
-        longest_list = int(self._learner.records[END::RECORD].max())
-        self._learner = self._learner._replace(scratch=_scratch(ids, longest_list))
-        learn.list_first_pairs(self._learner)
-
-    @property
-    def merges(self) -> Longs:
-        """A row of left, right and count for each merge so far."""
-        return self._learner.merges[self._first_id : self._learner.totals[learn.TOKENS]]
-
-    @property
-    def replacements(self) -> int:
-        """By how many tokens the merges have shortened the corpus."""
-        return int(self._learner.totals[learn.REPLACED])
-
-    def advance(self, merge_count: int) -> bool:
-        """Merge for a moment, to at most `merge_count` merges in all. False when no pair is left."""
-        while (outcome := learn.learn_merges(self._learner, self._first_id + merge_count)) == learn.FULL:
-            self._grow()
-        return outcome != learn.EXHAUSTED
-
-    def next_pair(self) -> tuple[int, int] | None:
-        left, right = learn.best_pair(self._learner)
-        return None if left < 0 else (left, right)
-
-    def pass_over(self) -> None:
-        """Never merge the pair that `next_pair` gave."""
-        learn.drop_best(self._learner.heap, self._learner.totals)
-
-    def has_rare_pairs(self) -> bool:
-        """Whether any pair below the floor would be short enough to merge."""
-        learner = self._learner
-        return has_short_pair(learner.text, learner.token_bytes, learner.rules.max_token_bytes)
-
-    def _grow(self) -> None:
-        old = self._learner
-        records = np.zeros(2 * len(old.records), np.int64)
-        move_records(old.records, records)
-        heap = enlarged(old.heap[: ENTRY * old.totals[learn.CANDIDATES]], 2 * len(old.heap))
-        self._learner = old._replace(records=records, heap=heap)
+class Learnt(NamedTuple):
+    table: Table
+    counts: Longs  # For each new merge.
+    tokens: int  # How many the corpus now takes.
+    stop_reason: Literal["vocab_size", "min_frequency", "no_pairs"]
 
 
-def _scratch(ids: int, longest_list: int) -> Scratch:
-    gains, cursors = np.zeros(2 * ids, np.int64), np.zeros(2 * ids, np.int64)
-    return Scratch(gains, cursors, np.empty(2 * ids + 1, np.int32), np.empty(4 * longest_list, np.int32))
+def learn(start: Table, tally: Tally, wanted: int, criteria: Criteria, taken: Set[bytes], report: Progress) -> Learnt:
+    """Add up to `wanted` merges. None makes a token that `start` has already, or one of `taken`.
+
+    The quick way bets that no merge will be rarer than a guess, and that none will spell such a token. In the rare
+    case that it loses, the careful way starts over. Both give the same merges whenever the bet holds.
+    """
+    rows, lengths = _rows(start, tally), _mergeable_lengths(start)
+    tokens = start.tokens()
+    taken = {*taken, *tokens.values()}
+
+    merging = Merging(rows, lengths, wanted, criteria)
+    guess = max(criteria.min_count, _likely_min_count(merging, rows, tally, wanted, criteria))
+    merging.begin(guess)
+    while len(merging.merges) < wanted and merging.advance(wanted):
+        report(len(merging.merges) / wanted)
+    new = _spelled(merging.merges, tokens, start.vocab_size)
+
+    guessed_too_high = len(new) < wanted and guess > criteria.min_count
+    if guessed_too_high or not taken.isdisjoint(new.values()):
+        del merging  # Its memory is needed again.
+        merging = Merging(rows, lengths, wanted, criteria)
+        merging.begin(criteria.min_count)
+        _merge_carefully(merging, wanted, start, taken, report)
+        new = _spelled(merging.merges, tokens, start.vocab_size)
+
+    learnt = Learnt(
+        table=_extended(start, tokens | new, merging.merges),
+        counts=merging.merges[:, 2].copy(),
+        tokens=rows.total - merging.replacements,
+        stop_reason="vocab_size",
+    )
+    if len(new) == wanted:
+        return learnt
+    is_too_rare = criteria.min_count > 1 and merging.has_rare_pairs()
+    return learnt._replace(stop_reason="min_frequency" if is_too_rare else "no_pairs")
+
+
+def _rows(start: Table, tally: Tally) -> Rows:
+    """The pieces as `start` encodes them."""
+    if start.vocab_size == 256 and start.token_bytes == bytes(range(256)):
+        return Rows(as_array(tally.text), tally.ends, tally.counts)
+    batch = TokenizerCore(Definition(start)).encode_pieces(tally.text, tally.ends)
+    return Rows(batch.ids, batch.ends, tally.counts)
+
+
+def _mergeable_lengths(start: Table) -> Ints:
+    """Each token's length. The bytes that stand in for a rare character are given one that no merge allows."""
+    lengths = start.token_lengths.copy()
+    if start.pipeline.symbols == "characters":
+        lengths[start.byte_ids[start.byte_ids != MISSING]] = MAX_TOKEN_BYTES
+    return lengths
+
+
+def _likely_min_count(merging: Merging, rows: Rows, tally: Tally, wanted: int, criteria: Criteria) -> int:
+    """A count that the last merge will very likely reach.
+
+    A merge completes at most one piece, so until the end one of the `wanted` commonest short pieces holds a pair.
+    Where pieces are long, the pairs say more: merges wear them down, but seldom by half.
+    """
+    can_be_token = (rows.lengths > 1) & (tally.lengths <= criteria.max_token_bytes)
+    return max(_nth_highest(rows.counts[can_be_token], wanted), _nth_highest(merging.pair_counts, wanted) // 2)
+
+
+def _nth_highest(counts: Longs, n: int) -> int:
+    return int(np.partition(counts, -n)[-n]) if 0 < n <= len(counts) else 0
+
+
+def _merge_carefully(merging: Merging, wanted: int, start: Table, taken: Set[bytes], report: Progress) -> None:
+    """One merge at a time, passing over each pair that spells a token in `taken`."""
+    tokens = start.tokens()
+    while (done := len(merging.merges)) < wanted and (pair := merging.next_pair()):
+        joined = tokens[pair[0]] + tokens[pair[1]]
+        if joined in taken:
+            merging.pass_over()
+            continue
+        merging.advance(done + 1)
+        tokens[start.vocab_size + done] = joined
+        if done % 256 == 0:
+            report(done / wanted)
+
+
+def _spelled(merges: Longs, tokens: dict[int, bytes], first_id: int) -> dict[int, bytes]:
+    """The tokens that the merges make, by id."""
+    new: dict[int, bytes] = {}
+    size = sum(map(len, tokens.values()))
+    for id_, (left, right) in enumerate(merges[:, :2].tolist(), first_id):
+        new[id_] = (tokens.get(left) or new[left]) + (tokens.get(right) or new[right])
+        size += len(new[id_])
+        if size > MAX_VOCAB_BYTES:
+            raise Invalid(f"The tokens would total over {MAX_VOCAB_BYTES} bytes; lower `max_token_bytes`.")
+    return new
+
+
+def _extended(start: Table, tokens: dict[int, bytes], merges: Longs) -> Table:
+    steps = np.arange(len(merges))
+    first_rank = start.merges[:, RANK].max(initial=-1) + 1
+    rows = np.column_stack((merges[:, :2], start.vocab_size + steps, first_rank + steps))
+    all_merges = np.concatenate((start.merges, rows), dtype=np.int32)
+    return Table.from_tokens(tokens, all_merges, start.pipeline, start.byte_ids.tolist())

@@ -1,40 +1,107 @@
-"""The options of a training, and what they mean for the way the corpus is cut into pieces."""
+"""The options of a training, and which of them go together. They are stored with a job, so defaults never change."""
 
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
-from msgspec.structs import replace
 
 from mergebook.errors import Invalid
 from mergebook.kernels.layout import MAX_TOKEN_BYTES
-from mergebook.tokenizer.pipeline import MAX_ADDED_TOKEN_BYTES, AddedToken, Pipeline
-from mergebook.tokenizer.split.patterns import MAX_PATTERN_CHARS, STOCK_PATTERNS, PatternName
-from mergebook.tokenizer.table import MAX_VOCAB_SIZE, Table
+from mergebook.tokenizer.pipeline import MAX_ADDED_TOKEN_BYTES
+from mergebook.tokenizer.split.patterns import MAX_PATTERN_CHARS, PatternName
+from mergebook.tokenizer.table import MAX_VOCAB_SIZE
+from mergebook.training.sample import SAMPLE_BYTES
 
 DEFAULT_PATTERN: PatternName = "gpt4"
+DEFAULT_COVERAGE = 0.9995
 MAX_SPECIAL_TOKENS = 10_000
 
+Symbols = Literal["bytes", "characters"]
+Normalization = Literal["NFC", "NFKC", "lowercase"]
+Spelling = Annotated[str, Meta(min_length=1, max_length=MAX_ADDED_TOKEN_BYTES)]
+Role = Annotated[str, Meta(pattern=r"^[a-z][a-z0-9_]*$", max_length=64)]
 
-class TrainOptions(Struct, kw_only=True, forbid_unknown_fields=True):
-    vocab_size: Annotated[
-        int, Meta(ge=256, le=MAX_VOCAB_SIZE, description="256 bytes + merges + special tokens.", examples=[1024])
-    ]
+_CHARACTERS, _NO_PATTERN = '`symbols` "characters"', '`pattern` "none"'
+_KEEPS_PIPELINE = "An extended model cuts and rewrites text as its base does"
+_OWN_WORDS = "Such a model finds its words by itself"
+_CONFLICTS = [
+    ("`pattern`", "`regex`", "Each is a whole split pattern"),
+    *((name, "`base`", _KEEPS_PIPELINE) for name in ("`pattern`", "`regex`", "`normalize`", "`digits`")),
+    ("`superwords`", "`base`", _KEEPS_PIPELINE),
+    ("`pattern`", _CHARACTERS, _OWN_WORDS),
+    ("`regex`", _CHARACTERS, _OWN_WORDS),
+    ("`superwords`", _CHARACTERS, "Superwords are for byte-level models"),
+    ("`superwords`", _NO_PATTERN, "Without a pattern, any token can span words"),
+    ("`digits`", "`regex`", "A pattern of your own says how digits are split"),
+    ("`digits`", _NO_PATTERN, "Without a pattern, nothing is split"),
+]
+
+
+class CountOptions(Struct, kw_only=True, forbid_unknown_fields=True):
+    """The options that the count of a corpus depends on, which a tally and its training must share."""
+
+    symbols: Annotated[
+        Symbols | None,
+        Meta(description="What merging starts from: `bytes` (the default), or `characters` as in SentencePiece."),
+    ] = None
     pattern: Annotated[
         PatternName | None, Meta(description="A stock split pattern, `gpt4` unless `regex` or `base` is given.")
     ] = None
-    regex: (
-        Annotated[
-            str,
-            Meta(
-                min_length=1, max_length=MAX_PATTERN_CHARS, description="A custom split pattern, instead of `pattern`."
-            ),
-        ]
-        | None
-    ) = None
+    regex: Annotated[
+        Annotated[str, Meta(min_length=1, max_length=MAX_PATTERN_CHARS)] | None,
+        Meta(description="A custom split pattern, instead of `pattern`."),
+    ] = None
+    digits: Annotated[
+        Annotated[int, Meta(ge=1, le=16)] | None, Meta(description="The longest run of digits in a piece.")
+    ] = None
+    normalize: Annotated[
+        Annotated[list[Normalization], Meta(max_length=3)] | Normalization,
+        Meta(description="Applied in this order to all text, in training and in encoding."),
+    ] = []
     special_tokens: Annotated[
-        list[Annotated[str, Meta(min_length=1, max_length=MAX_ADDED_TOKEN_BYTES)]],
+        list[Spelling],
         Meta(max_length=MAX_SPECIAL_TOKENS, description="Cut out of the corpus, and given the last ids."),
     ] = []
+    superwords: Annotated[
+        float, Meta(ge=0, lt=1, description="The share of `vocab_size` for tokens that span words, such as 0.2.")
+    ] = 0
+
+    @property
+    def normalizers(self) -> tuple[Normalization, ...]:
+        return (self.normalize,) if isinstance(self.normalize, str) else tuple(self.normalize)
+
+    @property
+    def sample_bytes(self) -> int:
+        """How much of the corpus a count must keep as it is."""
+        return SAMPLE_BYTES if self.superwords else 0
+
+    def refuse_conflicts(self, has_base: bool) -> None:
+        given = {f"`{name}`" for name in CountOptions.__struct_fields__ if getattr(self, name)}
+        states = {"`base`": has_base, _CHARACTERS: self.symbols == "characters", _NO_PATTERN: self.pattern == "none"}
+        given |= {name for name, holds in states.items() if holds}
+        for first, second, reason in _CONFLICTS:
+            if {first, second} <= given:
+                raise conflict(first, second, reason)
+        if len(set(self.special_tokens)) < len(self.special_tokens):
+            raise Invalid("`special_tokens` names a token twice; give each once.")
+
+
+class TrainOptions(CountOptions, kw_only=True):
+    vocab_size: Annotated[
+        int, Meta(ge=256, le=MAX_VOCAB_SIZE, description="All ids: bytes, merges and special tokens.", examples=[1024])
+    ]
+    character_coverage: Annotated[
+        Annotated[float, Meta(gt=0, le=1)] | None,
+        Meta(description=f"With characters: how much of the text the alphabet covers, {DEFAULT_COVERAGE} by default."),
+    ] = None
+    reserved_tokens: Annotated[
+        int, Meta(ge=0, le=MAX_SPECIAL_TOKENS, description="So many spare special tokens, from `<|reserved_0|>` on.")
+    ] = 0
+    roles: Annotated[
+        dict[Role, Spelling],
+        Meta(max_length=64, description="The special token for each role, such as `bos`, `eos` and `pad`."),
+    ] = {}
+    add_bos: Annotated[bool | None, Meta(description="Whether the template puts the BOS before a text.")] = None
+    add_eos: Annotated[bool | None, Meta(description="Whether the template puts the EOS after a text.")] = None
     pair_count: Annotated[
         Literal["non_overlapping", "overlapping"], Meta(description="Whether `aaaa` holds `aa` twice or three times.")
     ] = "non_overlapping"
@@ -47,56 +114,6 @@ class TrainOptions(Struct, kw_only=True, forbid_unknown_fields=True):
         int, Meta(ge=1, le=MAX_TOKEN_BYTES, description="A pair that would be longer is passed over.")
     ] = 256
 
-    def new_special_tokens(self, base: Table | None) -> list[str]:
-        known = {added.text for added in base.pipeline.added_tokens} if base else set()
-        return [text for text in self.special_tokens if text not in known]
 
-    def merges_wanted(self, base: Table | None) -> int:
-        kept, special = base.vocab_size if base else 256, len(self.new_special_tokens(base))
-        if self.vocab_size < kept + special:
-            raise Invalid(
-                f"`vocab_size` is {self.vocab_size}, but must be at least {kept + special}: "
-                f"{kept} {'ids of the base' if base else 'bytes'} and {special} special tokens."
-            )
-        return self.vocab_size - kept - special
-
-
-def corpus_pipeline(options: TrainOptions, base: Table | None = None) -> Pipeline:
-    """Check the options, quickly, and say how the corpus must be counted."""
-    options.merges_wanted(base)
-    return counting_pipeline(options.pattern, options.regex, options.special_tokens, base)
-
-
-def counting_pipeline(
-    pattern: PatternName | None, regex: str | None, special_tokens: list[str], base: Table | None
-) -> Pipeline:
-    """Holds no real ids, so that one count serves every vocabulary size."""
-    if len(set(special_tokens)) < len(special_tokens):
-        raise Invalid("`special_tokens` names a token twice; give each once.")
-    if "" in special_tokens:
-        raise Invalid("`special_tokens` holds an empty token; remove it.")
-    pipeline = inherited_pipeline(pattern, regex, base)
-    tokens = {text: AddedToken(text, 0) for text in special_tokens}
-    tokens |= {added.text: added for added in pipeline.added_tokens}
-    numbered = tuple(replace(tokens[text], id=place) for place, text in enumerate(sorted(tokens)))
-    return replace(pipeline, added_tokens=numbered, bos_ids=(), eos_ids=(), whole_pieces=False)
-
-
-def inherited_pipeline(pattern: PatternName | None, regex: str | None, base: Table | None) -> Pipeline:
-    """The new model's pipeline, before it gets its own special tokens."""
-    if base:
-        if pattern or regex:
-            raise Invalid("A model keeps the split pattern of its `base`; leave out `pattern` and `regex`.")
-        if base.pipeline.symbols != "bytes":
-            raise Invalid("`base` merges characters, as SentencePiece does. Only a byte-level model can be extended.")
-        return base.pipeline
-    if regex is None:
-        return Pipeline(splits=STOCK_PATTERNS[pattern or DEFAULT_PATTERN])
-    if pattern:
-        raise Invalid("Give `pattern` or `regex`, not both.")
-    from mergebook.tokenizer.split.splitter import (
-        Splitter,  # Loads numba, which the other users of this module do without.
-    )
-
-    Splitter((regex,))
-    return Pipeline(splits=(regex,))
+def conflict(first: str, second: str, reason: str) -> Invalid:
+    return Invalid(f"{first} cannot be combined with {second}. {reason}: leave one of them out.")

@@ -11,13 +11,21 @@ from mergebook.errors import Invalid
 from mergebook.kernels.arrays import Ints, Longs, as_array
 from mergebook.tokenizer.pipeline import Pipeline
 from mergebook.tokenizer.stored_table import UNICODE_VERSION
+from mergebook.training.sample import MAX_PASSAGE_BYTES
 
 MAGIC = b"mergebook tally 1\n"
 MAX_CORPUS_BYTES = 1 << 60  # No sum of counts can then overflow.
 _CHECKSUM_BYTES = 4
-_DIFFERENCES = {"splits": "another split pattern", "added_tokens": "other special tokens"}
+_DIFFERENCES = {
+    "symbols": "other `symbols`",
+    "normalizers": "another `normalize`",
+    "splits": "another split pattern or other `digits`",
+    "added_tokens": "other special tokens",
+}
 
 _Total = Annotated[int, msgspec.Meta(ge=0, le=MAX_CORPUS_BYTES)]
+_Count = Annotated[int, msgspec.Meta(ge=1, le=MAX_CORPUS_BYTES)]
+_Passage = Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_PASSAGE_BYTES)]
 
 
 class _Stored(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
@@ -29,6 +37,7 @@ class _Stored(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
     ends: memoryview
     counts: memoryview
     skipped_rows: _Total = 0
+    sample: list[tuple[_Passage, _Count]] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +49,7 @@ class Tally:
     ends: Ints
     counts: Longs
     skipped_rows: int = 0  # Those whose text was null.
+    sample: list[tuple[str, int]] | None = None  # For superwords: some passages, with their counts.
 
     @property
     def lengths(self) -> Ints:
@@ -47,8 +57,9 @@ class Tally:
 
     def to_bytes(self) -> bytes:
         ends, counts = self.ends.astype("<i4", copy=False).data, self.counts.astype("<i8", copy=False).data
+        pieces = self.text, ends, counts
         stored = _Stored(
-            UNICODE_VERSION, self.pipeline, self.documents, self.size, self.text, ends, counts, self.skipped_rows
+            UNICODE_VERSION, self.pipeline, self.documents, self.size, *pieces, self.skipped_rows, self.sample
         )
         body = msgspec.msgpack.encode(stored)
         return b"".join((MAGIC, _checksum(body), body))
@@ -67,18 +78,24 @@ class Tally:
         except (msgspec.DecodeError, ValueError, RecursionError) as error:
             raise _invalid(f"its contents are malformed ({error})") from None
         _require(stored.unicode_version == UNICODE_VERSION, f"it was not counted with Unicode {UNICODE_VERSION}")
-        tally = cls(stored.pipeline, stored.documents, stored.size, stored.text, ends, counts, stored.skipped_rows)
+        sampled = sum(len(passage.encode()) * count for passage, count in stored.sample or ())
+        _require(sampled <= stored.size, "its sample is larger than its corpus")
+        pieces = stored.text, ends, counts
+        tally = cls(stored.pipeline, stored.documents, stored.size, *pieces, stored.skipped_rows, stored.sample)
         tally._check_pieces()
         return tally
 
-    def require_pipeline(self, pipeline: Pipeline) -> None:
-        for field in Pipeline.__struct_fields__:
+    def require_counted_with(self, pipeline: Pipeline, needs_sample: bool) -> None:
+        for field in (*_DIFFERENCES, *Pipeline.__struct_fields__):
             if getattr(self.pipeline, field) != getattr(pipeline, field):
                 raise Invalid(
                     f"The tally was counted with {_DIFFERENCES.get(field, f'another base ({field} differs)')}. "
-                    "Give `mergebook tally` and the training the same pattern, special tokens and base.",
+                    "Give `mergebook tally` and the training the same options and base.",
                     "tally_mismatch",
                 )
+        if needs_sample and self.sample is None:
+            detail = "The tally holds no sample for `superwords`. Make it again with `mergebook tally --superwords`."
+            raise Invalid(detail, "tally_mismatch")
 
     def piece_total(self) -> float:
         """The bytes of all pieces, repeats included. A float, so that forged counts cannot wrap around."""

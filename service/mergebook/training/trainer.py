@@ -1,25 +1,25 @@
 """From a tally to a model. docs/training.md specifies the result."""
 
-from collections.abc import Callable
+from collections.abc import Set
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from msgspec.structs import replace
 
 from mergebook.errors import Invalid
-from mergebook.kernels.arrays import Bytes, Ints, Longs, as_array
-from mergebook.kernels.layout import MISSING, RANK
-from mergebook.kernels.training.learn import Rules
-from mergebook.tokenizer.core import TokenizerCore
+from mergebook.kernels.arrays import Longs
+from mergebook.kernels.training.learner import Criteria
+from mergebook.tokenizer.configuration import Configuration
 from mergebook.tokenizer.definition import Definition
-from mergebook.tokenizer.pipeline import AddedToken
-from mergebook.tokenizer.table import MAX_VOCAB_BYTES, Table
-from mergebook.training.learning import Merging
-from mergebook.training.options import DEFAULT_PATTERN, TrainOptions, corpus_pipeline, inherited_pipeline
+from mergebook.tokenizer.pipeline import Pipeline
+from mergebook.tokenizer.table import Table
+from mergebook.training.alphabet import bare_table, with_alphabet
+from mergebook.training.learning import Learnt, Progress, learn
+from mergebook.training.options import DEFAULT_COVERAGE, DEFAULT_PATTERN, TrainOptions
+from mergebook.training.pipelines import SENTENCEPIECE_ROLES, counting_pipeline, model_pipeline
+from mergebook.training.special_tokens import new_special_tokens, with_special_tokens
+from mergebook.training.superwords import add_superwords
 from mergebook.training.tally import Tally
-
-Progress = Callable[[float], None]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -28,104 +28,96 @@ class Trained(Definition):
     summary: dict[str, Any]
 
 
-def train(tally: Tally, options: TrainOptions, base: Table | None = None, progress: Progress | None = None) -> Trained:
-    """An exception from `progress` cancels the training."""
-    tally.require_pipeline(corpus_pipeline(options, base))
-    report = progress or (lambda share: None)
-    symbols: Bytes | Ints
-    if base:
-        start = _with_corpus_bytes(base, tally)
-        wanted = options.merges_wanted(start)
-        batch = TokenizerCore(Definition(start)).encode_pieces(tally.text, tally.ends)
-        symbols, ends, floor = batch.ids, batch.ends, options.min_frequency
-    else:
-        bytes_only = {byte: bytes([byte]) for byte in range(256)}
-        start = Table.from_tokens(bytes_only, [], inherited_pipeline(options.pattern, options.regex, None))
-        wanted = options.merges_wanted(None)
-        symbols, ends, floor = as_array(tally.text), tally.ends, _lowest_useful_count(tally, options, wanted)
-    rules = Rules(
-        options.pair_count == "overlapping", options.tie_break == "first_seen", floor, options.max_token_bytes
-    )
-    merging = Merging(symbols, ends, tally.counts, start.token_lengths, wanted, rules)
+def corpus_pipeline(options: TrainOptions, base: Definition | None = None) -> Pipeline:
+    """Refuse all that can be refused without the corpus, and say how that must be counted."""
+    start = _start(options, base)
+    _merges_wanted(options, start.table, "ids of the base" if base else "first ids")
+    if options.character_coverage and start.table.pipeline.symbols == "bytes":
+        raise Invalid('`character_coverage` is only for `symbols` "characters". Set that, or leave it out.')
+    if options.roles or options.add_bos or options.add_eos:
+        with_special_tokens(start.table, start.configuration, options)
+    return counting_pipeline(options, base.table if base else None)
 
-    if base:
-        _merge_to_new_tokens(merging, wanted, start, report)
-    else:
-        while len(merging.merges) < wanted and merging.advance(wanted):
-            report(len(merging.merges) / wanted)
+
+def train(
+    tally: Tally, options: TrainOptions, base: Definition | None = None, progress: Progress | None = None
+) -> Trained:
+    """An exception from `progress` cancels the training."""
+    tally.require_counted_with(corpus_pipeline(options, base), needs_sample=options.superwords > 0)
+    report = progress or (lambda share: None)
+    start = _start(options, base)
+    special_tokens = new_special_tokens(options, start.table.pipeline)
+    table = with_alphabet(start.table, tally, options.character_coverage or DEFAULT_COVERAGE, special_tokens)
+    learnt = _learn_merges(table, tally, options, _taken_spellings(table, special_tokens), report)
     report(1.0)
 
-    if len(merging.merges) == wanted:
-        stop_reason = "vocab_size"
-    else:
-        stop_reason = "min_frequency" if options.min_frequency > 1 and merging.has_rare_pairs() else "no_pairs"
-    tokens = int(np.diff(ends, prepend=0) @ tally.counts) - merging.replacements
-    summary = {
-        "stop_reason": stop_reason,
+    model = with_special_tokens(learnt.table, start.configuration, options)
+    merge_counts = np.concatenate((np.zeros(len(table.merges), np.int64), learnt.counts))
+    summary = _summary(learnt, tally, options, has_base=base is not None)
+    return Trained(model.table, model.configuration, merge_counts=merge_counts, summary=summary)
+
+
+def _start(options: TrainOptions, base: Definition | None) -> Definition:
+    pipeline = model_pipeline(options, base.table if base else None)
+    if base:
+        return base
+    roles: dict[str, str | None] = dict(SENTENCEPIECE_ROLES) if pipeline.symbols == "characters" else {}
+    return Definition(bare_table(pipeline), Configuration(roles=roles))
+
+
+def _merges_wanted(options: TrainOptions, table: Table, its_ids: str) -> int:
+    special = len(new_special_tokens(options, table.pipeline))
+    least = table.vocab_size + special
+    if options.vocab_size < least:
+        raise Invalid(
+            f"`vocab_size` is {options.vocab_size}, but must be at least {least}: "
+            f"{special} special tokens after the {table.vocab_size} {its_ids}."
+        )
+    return options.vocab_size - least
+
+
+def _learn_merges(table: Table, tally: Tally, options: TrainOptions, taken: Set[bytes], report: Progress) -> Learnt:
+    by_characters = table.pipeline.symbols == "characters"
+    wanted = _merges_wanted(options, table, "ids that `character_coverage` asks for" if by_characters else "first ids")
+    criteria = Criteria(
+        overlapping=options.pair_count == "overlapping",
+        first_seen=options.tie_break == "first_seen",
+        min_count=options.min_frequency,
+        max_token_bytes=options.max_token_bytes,
+    )
+    if not options.superwords:
+        return learn(table, tally, wanted, criteria, taken, report)
+    subword_merges = max(wanted - round(options.superwords * options.vocab_size), 0)
+    subwords = learn(table, tally, subword_merges, criteria, taken, lambda share: report(share / 3))
+    rest = wanted - len(subwords.counts)
+    return add_superwords(
+        subwords, tally, rest, options.digits, criteria, taken, lambda share: report((1 + 2 * share) / 3)
+    )
+
+
+def _taken_spellings(table: Table, special_tokens: list[str]) -> set[bytes]:
+    """What no merge may spell, since a vocabulary file could not tell its token from another."""
+    spellings = {*special_tokens, *(added.text for added in table.pipeline.added_tokens)}
+    if table.pipeline.symbols == "characters":
+        spellings |= {text.replace("▁", " ") for text in spellings}
+        spellings |= {f"<0x{byte:02X}>" for byte in range(256)}
+    return {text.encode() for text in spellings}
+
+
+def _summary(learnt: Learnt, tally: Tally, options: TrainOptions, has_base: bool) -> dict[str, Any]:
+    symbols = learnt.table.pipeline.symbols
+    has_stock_pattern = symbols == "bytes" and not has_base and not options.regex
+    return {
+        "stop_reason": learnt.stop_reason,
         "documents": tally.documents,
         "skipped_rows": tally.skipped_rows,
         "bytes": tally.size,
         "distinct_pieces": len(tally.ends),
-        "tokens": tokens,
-        "bytes_per_token": round(tally.piece_total() / max(tokens, 1), 4),
+        "tokens": learnt.tokens,
+        "bytes_per_token": round(tally.piece_total() / max(learnt.tokens, 1), 4),
         **{name: getattr(options, name) for name in TrainOptions.__struct_fields__},
-        "pattern": None if base or options.regex else options.pattern or DEFAULT_PATTERN,
+        "symbols": symbols,
+        "pattern": (options.pattern or DEFAULT_PATTERN) if has_stock_pattern else None,
+        "normalize": list(options.normalizers),
+        "character_coverage": (options.character_coverage or DEFAULT_COVERAGE) if symbols == "characters" else None,
     }
-    table = _extended(start, merging.merges, options.new_special_tokens(base))
-    merge_counts = np.concatenate((np.zeros(len(start.merges), np.int64), merging.merges[:, 2]))
-    return Trained(table, merge_counts=merge_counts, summary=summary)
-
-
-def _lowest_useful_count(tally: Tally, options: TrainOptions, wanted: int) -> int:
-    """No merge will have a lower count than the `wanted`-th most frequent piece that can become a token.
-
-    Each merge completes at most one piece, so until the end one of those pieces still holds a pair.
-    """
-    lengths = tally.lengths
-    counts = tally.counts[(lengths > 1) & (lengths <= options.max_token_bytes)]
-    if not 0 < wanted <= len(counts):
-        return options.min_frequency
-    return max(options.min_frequency, int(np.partition(counts, -wanted)[-wanted]))
-
-
-def _with_corpus_bytes(base: Table, tally: Tally) -> Table:
-    """The base, with a new id for each byte of the corpus that it cannot encode."""
-    lacking = [byte for byte in np.flatnonzero(base.byte_ids == MISSING).tolist() if byte in tally.text]
-    if not lacking:
-        return base
-    byte_ids = base.byte_ids.copy()
-    byte_ids[lacking] = base.vocab_size + np.arange(len(lacking))
-    tokens = base.tokens() | {int(byte_ids[byte]): bytes([byte]) for byte in lacking}
-    return Table.from_tokens(tokens, base.merges, base.pipeline, byte_ids.tolist())
-
-
-def _merge_to_new_tokens(merging: Merging, wanted: int, base: Table, report: Progress) -> None:
-    """A base may hold tokens that its merges never reach. A pair that spells one is passed over: one id to a token."""
-    tokens = base.tokens()
-    known = set(tokens.values())
-    while (done := len(merging.merges)) < wanted and (pair := merging.next_pair()):
-        joined = tokens[pair[0]] + tokens[pair[1]]
-        if joined in known:
-            merging.pass_over()
-            continue
-        merging.advance(done + 1)
-        tokens[base.vocab_size + done] = joined
-        if done % 256 == 0:
-            report(done / wanted)
-
-
-def _extended(start: Table, learned: Longs, special_tokens: list[str]) -> Table:
-    tokens, size = start.tokens(), len(start.token_bytes)
-    for id_, (left, right) in enumerate(learned[:, :2].tolist(), start.vocab_size):
-        tokens[id_] = tokens[left] + tokens[right]
-        size += len(tokens[id_])
-        if size > MAX_VOCAB_BYTES:
-            raise Invalid(f"The tokens would total over {MAX_VOCAB_BYTES} bytes; lower `max_token_bytes`.")
-    steps = np.arange(len(learned))
-    first_rank = start.merges[:, RANK].max(initial=-1) + 1
-    rows = np.column_stack((learned[:, :2], start.vocab_size + steps, first_rank + steps))
-    added = (AddedToken(text, id_) for id_, text in enumerate(special_tokens, start.vocab_size + len(learned)))
-    pipeline = replace(start.pipeline, added_tokens=(*start.pipeline.added_tokens, *added))
-    return Table.from_tokens(
-        tokens, np.concatenate((start.merges, rows), dtype=np.int32), pipeline, start.byte_ids.tolist()
-    )

@@ -3,7 +3,7 @@
 from codecs import BOM_UTF8
 from collections.abc import Iterable
 from functools import cache
-from typing import Any, TypeVar, get_origin, get_type_hints
+from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 from urllib.parse import parse_qsl
 
 import msgspec
@@ -46,14 +46,16 @@ def query_pairs(query_string: str) -> list[tuple[str, str]]:
 
 
 def from_pairs(pairs: Iterable[tuple[str, str]], schema: type[S]) -> S:
-    """A list is given by repeating its name, or as JSON."""
-    lists = _list_fields(schema)
+    """A list is given by repeating its name, or as JSON. An object is given as JSON."""
+    lists, objects = _fields_of_type(schema, list), _fields_of_type(schema, dict)
     values: dict[str, Any] = {}
     for name, value in pairs:
         if name in lists:
             values.setdefault(name, []).extend(_items(name, value))
         elif values.setdefault(name, value) != value:
             raise Invalid(f"`{name}` is given twice. Give it once.")
+    for name in objects & values.keys():
+        values[name] = _object(name, values[name])
     try:
         return msgspec.convert(values, schema, strict=False)
     except msgspec.ValidationError as error:
@@ -70,6 +72,15 @@ def _items(name: str, value: str) -> list[str]:
     return items if isinstance(items, list) else [value]
 
 
+def _object(name: str, value: str) -> object:
+    try:
+        return msgspec.json.decode(value, type=dict)
+    except (msgspec.DecodeError, RecursionError):
+        raise Invalid(f"`{name}` must be a JSON object.") from None
+
+
 @cache
-def _list_fields(schema: type[Struct]) -> set[str]:
-    return {name for name, hint in get_type_hints(schema).items() if get_origin(hint) is list}
+def _fields_of_type(schema: type[Struct], container: type) -> set[str]:
+    """Those that are such a container, or may be one."""
+    hints = get_type_hints(schema).items()
+    return {name for name, hint in hints if container in map(get_origin, (hint, *get_args(hint)))}

@@ -11,7 +11,6 @@ from mergebook.api.http.routing import Access, Answer, route
 from mergebook.api.schemas.models import AliasRequest, DeleteQuery, Search, SharingRequest, ShrinkRequest
 from mergebook.kernels.arrays import Longs
 from mergebook.store.records import Draft
-from mergebook.tokenizer.definition import Definition
 from mergebook.training import lineage
 
 MODEL = "/models/<team>/<name>"
@@ -102,12 +101,13 @@ def shrink(call: Call, body: ShrinkRequest, team: str, name: str) -> Reply:
     parent, tokenizer = call.model(f"{team}/{name}")
     target = body.name or f"{parent.team}/{parent.name}"
     call.store.access.writable_name(call.caller, target)
-    table = lineage.shrink(tokenizer.table, body.vocab_size)
+    smaller = lineage.shrink(tokenizer.definition, body.vocab_size)
+    table = smaller.table
     counts, training = call.store.versions.merge_counts(parent), None
     if counts is not None:
         training = _training_without(parent, counts[len(table.merges) :], table.vocab_size)
         counts = counts[: len(table.merges)]
-    draft = Draft(Definition(table), counts, body.description, parent.model_id, "shrunk", training=training)
+    draft = Draft(smaller, counts, body.description, parent.model_id, "shrunk", training=training)
     return published(call, *call.store.versions.publish(call.caller, target, draft))
 
 

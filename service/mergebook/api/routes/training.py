@@ -18,7 +18,9 @@ from mergebook.training.corpus.counting import count_sources, count_texts
 from mergebook.training.corpus.limits import Limits
 from mergebook.training.corpus.naming import MEDIA_TYPES
 from mergebook.training.corpus.source import Source
-from mergebook.training.options import TrainOptions, corpus_pipeline
+from mergebook.training.options import TrainOptions
+from mergebook.training.trainer import corpus_pipeline
+from mergebook.training.weights import weighted
 
 blueprint = Blueprint("training", __name__)
 
@@ -56,15 +58,19 @@ def train(call: Call, body: TrainRequest | Upload) -> Reply:
     """
     order, jobs = body.order if isinstance(body, Upload) else body, call.services.jobs
     options = convert(order, TrainOptions, from_attributes=True)
-    limits = Limits(max_bytes=call.settings.max_corpus_bytes, max_pieces=call.settings.max_distinct_pieces)
+    limits = Limits(
+        max_bytes=call.settings.max_corpus_bytes,
+        max_pieces=call.settings.max_distinct_pieces,
+        sample_bytes=options.sample_bytes,
+    )
     with jobs.admit(call.caller, order.name):
         base = call.model(order.base) if order.base else None
-        pipeline = corpus_pipeline(options, base.tokenizer.table if base else None)
+        pipeline = corpus_pipeline(options, base.tokenizer.definition if base else None)
         if isinstance(body, Upload):
-            tally = count_sources(body.sources, pipeline, limits)
+            tally = count_sources(weighted(body.sources, body.order.weights), pipeline, limits)
             call.body.require_whole()
         else:
-            tally = count_texts(texts_of(body), pipeline, limits)
+            tally = count_texts(texts_of(body), pipeline, limits, body.weights)
         job = jobs.submit(call.caller, order.name, tally, options, base.record if base else None, order.description)
     del tally  # It can be large, and the wait can be long.
     if not order.wait:

@@ -6,6 +6,7 @@ from msgspec import Meta
 
 from mergebook.api.schemas.common import Charset, Description, ModelId, ModelName, Page, TextField
 from mergebook.training.options import TrainOptions
+from mergebook.training.weights import Weight, WeightsByName
 
 
 class TrainOrder(TrainOptions, kw_only=True):
@@ -22,11 +23,15 @@ class TrainRequest(TrainOrder, kw_only=True):
         None
     )
     texts: Annotated[list[str] | None, Meta(description="Documents. No merge crosses one.")] = None
+    weights: Annotated[list[Weight] | None, Meta(description="For how many copies each of `texts` stands.")] = None
 
 
 class TrainQuery(TrainOrder, kw_only=True):
     text_field: TextField = None
     charset: Charset = None
+    weights: Annotated[
+        WeightsByName, Meta(description='For how many copies the files that match a pattern stand: {"ko/**": 3}.')
+    ] = {}  # noqa: RUF012 (msgspec copies it)
 
 
 class JobQuery(Page, kw_only=True):

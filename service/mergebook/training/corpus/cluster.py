@@ -11,7 +11,9 @@ from mergebook.training.tally import Tally
 _FAN_IN = 8
 
 
-def count_on_cluster(scheduler: str, count: FileCount, paths: Sequence[Path], on_file: Callable[[], None]) -> Tally:
+def count_on_cluster(
+    scheduler: str, count: FileCount, paths: Sequence[Path], weights: Sequence[int], on_file: Callable[[], None]
+) -> Tally:
     """A task for each file, then a tree of sums. Neighbours are added in order, so first-seen order survives."""
     try:
         import distributed
@@ -25,7 +27,8 @@ def count_on_cluster(scheduler: str, count: FileCount, paths: Sequence[Path], on
     count = count._replace(limits=count.limits._replace(threads=1))  # The cluster decides what runs side by side.
     with client:
         # Not pure: a file may have changed since an earlier run.
-        level = client.map(count.of_files, [[path.absolute()] for path in paths], pure=False)
+        files = [[path.absolute()] for path in paths]
+        level = client.map(count.of_files, files, [[weight] for weight in weights], pure=False)
         for future in level:
             future.add_done_callback(lambda _: on_file())
         while len(level) > 1:

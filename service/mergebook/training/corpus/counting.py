@@ -3,7 +3,10 @@
 import threading
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from itertools import repeat
 from typing import NamedTuple
+
+import numpy as np
 
 from mergebook.errors import Invalid, TooLarge
 from mergebook.kernels.arrays import Ints, Longs
@@ -12,11 +15,22 @@ from mergebook.training.corpus.blocks import Block, Blocks
 from mergebook.training.corpus.limits import Limits
 from mergebook.training.corpus.source import Source
 from mergebook.training.counts import PieceCounter
+from mergebook.training.sample import Sample
 from mergebook.training.tally import MAX_CORPUS_BYTES, Tally
 
 
-def count_texts(texts: Iterable[str], pipeline: Pipeline, limits: Limits) -> Tally:
-    return require_text(count_blocks(Blocks(pipeline, limits).of_texts(texts), pipeline, limits))
+def count_texts(texts: Iterable[str], pipeline: Pipeline, limits: Limits, weights: list[int] | None = None) -> Tally:
+    blocks = Blocks(pipeline, limits).of_texts(_with_weights(texts, weights))
+    return require_text(count_blocks(blocks, pipeline, limits))
+
+
+def _with_weights(texts: Iterable[str], weights: list[int] | None) -> Iterable[tuple[str, int]]:
+    if weights is None:
+        return zip(texts, repeat(1))
+    texts = list(texts)
+    if len(weights) != len(texts):
+        raise Invalid(f"There are {len(weights)} `weights` for {len(texts)} `texts`. Give one for each.")
+    return zip(texts, weights, strict=True)
 
 
 def count_sources(sources: Iterable[Source], pipeline: Pipeline, limits: Limits) -> Tally:
@@ -40,8 +54,9 @@ def count_blocks(blocks: Iterator[Block], pipeline: Pipeline, limits: Limits) ->
             counting.stopped = True
     if counting.failures:
         raise counting.failures[min(counting.failures)]
+    sample = counting.sample.passages() if limits.sample_bytes else None
     pieces = shares[0].pieces if len(shares) == 1 else _united(shares, limits)
-    return Tally(pipeline, counting.documents, counting.size, *pieces, counting.skipped_rows)
+    return Tally(pipeline, counting.documents, counting.size, *pieces, counting.skipped_rows, sample)
 
 
 class _Share(NamedTuple):
@@ -60,6 +75,7 @@ class _Counting:
         self._tallied_bytes = 0.0
         self.failures: dict[int, Exception] = {}  # By block, so that the first fault in the corpus is reported.
         self.stopped = False
+        self.sample = Sample(limits.sample_bytes)
         self._totals_lock = threading.Lock()
 
     def work(self) -> _Share:
@@ -80,13 +96,18 @@ class _Counting:
         return _Share(counter.pieces(), blocks)
 
     def _count(self, block: Block, counter: PieceCounter) -> None:
-        text, ends, weights, documents, size, skipped_rows, tallied_bytes = block()
+        text, ends, weights, documents, size, skipped_rows, tallied_bytes, passages, copies = block()
         with self._totals_lock:
-            self.documents, self.size = self.documents + documents, self.size + size
-            self.skipped_rows += skipped_rows
-            self._tallied_bytes += tallied_bytes
+            self.documents += copies * documents
+            self.size += copies * size
+            self.skipped_rows += copies * skipped_rows
+            self._tallied_bytes += copies * tallied_bytes
             if max(self.documents, self.size, self.skipped_rows, self._tallied_bytes) > MAX_CORPUS_BYTES:
                 raise TooLarge(f"The tallies stand for more than {MAX_CORPUS_BYTES} bytes.")
+            if self._limits.sample_bytes:
+                self.sample.add(passages, copies)
+        if copies > 1:
+            weights = copies * weights if len(weights) else np.full(len(ends), copies, np.int64)
         counter.add(text, ends, weights)
         _check(counter, self._limits)
 

@@ -1,6 +1,6 @@
 """Counts files where they lie."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,8 +19,9 @@ class FileCount(NamedTuple):
     limits: Limits
     reading: Reading
 
-    def of_files(self, paths: Iterable[Path], on_file: Callable[[], None] = lambda: None) -> Tally:
-        blocks = Blocks(self.pipeline, self.limits).of_sources(self.reading.sources(paths, on_file))
+    def of_files(self, paths: list[Path], weights: list[int], on_file: Callable[[], None] = lambda: None) -> Tally:
+        sources = zip(self.reading.sources(paths, on_file), weights, strict=True)
+        blocks = Blocks(self.pipeline, self.limits).of_sources(each._replace(weight=n) for each, n in sources)
         return count_blocks(blocks, self.pipeline, self.limits)
 
     def of_tallies(self, *tallies: Tally) -> Tally:

@@ -21,6 +21,7 @@ class Source(NamedTuple):
     text_field: str | None  # None if the user named none.
     member_type: str | None = None  # The media type that outweighs the names of an archive's files.
     first_line: int = 1  # The number that errors give to the first line of JSONL.
+    weight: int = 1  # For how many copies it stands in a training.
 
     @classmethod
     def of(

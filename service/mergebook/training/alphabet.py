@@ -1,0 +1,56 @@
+"""The tokens that merging starts from: bytes, the characters of the corpus, or a base with what it lacks of these."""
+
+import sys
+
+import numpy as np
+
+from mergebook.kernels.arrays import as_array
+from mergebook.kernels.layout import MISSING
+from mergebook.kernels.training.characters import count_characters
+from mergebook.tokenizer.pipeline import Pipeline
+from mergebook.tokenizer.table import Table
+from mergebook.training.tally import Tally
+
+
+def bare_table(pipeline: Pipeline) -> Table:
+    """A model that has learnt nothing: the pipeline's own tokens, and then the 256 bytes."""
+    first = len(pipeline.added_tokens)
+    tokens = {first + byte: bytes([byte]) for byte in range(256)}
+    return Table.from_tokens(tokens, [], pipeline, list(tokens))
+
+
+def with_alphabet(table: Table, tally: Tally, coverage: float, special_tokens: list[str]) -> Table:
+    """`table`, with a new id for each symbol of the corpus that it needs and lacks."""
+    byte_ids = table.byte_ids.copy()
+    if table.pipeline.symbols == "bytes":
+        lacking = [byte for byte in np.flatnonzero(byte_ids == MISSING).tolist() if byte in tally.text]
+        byte_ids[lacking] = table.vocab_size + np.arange(len(lacking))
+        new = [bytes([byte]) for byte in lacking]
+    else:
+        new = _lacking_characters(table, tally, coverage, special_tokens)
+    if not new:
+        return table
+    tokens = table.tokens() | dict(enumerate(new, table.vocab_size))
+    return Table.from_tokens(tokens, table.merges, table.pipeline, byte_ids.tolist())
+
+
+def _lacking_characters(table: Table, tally: Tally, coverage: float, special_tokens: list[str]) -> list[bytes]:
+    fallback_ids = set(table.byte_ids.tolist())
+    unwanted = {token for id_, token in table.tokens().items() if id_ not in fallback_ids}
+    unwanted |= {text.encode() for text in special_tokens}
+    if MISSING in fallback_ids:
+        coverage = 1  # Nothing else can spell a rare character.
+    else:
+        unwanted.add(b"\0")  # sentencepiece refuses a model that has this piece.
+    characters = dict.fromkeys([*_commonest_characters(tally, coverage), " "])
+    return [token for token in map(str.encode, characters) if token not in unwanted]
+
+
+def _commonest_characters(tally: Tally, coverage: float) -> list[str]:
+    """The fewest that make up `coverage` of the corpus: the commonest first, and equals by code point."""
+    counts = np.zeros(sys.maxunicode + 1, np.int64)
+    count_characters(as_array(tally.text), tally.ends, tally.counts, counts)
+    codes = np.flatnonzero(counts)
+    codes = codes[np.argsort(-counts[codes], kind="stable")]
+    covered_before = counts[codes].cumsum() - counts[codes]
+    return list(map(chr, codes[covered_before < coverage * counts.sum()].tolist()))

@@ -1,0 +1,72 @@
+"""The special tokens of a new model: their spellings, their roles, and the template that puts them around a text."""
+
+from itertools import count, islice
+
+from msgspec.structs import replace
+
+from mergebook.errors import Invalid
+from mergebook.tokenizer.configuration import Configuration, Slot
+from mergebook.tokenizer.definition import Definition
+from mergebook.tokenizer.pipeline import AddedToken, Pipeline
+from mergebook.tokenizer.table import Table
+from mergebook.training.options import TrainOptions
+
+
+def new_special_tokens(options: TrainOptions, pipeline: Pipeline) -> list[str]:
+    """Those that `pipeline` lacks, in the order of their ids."""
+    known = {added.text for added in pipeline.added_tokens}
+    named = [text for text in options.special_tokens if text not in known]
+    known.update(named)
+    spare = (text for number in count() if (text := f"<|reserved_{number}|>") not in known)
+    return [*named, *islice(spare, options.reserved_tokens)]
+
+
+def with_special_tokens(table: Table, configuration: Configuration, options: TrainOptions) -> Definition:
+    """The finished model: `table` with the new special tokens after its ids, and with roles and a template."""
+    spellings = new_special_tokens(options, table.pipeline)
+    added = (AddedToken(text, id_) for id_, text in enumerate(spellings, table.vocab_size))
+    pipeline = replace(table.pipeline, added_tokens=(*table.pipeline.added_tokens, *added))
+    table = _with_pipeline(table, pipeline)
+    configuration = replace(configuration, roles=configuration.roles | _checked_roles(options, pipeline))
+    return _with_template(Definition(table, configuration), options)
+
+
+def _with_pipeline(table: Table, pipeline: Pipeline) -> Table:
+    if pipeline == table.pipeline:
+        return table
+    return Table.from_tokens(table.tokens(), table.merges, pipeline, table.byte_ids.tolist())
+
+
+def _checked_roles(options: TrainOptions, pipeline: Pipeline) -> dict[str, str]:
+    known = {added.text for added in pipeline.added_tokens}
+    for role, text in options.roles.items():
+        if text not in known:
+            raise Invalid(f"`roles` makes {text!r} the {role}, but it is not one of the `special_tokens`. Add it.")
+    return {role.removesuffix("_token"): text for role, text in options.roles.items()}
+
+
+def _with_template(model: Definition, options: TrainOptions) -> Definition:
+    pipeline = model.table.pipeline
+    before = _template_ids(model, "bos", options.add_bos, pipeline.bos_ids, options)
+    after = _template_ids(model, "eos", options.add_eos, pipeline.eos_ids, options)
+    if (before, after) == (pipeline.bos_ids, pipeline.eos_ids):
+        return model
+    # As in Llama, each text of a pair is framed as it would be alone.
+    first = (*(Slot(id_) for id_ in before), Slot("A"), *(Slot(id_) for id_ in after))
+    second = (Slot("B" if slot.holds == "A" else slot.holds, type_id=1) for slot in first)
+    configuration = replace(model.configuration, pair_template=(*first, *second), single_type_ids=())
+    return Definition(_with_pipeline(model.table, replace(pipeline, bos_ids=before, eos_ids=after)), configuration)
+
+
+def _template_ids(
+    model: Definition, role: str, wanted: bool | None, inherited: tuple[int, ...], options: TrainOptions
+) -> tuple[int, ...]:
+    """The ids on one side of a text. A base's stay, unless an option or a new token for the role replaces them."""
+    if wanted is None:
+        if not (inherited and options.roles.keys() & {role, f"{role}_token"}):
+            return inherited
+    elif not wanted:
+        return ()
+    if role not in model.role_ids:
+        raise Invalid(f"`add_{role}` needs a token for the role `{role}`. Name one of the special tokens in `roles`.")
+    return (model.role_ids[role],)
