@@ -1,5 +1,6 @@
 """The library gives what the routes give, and refuses what they refuse."""
 
+import gc
 import random
 import sys
 
@@ -82,6 +83,10 @@ def test_a_wrong_input_is_named(tokenizer, method, argument, cause):
         getattr(tokenizer, method)(argument)
 
 
+def test_more_lists_than_the_collector_lets_pass(tokenizer):
+    assert tokenizer.encode_batch(["z", "", "zz"] * 30_000) == [[122], [], [122, 122]] * 30_000
+
+
 def test_lists_own_their_ints():
     tokenizer = mergebook.Tokenizer(Definition(random_table(random.Random(1), "ab", 40)))
     texts = ["abbaab" * 500, "", "ba" * 300]
@@ -91,5 +96,6 @@ def test_lists_own_their_ints():
     rows = tokenizer.encode_batch(texts)
     assert rows == [tokenizer.encode_to_numpy(text).tolist() for text in texts]
     assert sys.getrefcount(number) == references + sum(row.count(number) for row in rows)
+    assert all(map(gc.is_tracked, rows))
     del rows
     assert sys.getrefcount(number) == references
