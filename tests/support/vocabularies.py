@@ -14,7 +14,7 @@ import tokenizers
 from tokenizers import pre_tokenizers
 
 from mergebook import formats
-from mergebook.formats.huggingface.spelling import spell_bytes
+from mergebook.tokenizer.byte_characters import spell_bytes
 from mergebook.tokenizer.core import TokenizerCore
 from tests.support import published
 from tests.support.published import vocab_folder

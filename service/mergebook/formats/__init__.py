@@ -16,7 +16,7 @@ from mergebook.formats.parsing import damaged, text_of
 from mergebook.kernels.arrays import Longs
 from mergebook.tokenizer.configuration import Configuration
 from mergebook.tokenizer.definition import Definition
-from mergebook.tokenizer.prepare.preparer import normalized_spellings
+from mergebook.tokenizer.prepare.preparer import Preparer
 from mergebook.tokenizer.split.patterns import PatternName
 from mergebook.tokenizer.split.splitter import Splitter
 
@@ -95,7 +95,7 @@ def read(
         table, configuration = definition.table, definition.configuration
     # These raise now what would otherwise make a stored model unusable.
     Splitter(table.pipeline.splits)
-    normalized_spellings(table.pipeline)
+    Preparer(table.pipeline)
     return Imported(table, configuration, format=format, merge_counts=merge_counts)
 
 

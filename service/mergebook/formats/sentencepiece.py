@@ -13,8 +13,7 @@ from mergebook.tokenizer.configuration import Configuration
 from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.models.ranked import merges_from_ranks
 from mergebook.tokenizer.pipeline import AddedToken, Pipeline
-from mergebook.tokenizer.prepare.character_rules import METASPACE
-from mergebook.tokenizer.steps import Normalizer
+from mergebook.tokenizer.steps import METASPACE, Normalizer
 from mergebook.tokenizer.table import MAX_VOCAB_SIZE, Table
 
 # Field numbers and enumerations of sentencepiece_model.proto.

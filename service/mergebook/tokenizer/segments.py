@@ -15,8 +15,15 @@ class Segments(NamedTuple):
     ends: Ints  # Where each segment ends in `text`. A segment may be empty.
     added_ids: Ints  # The added token that each segment stands for, or PLAIN.
     document_ends: Ints  # How many segments there are up to the end of each document. Each has at least one.
+    words: tuple[Ints, Ints] | None = None  # The fields of `Pieces`, if word steps have already cut them.
 
 
 def plain_segments(text: bytes, ends: Ints) -> Segments:
     """One document for each end, with no added tokens."""
     return Segments(text, ends, np.full(len(ends), PLAIN, np.int32), np.arange(1, len(ends) + 1, dtype=np.int32))
+
+
+def starts_of(ends: Ints) -> Ints:
+    starts = np.zeros_like(ends)
+    starts[1:] = ends[:-1]
+    return starts

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+METASPACE = "\u2581"
 MAX_INSERTED_CHARS = 64
 
 Inserted = Annotated[str, Meta(max_length=MAX_INSERTED_CHARS)]

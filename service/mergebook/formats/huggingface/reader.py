@@ -1,13 +1,13 @@
 """tokenizer.json -> table."""
 
 from mergebook.formats.huggingface import schema
-from mergebook.formats.huggingface.spelling import BYTE_CHARACTERS, spelled_bytes
 from mergebook.formats.huggingface.steps import read_pipeline
 from mergebook.formats.parsing import damaged, parse_json, quoted, unsupported
 from mergebook.formats.sentencepiece import BYTE_PIECES
 from mergebook.kernels.layout import MISSING, RANK
+from mergebook.tokenizer.byte_characters import BYTE_CHARACTERS, spelled_bytes
 from mergebook.tokenizer.pipeline import Pipeline
-from mergebook.tokenizer.prepare.character_rules import METASPACE
+from mergebook.tokenizer.steps import METASPACE
 from mergebook.tokenizer.table import Table
 
 _Merge = tuple[int, int, int, int]

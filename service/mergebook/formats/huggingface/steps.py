@@ -9,9 +9,8 @@ from mergebook.formats.huggingface import processor, schema
 from mergebook.formats.huggingface.spelling import DIGIT_SPLITS, METASPACE_SPLITS, NORMALIZERS, WORDS
 from mergebook.formats.parsing import damaged, quoted, unsupported
 from mergebook.tokenizer.pipeline import AddedToken, Pipeline
-from mergebook.tokenizer.prepare.character_rules import METASPACE
 from mergebook.tokenizer.split.patterns import STOCK_PATTERNS
-from mergebook.tokenizer.steps import Normalizer
+from mergebook.tokenizer.steps import METASPACE, Normalizer
 from mergebook.tokenizer.table import MAX_SPLITS
 
 

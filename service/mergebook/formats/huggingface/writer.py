@@ -10,15 +10,15 @@ import numpy as np
 from mergebook.errors import Invalid
 from mergebook.formats.dialects import Untranslatable, translate
 from mergebook.formats.huggingface import processor, schema
-from mergebook.formats.huggingface.spelling import DIGIT_SPLITS, METASPACE_SPLITS, NORMALIZERS, spell_bytes
+from mergebook.formats.huggingface.spelling import DIGIT_SPLITS, METASPACE_SPLITS, NORMALIZERS
 from mergebook.formats.parsing import inexact, quoted
 from mergebook.formats.sentencepiece import BYTE_PIECES
 from mergebook.kernels.layout import MISSING, RANK
+from mergebook.tokenizer.byte_characters import spell_bytes
 from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.pipeline import Pipeline
-from mergebook.tokenizer.prepare.character_rules import METASPACE
 from mergebook.tokenizer.split.patterns import STOCK_PATTERNS
-from mergebook.tokenizer.steps import Normalizer
+from mergebook.tokenizer.steps import METASPACE, Normalizer
 from mergebook.tokenizer.table import Table
 
 

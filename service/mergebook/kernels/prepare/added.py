@@ -7,6 +7,7 @@ import numpy as np
 from mergebook.kernels.arrays import Bytes, Ints
 from mergebook.kernels.jit import allocating_kernel, inlined, signed, subroutine, unsigned
 from mergebook.kernels.layout import PLAIN
+from mergebook.kernels.prepare.whitespace import skip_whitespace, skip_whitespace_back
 from mergebook.kernels.utf8 import character_at, character_before
 
 SPECIAL, LSTRIP, RSTRIP, SINGLE_WORD = 1, 2, 4, 8
@@ -46,12 +47,12 @@ def cut_at_added(text: Bytes, ends: Ints, ids: Ints, trie: Trie, skip_special: b
                     continue
                 cuts[-1] = (np.int32(start), cuts[-1][1])
             if flags & LSTRIP:
-                start = _skip_spaces_back(text, start, done)
+                start = skip_whitespace_back(text, start, done)
             if start > done:
                 cuts.append((np.int32(start), np.int32(PLAIN)))
             done = position
             if flags & RSTRIP:
-                done = spaces_end = _skip_spaces(text, max(position, spaces_end), last)
+                done = spaces_end = skip_whitespace(text, max(position, spaces_end), last)
             cuts.append((np.int32(done), trie.ids[node]))
         if done < last or first == last:
             cuts.append((np.int32(last), ids[segment]))
@@ -102,29 +103,3 @@ def _is_within(code: int, edges: Ints) -> bool:
     while passed < len(edges) and edges[passed] <= code:
         passed += 1
     return passed % 2 == 1
-
-
-@subroutine
-def _skip_spaces(text: Bytes, position: int, limit: int) -> int:
-    while position < limit:
-        code, following = character_at(text, position)
-        if not _is_space(code):
-            break
-        position = following
-    return position
-
-
-@subroutine
-def _skip_spaces_back(text: Bytes, position: int, limit: int) -> int:
-    while position > limit:
-        code, previous = character_before(text, position)
-        if not _is_space(code):
-            break
-        position = previous
-    return position
-
-
-@inlined
-def _is_space(code: int) -> bool:
-    others = (0x20, 0x85, 0xA0, 0x1680, 0x2028, 0x2029, 0x202F, 0x205F, 0x3000)
-    return 0x09 <= code <= 0x0D or 0x2000 <= code <= 0x200A or code in others

@@ -1,84 +1,84 @@
-"""Tables for the normalizers that map characters, pinned so that ids never change with the Python version.
+"""What the normalizers that go character by character do to each one.
 
-They match tokenizers 0.23, whose normal forms are those of Unicode 9 and whose lower case is that of Unicode 17.
-Unicode never changes how an assigned character normalizes, so `unicodedata` is safe to ask about the listed ranges.
+As in tokenizers 0.23, the normal forms are those of Unicode 9, and lower case is that of Unicode 17. Unicode never
+changes how an assigned character normalizes, so `unicodedata` is safe to ask about the pinned ranges.
 """
 
 import unicodedata
-from collections.abc import Collection, Iterator, Mapping
 from functools import cache
-from importlib.resources import files
-from typing import Literal, cast
+from typing import NamedTuple
 
 import numpy as np
 
-from mergebook.kernels.prepare.normalize import CHANGES, CODE_BITS, JOINS, Rules
-from mergebook.tokenizer.steps import Normalizer
+from mergebook.kernels.arrays import Ints
+from mergebook.kernels.prepare.characters import JOINS, LEADS, CharacterTable
+from mergebook.kernels.prepare.normal_forms import CODE_BITS, Form
+from mergebook.kernels.prepare.whitespace import WHITESPACE
+from mergebook.tokenizer.prepare import pinned
+from mergebook.tokenizer.prepare.character_table import Replacements, character_table, codes_of
+from mergebook.tokenizer.steps import METASPACE, CharacterMap, NormalForm
 
-METASPACE = "\u2581"
+# BERT's list, which misses the start of extension E.
+_IDEOGRAPHS = (
+    *((0x3400, 0x4DBF), (0x4E00, 0x9FFF), (0xF900, 0xFAFF), (0x20000, 0x2A6DF)),
+    *((0x2A700, 0x2B81F), (0x2B920, 0x2CEAF), (0x2F800, 0x2FA1F)),
+)
 
-_Form = Literal["NFC", "NFD", "NFKC", "NFKD"]
+
+class FormRules(NamedTuple):
+    changing: Ints  # The characters that change even when they stand alone.
+    table: CharacterTable
+    form: Form
+
+
+def replacements_of(name: CharacterMap) -> Replacements:
+    match name:
+        case "metaspace":
+            return Replacements.of({METASPACE: " "})
+        case "lowercase":
+            runs = pinned.rows("lower")
+            lower = {chr(c): chr(c + shift) for first, last, step, shift in runs for c in range(first, last + 1, step)}
+            return Replacements.of(lower | {"İ": "i\u0307"})  # The only one that becomes two characters.
+        case "clean":
+            controls = pinned.members("controls")
+            spaces = np.setdiff1d(WHITESPACE, [*controls[controls < 0x100], ord(" ")]).astype(np.int32)
+            ends = np.arange(1, len(spaces) + len(controls) + 1, dtype=np.int32).clip(max=len(spaces))
+            return Replacements(np.concatenate([spaces, controls]), b" " * len(spaces), ends)
+        case "space_ideographs":
+            ideographs = (chr(code) for first, last in _IDEOGRAPHS for code in range(first, last + 1))
+            return Replacements.of({ideograph: f" {ideograph} " for ideograph in ideographs})
+        case "drop_marks" | "drop_nonspacing_marks":
+            marks = pinned.members("marks" if name == "drop_marks" else "nonspacing")
+            return Replacements(marks, b"", np.zeros_like(marks))
 
 
 @cache
-def rules_for(normalizer: Normalizer) -> Rules:
-    if normalizer == "metaspace":
-        return _rules({METASPACE: " "}, [METASPACE], {}, {})
-    if normalizer == "lowercase":
-        lower = {
-            chr(code): chr(code + shift)
-            for first, last, step, shift in _rows("lower")
-            for code in range(first, last + 1, step)
-        }
-        lower["İ"] = "i\u0307"  # The only one that becomes two characters.
-        return _rules(lower, lower, {}, {})
-    return _normal_form(cast(_Form, normalizer))
-
-
-def _rows(kind: str) -> Iterator[list[int]]:
-    for line in files(__package__).joinpath("character_rules.txt").read_text("ascii").splitlines():
-        name, *fields = line.split()
-        if name == kind:
-            yield from ([int(number, 16) for number in field.split(",")] for field in fields)
-
-
-def _normal_form(form: _Form) -> Rules:
-    known = [chr(code) for first, last in _rows("forms") for code in range(first, last + 1)]
-    decomposing: _Form = "NFKD" if "K" in form else "NFD"
+def form_rules(name: NormalForm) -> FormRules:
+    known = list(map(chr, pinned.members("forms").tolist()))
+    decomposing: NormalForm = "NFKD" if "K" in name else "NFD"
     expansions = {char: parts for char in known if (parts := unicodedata.normalize(decomposing, char)) != char}
-    changing = {char for char in expansions if not unicodedata.is_normalized(form, char)}
+    changes = {char: result for char in expansions if (result := unicodedata.normalize(name, char)) != char}
     classes = {char: class_ for char in known if (class_ := unicodedata.combining(char))}
     compositions = {
         (unicodedata.normalize("NFC", parts[:-1]), parts[-1]): char
         for char, parts in expansions.items()
-        if char not in changing
+        if char not in changes
     }
-    return _rules(expansions, changing, classes, compositions)
-
-
-def _rules(
-    expansions: Mapping[str, str],
-    changing: Collection[str],
-    classes: Mapping[str, int],
-    compositions: Mapping[tuple[str, str], str],
-) -> Rules:
     joining = {*classes, *(second for _, second in compositions)}
     joining |= {char for char, parts in expansions.items() if parts[0] in joining}
-    size = ord(max({*expansions, *joining})) + 1
-    flags, class_table, lengths = np.zeros((3, size), np.uint8)
-    flags[_codes(changing)] |= CHANGES
-    flags[_codes(joining)] |= JOINS
-    class_table[_codes(classes)] = list(classes.values())
-    lengths[_codes(expansions)] = [len(parts) for parts in expansions.values()]
+    replacements = Replacements.of(changes)
+    table = character_table(replacements, (LEADS, slice(None)), (JOINS, codes_of(joining)))
+    return FormRules(replacements.codes, table, _form(expansions, classes, compositions))
+
+
+def _form(expansions: dict[str, str], classes: dict[str, int], compositions: dict[tuple[str, str], str]) -> Form:
+    class_table, lengths = np.zeros((2, ord(max(*expansions, *classes)) + 1), np.uint8)
+    class_table[codes_of(classes)] = list(classes.values())
+    lengths[codes_of(expansions)] = [len(parts) for parts in expansions.values()]
     packed = [(ord(a) << CODE_BITS | ord(b)) << CODE_BITS | ord(char) for (a, b), char in compositions.items()]
-    return Rules(
-        flags=flags,
+    return Form(
         classes=class_table,
         expansion_starts=np.append(0, lengths).cumsum(dtype=np.int32),
-        expansions=np.array(_codes("".join(expansions[char] for char in sorted(expansions))), np.int32),
+        expansions=codes_of(expansions[char] for char in sorted(expansions)),
         compositions=np.array(sorted(packed), np.int64),
     )
-
-
-def _codes(chars: Collection[str]) -> list[int]:
-    return [ord(char) for char in chars]

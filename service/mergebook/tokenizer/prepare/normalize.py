@@ -1,67 +1,73 @@
-"""The normalizers and the prefix space, each as the edits that it makes to plain segments."""
+"""Stored normalizers -> the functions that carry them out on a draft."""
+
+from collections.abc import Iterable
+from functools import partial
+from itertools import groupby
+from typing import cast
 
 import numpy as np
-from numpy.typing import NDArray
 
-from mergebook.kernels.arrays import Ints, as_array
-from mergebook.kernels.layout import PLAIN
-from mergebook.kernels.prepare.normalize import find_changes
-from mergebook.tokenizer.prepare.character_rules import rules_for
-from mergebook.tokenizer.prepare.edits import Edits
+from mergebook.kernels.arrays import as_array
+from mergebook.kernels.prepare.parts import Parts, choose_edges, choose_extra_spaces, choose_unprefixed
+from mergebook.tokenizer.prepare.character_steps import NAMES, Name, character_steps
+from mergebook.tokenizer.prepare.draft import Draft, Step
+from mergebook.tokenizer.prepare.matcher import Matcher
+from mergebook.tokenizer.prepare.precompiled import precompiled_step
 from mergebook.tokenizer.segments import Segments
-from mergebook.tokenizer.steps import Normalizer
-
-SPACE = ord(" ")
-_NOWHERE = np.empty(0, np.int32)
-_NO_EDITS = Edits(_NOWHERE, _NOWHERE, _NOWHERE, np.empty(0, np.uint8))
+from mergebook.tokenizer.steps import Normalizer, Precompiled, Prepend, Replace
 
 
-def normalizer_edits(normalizer: Normalizer, segments: Segments) -> Edits:
-    if normalizer in ("prepend_space", "dummy_prefix"):
-        starts = _starts(segments)
-        return _insert_spaces(starts[_has_plain_text(segments, starts)])
-    if normalizer in ("collapse_spaces", "trim_end"):
-        return _drop_spaces(segments, at_end=normalizer == "trim_end")
-    if normalizer != "lowercase" and segments.text.isascii():
-        return _NO_EDITS
-    return Edits(*find_changes(as_array(segments.text), segments.ends, segments.added_ids, rules_for(normalizer)))
+def normalizing_steps(normalizers: Iterable[Normalizer]) -> list[Step]:
+    steps: list[Step] = []
+    for by_character, group in groupby(normalizers, NAMES.__contains__):
+        run = list(group)
+        steps += character_steps(cast(list[Name], run)) if by_character else map(_step, run)
+    return steps
 
 
-def prefix_space_edits(segments: Segments, only_first: bool) -> Edits:
-    starts = _starts(segments)
-    chosen = _has_plain_text(segments, starts)
-    if only_first:
-        chosen[1:] &= np.isin(np.arange(1, len(starts)), segments.document_ends)
-    starts = starts[chosen]
-    return _insert_spaces(starts[as_array(segments.text)[starts] != SPACE])
+def unprefixed(segments: Segments, prefix: bytes = b"") -> Parts:
+    """A part for each segment. Chosen are the plain ones with text that, if a prefix is given, lack it."""
+    count = len(segments.ends)
+    parts = Parts(segments.ends, np.empty(count, np.bool_), np.arange(1, count + 1, dtype=np.int32))
+    choose_unprefixed(as_array(segments.text), segments.ends, segments.added_ids, as_array(prefix), parts.chosen)
+    return parts
 
 
-def _starts(segments: Segments) -> Ints:
-    starts = np.zeros_like(segments.ends)
-    starts[1:] = segments.ends[:-1]
-    return starts
+def _step(normalizer: Normalizer) -> Step:
+    match normalizer:
+        case Precompiled():
+            return precompiled_step(normalizer)
+        case Replace(pattern, content):
+            matcher = Matcher(pattern)
+            return lambda draft: draft.rewrite(matcher.find(draft.segments), content.encode())
+        case Prepend(content):
+            return partial(_prepend, content.encode())
+        case "prepend_space" | "dummy_prefix":
+            return partial(_prepend, b" ")
+        case "collapse_spaces":
+            return _collapse_spaces
+        case _:
+            return partial(_strip, at_start=normalizer == "strip_start", only_spaces=normalizer == "trim_end")
 
 
-def _has_plain_text(segments: Segments, starts: Ints) -> NDArray[np.bool_]:
-    plain: NDArray[np.bool_] = segments.added_ids == PLAIN
-    return plain & (segments.ends > starts)
+def _prepend(content: bytes, draft: Draft) -> None:
+    draft.rewrite(unprefixed(draft.segments), content, keeps=True)
 
 
-def _insert_spaces(positions: Ints) -> Edits:
-    return Edits(positions, positions, np.ones_like(positions), np.full(len(positions), SPACE, np.uint8))
+def _strip(draft: Draft, at_start: bool, only_spaces: bool) -> None:
+    text, ends, ids, *_ = draft.segments
+    parts = _room_for_parts(2 * len(ends), len(ends))
+    choose_edges(as_array(text), ends, ids, at_start, only_spaces, parts)
+    draft.rewrite(parts)
 
 
-def _drop_spaces(segments: Segments, at_end: bool) -> Edits:
-    """Drops either the run of spaces that ends a segment, or the one that opens it and all but one of each other."""
-    spaces = as_array(segments.text) == SPACE
-    spaces &= np.repeat(segments.added_ids == PLAIN, segments.ends - _starts(segments))
-    borders = np.zeros(len(spaces) + 1, np.bool_)
-    borders[0] = borders[segments.ends] = True
-    continues = np.zeros_like(borders)
-    continues[1:-1] = spaces[:-1] & spaces[1:] & ~borders[1:-1]
-    starts = np.flatnonzero(spaces & ~continues[:-1]).astype(np.int32)
-    ends = np.flatnonzero(spaces & ~continues[1:]).astype(np.int32) + 1
-    if not at_end:
-        starts += ~borders[starts]
-    chosen = borders[ends] if at_end else ends > starts
-    return Edits(starts[chosen], ends[chosen], np.zeros(chosen.sum(), np.int32), _NO_EDITS.replacements)
+def _collapse_spaces(draft: Draft) -> None:
+    text, ends, ids, *_ = draft.segments
+    parts = _room_for_parts(len(text) + 3 * len(ends), len(ends))
+    choose_extra_spaces(as_array(text), ends, ids, parts)
+    count = parts.totals.max(initial=0)
+    draft.rewrite(Parts(parts.ends[:count], parts.chosen[:count], parts.totals))
+
+
+def _room_for_parts(parts: int, segments: int) -> Parts:
+    return Parts(np.empty(parts, np.int32), np.empty(parts, np.bool_), np.empty(segments, np.int32))

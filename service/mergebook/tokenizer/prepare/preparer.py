@@ -1,66 +1,77 @@
 """The stage before splitting: added tokens are cut out, the rest is normalized and given its prefix space."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 
 from mergebook.errors import Invalid
+from mergebook.kernels.arrays import Ints
 from mergebook.kernels.layout import PLAIN
 from mergebook.tokenizer.joined import Joined
-from mergebook.tokenizer.pipeline import (
-    MAX_ADDED_BYTES,
-    MAX_ADDED_TOKEN_BYTES,
-    AddedToken,
-    Pipeline,
-    Special,
-)
+from mergebook.tokenizer.pipeline import MAX_ADDED_BYTES, MAX_ADDED_TOKEN_BYTES, AddedToken, Pipeline, Special
 from mergebook.tokenizer.prepare.added import AddedTokens
-from mergebook.tokenizer.prepare.edits import Alignment, Edits
-from mergebook.tokenizer.prepare.normalize import normalizer_edits, prefix_space_edits
-from mergebook.tokenizer.segments import Segments, plain_segments
-from mergebook.tokenizer.steps import Normalizer
+from mergebook.tokenizer.prepare.draft import Alignment, Draft
+from mergebook.tokenizer.prepare.normalize import normalizing_steps, unprefixed
+from mergebook.tokenizer.prepare.words import Words
+from mergebook.tokenizer.segments import Segments, plain_segments, starts_of
+from mergebook.tokenizer.steps import Precompiled
 
 # Shared by all requests for one text. Nothing writes to the arrays of a Segments.
 _ONE_PLAIN, _ONE_DOCUMENT = np.array([PLAIN], np.int32), np.array([1], np.int32)
+_NOT_NEEDED = np.empty(0, np.int32)
 
 
 class Preparer:
-    """Safe to share between threads."""
+    """Safe to share between threads. Each text must be valid UTF-8."""
 
     def __init__(self, pipeline: Pipeline) -> None:
         self.rewrites = pipeline.rewrites
         # Whether it leaves a text as it is, as long as special tokens count as text.
-        self.is_idle = not self.rewrites and all(token.special for token in pipeline.added_tokens)
+        self.is_idle = not (self.rewrites or pipeline.word_steps) and all(t.special for t in pipeline.added_tokens)
         self._pipeline = pipeline
         self._verbatim = AddedTokens({t.text.encode(): t for t in pipeline.added_tokens if not t.normalized})
+        self._steps = normalizing_steps(pipeline.normalizers)
         self._normalized = AddedTokens(normalized_spellings(pipeline))
+        self._words = Words(pipeline.word_steps)
         self._special = {token.id: token.text for token in pipeline.added_tokens if token.special}
 
     def prepare(self, texts: Sequence[bytes], special: Special) -> Segments:
-        """Each text must be valid UTF-8."""
-        return self.prepare_aligned(texts, special)[0]
+        return self._draft(_documents(texts), special, aligned=False).segments
 
     def prepare_aligned(self, texts: Sequence[bytes], special: Special) -> tuple[Segments, Alignment | None]:
-        """The alignment leads back to the joined texts. It is None where the segments hold just those."""
-        pipeline = self._pipeline
-        segments = self._verbatim.cut(_documents(texts), special)
-        segments, rounds = _normalize(segments, pipeline.normalizers)
-        segments = self._normalized.cut(segments, special)
-        if special == "reject":
-            self._reject_special(texts, segments, Alignment(rounds))
-        if pipeline.prefix_space != "never":
-            rounds.append(prefix_space_edits(segments, only_first=pipeline.prefix_space == "first"))
-            segments = rounds[-1].apply(segments)
-        return segments, Alignment(rounds) if rounds else None
+        """The alignment leads back to the joined texts. It is None where no position has moved."""
+        draft = self._draft(_documents(texts), special, aligned=True)
+        return draft.segments, Alignment(draft.rounds) if draft.rounds else None
 
-    def _reject_special(self, texts: Sequence[bytes], segments: Segments, alignment: Alignment) -> None:
+    def _draft(self, documents: Segments, special: Special, aligned: bool) -> Draft:
+        pipeline, needs_openings = self._pipeline, self._words.needs_openings
+        segments = self._verbatim.cut(documents, special)
+        draft = Draft(segments, aligned or needs_openings, pipeline.offsets_as == "tokenizers")
+        openings = starts_of(documents.ends) if needs_openings else _NOT_NEEDED
+        for index, step in enumerate(self._steps):
+            step(draft)
+            if needs_openings and index == 0 and isinstance(pipeline.normalizers[0], Precompiled):
+                openings = _openings(draft)  # tokenizers loses track of what this step drops from the start.
+        draft.segments = self._normalized.cut(draft.segments, special)
+        if special == "reject":
+            self._reject_special(documents, draft)
+        if pipeline.prefix_space != "never":
+            _add_prefix_space(draft, only_first=pipeline.prefix_space == "first")
+        if pipeline.word_steps:
+            self._words.cut(draft, openings)
+        return draft
+
+    def _reject_special(self, documents: Segments, draft: Draft) -> None:
+        segments = draft.segments
         for segment in np.flatnonzero(segments.added_ids != PLAIN).tolist():
             if spelling := self._special.get(int(segments.added_ids[segment])):
+                if not draft.aligned:
+                    self._draft(documents, "reject", aligned=True)  # Raises, with the place.
                 document = int(segments.document_ends.searchsorted(segment, "right"))
-                start = alignment.starts(np.append(np.int32(0), segments.ends))[segment]
-                position = len(texts[document][: start - sum(map(len, texts[:document]))].decode())
-                where = f"texts[{document}]" if len(texts) > 1 else "The text"
+                start = Alignment(draft.rounds).starts(starts_of(segments.ends))[segment]
+                position = len(documents.text[starts_of(documents.ends)[document] : start].decode())
+                where = f"texts[{document}]" if len(documents.ends) > 1 else "The text"
                 raise Invalid(
                     f"{where} has the special token {spelling!r} at character {position}. "
                     'Remove it, or set `special` to "text" or "parse".',
@@ -71,13 +82,18 @@ class Preparer:
 def normalized_spellings(pipeline: Pipeline) -> dict[bytes, AddedToken]:
     """What the added tokens that are looked for after normalization look like by then."""
     tokens = [token for token in pipeline.added_tokens if token.normalized]
-    steps = [step for step in pipeline.normalizers if step not in ("dummy_prefix", "collapse_spaces", "trim_end")]
-    segments, _ = _normalize(_documents([token.text.encode() for token in tokens]), steps)
+    if not tokens:
+        return {}
+    draft = Draft(_documents([token.text.encode() for token in tokens]), aligned=False)
+    sentencepiece_only = ("dummy_prefix", "collapse_spaces", "trim_end")
+    for step in normalizing_steps(step for step in pipeline.normalizers if step not in sentencepiece_only):
+        step(draft)
     spellings: dict[bytes, AddedToken] = {}
-    for token, (start, end) in zip(tokens, pairwise([0, *segments.ends.tolist()]), strict=True):
-        if end - start > MAX_ADDED_TOKEN_BYTES or end > MAX_ADDED_BYTES:
-            raise Invalid(f"Once normalized, the added token {token.id} is over the size limits.", "invalid_model")
-        other = spellings.setdefault(segments.text[start:end], token)
+    for token, (start, end) in zip(tokens, pairwise([0, *draft.segments.ends.tolist()]), strict=True):
+        if not 0 < end - start <= MAX_ADDED_TOKEN_BYTES or end > MAX_ADDED_BYTES:
+            fault = "over the size limits" if end > start else "empty"
+            raise Invalid(f"Once normalized, the added token {token.id} is {fault}.", "invalid_model")
+        other = spellings.setdefault(draft.segments.text[start:end], token)
         if other is not token:
             raise Invalid(f"The added tokens {other.id} and {token.id} are the same once normalized.", "invalid_model")
     return spellings
@@ -90,11 +106,16 @@ def _documents(texts: Sequence[bytes]) -> Segments:
     return plain_segments(joined.text, joined.ends)
 
 
-def _normalize(segments: Segments, normalizers: Iterable[Normalizer]) -> tuple[Segments, list[Edits]]:
-    rounds = []
-    for normalizer in normalizers:
-        edits = normalizer_edits(normalizer, segments)
-        if len(edits.starts):
-            rounds.append(edits)
-            segments = edits.apply(segments)
-    return segments, rounds
+def _openings(draft: Draft) -> Ints:
+    """Where what is left of each document starts in the text as it was sent."""
+    segments = draft.segments
+    return Alignment(draft.rounds).starts(starts_of(segments.ends)[starts_of(segments.document_ends)])
+
+
+def _add_prefix_space(draft: Draft, only_first: bool) -> None:
+    parts = unprefixed(draft.segments, b" ")
+    if only_first:
+        opens_document = np.zeros_like(parts.chosen)
+        opens_document[starts_of(draft.segments.document_ends)] = True
+        parts.chosen[~opens_document] = False
+    draft.rewrite(parts, b" ", keeps=True)

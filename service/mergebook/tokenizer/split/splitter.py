@@ -39,7 +39,9 @@ class Splitter:
 
     def split(self, segments: Segments) -> Pieces:
         """An added token is one piece. Text that a pattern does not match forms pieces too."""
-        text, ends, added_ids, _ = segments
+        text, ends, added_ids, _, words = segments
+        if words:
+            return Pieces(*words)
         if not self._engines:
             filled = np.diff(ends, prepend=np.int32(0)) > 0
             return Pieces(ends[filled], filled.cumsum(dtype=np.int32))

@@ -8,7 +8,7 @@ from mergebook.errors import TooLarge
 from mergebook.kernels.arrays import as_array
 from mergebook.kernels.layout import PLAIN
 from mergebook.tokenizer.pipeline import Pipeline
-from mergebook.tokenizer.prepare.edits import Alignment
+from mergebook.tokenizer.prepare.draft import Alignment
 from mergebook.tokenizer.prepare.preparer import Preparer
 from mergebook.tokenizer.segments import Segments
 from mergebook.tokenizer.split.splitter import Splitter

@@ -1,0 +1,146 @@
+"""Replaces characters by a table, passing over ASCII 64 bytes at a time.
+
+Every normalizer that maps characters runs on this. One whose result can depend on a character's neighbours flags such
+characters in its table. The pass then stops there, and goes on once the normalizer has dealt with them.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mergebook.kernels.arrays import Bytes, Ints, Longs
+from mergebook.kernels.intrinsics import bytes_at_least, trailing_zeros
+from mergebook.kernels.jit import inlined, kernel, signed, subroutine, unsigned
+from mergebook.kernels.layout import PLAIN
+from mergebook.kernels.prepare.output import CHANGED, READ, SEGMENT, WRITTEN, Output, append, copy, note
+from mergebook.kernels.utf8 import character_at, character_before
+
+CHANGES = 1  # It has a replacement.
+STOPS = 2  # The pass stops at it.
+LEADS, JOINS = 4, 8  # The pass stops at one that leads if the next one joins.
+SIZE_SHIFT, PLACE_SHIFT = 4, 32  # Where an entry has its replacement's size, and its place in `replacements`.
+PAGE_BITS = 8
+DELETE = 0x7F
+
+
+class CharacterTable(NamedTuple):
+    pages: NDArray[np.uint16]  # Code points share their entries by the page.
+    entries: Longs
+    replacements: Bytes
+    lowers_ascii: bool  # This is done while copying.
+    plain_from: int  # No ASCII character from here to DELETE needs looking up.
+
+
+@inlined
+def entry_of(table: CharacterTable, code: int) -> int:
+    page = signed(table.pages[unsigned(code >> PAGE_BITS)])
+    return signed(table.entries[unsigned(page << PAGE_BITS | code & (1 << PAGE_BITS) - 1)])
+
+
+@kernel
+def map_characters(text: Bytes, ends: Ints, ids: Ints, table: CharacterTable, output: Output) -> None:
+    map_until_stop(text, ends, ids, table, output)
+
+
+@subroutine
+def map_until_stop(text: Bytes, ends: Ints, ids: Ints, table: CharacterTable, output: Output) -> tuple[int, int]:
+    """Goes on from `progress[READ]` to the next stop, and gives the span of its segment. At the end that is empty."""
+    progress = output.progress
+    while progress[SEGMENT] < len(ends):
+        segment = progress[SEGMENT]
+        last = signed(ends[segment])
+        if ids[segment] == PLAIN:
+            _map_run(text, last, table, output)
+        else:
+            append(output, text, progress[READ], last - progress[READ])
+            progress[READ] = last
+        if progress[READ] < last:
+            return signed(ends[segment - 1] if segment else 0), last
+        output.ends[segment] = progress[WRITTEN]
+        progress[SEGMENT] += 1
+    return 0, 0
+
+
+@subroutine
+def map_one(text: Bytes, table: CharacterTable, output: Output) -> None:
+    """For a character at which the pass stopped, but that is on its own after all."""
+    start = output.progress[READ]
+    code, end = character_at(text, start)
+    entry = entry_of(table, code)
+    if entry & CHANGES:
+        output.progress[WRITTEN] = _replace(table, entry, start, end, output, output.progress[WRITTEN])
+    else:
+        append(output, text, start, end - start)
+    output.progress[READ] = end
+
+
+@inlined
+def _map_run(text: Bytes, last: int, table: CharacterTable, output: Output) -> None:
+    """Unchanged text is copied only when a change, a stop or the end is reached."""
+    block = copied = signed(output.progress[READ])
+    at, stop = signed(output.progress[WRITTEN]), last
+    while block < stop:
+        candidates = _candidates(text, block, last, table.plain_from)
+        while candidates:
+            start = block + trailing_zeros(candidates)
+            candidates &= candidates - 1
+            code, end = character_at(text, start)
+            entry = entry_of(table, code)
+            if not entry & (CHANGES | STOPS | JOINS):
+                continue
+            if entry & JOINS and start > copied:
+                before, before_start = character_before(text, start)
+                if entry_of(table, before) & LEADS:
+                    stop = before_start
+                    break
+            if entry & STOPS or (entry & CHANGES and entry & LEADS and _joins(text, end, last, table)):
+                stop = start
+                break
+            if entry & CHANGES:
+                at = _keep(output.text, at, text, copied, start, table.lowers_ascii)
+                at, copied = _replace(table, entry, start, end, output, at), end
+        block += 64
+    output.progress[WRITTEN] = _keep(output.text, at, text, copied, stop, table.lowers_ascii)
+    output.progress[READ] = stop
+    output.progress[CHANGED] |= table.lowers_ascii
+
+
+@inlined
+def _candidates(text: Bytes, block: int, last: int, plain_from: int) -> int:
+    """A bit for each of the next 64 bytes that starts a character worth looking up."""
+    if block + 64 > len(text):
+        found = 0
+        for offset in range(last - block):
+            byte = text[block + offset]
+            found |= int(byte < plain_from or byte == DELETE or byte >= 0xC0) << offset
+        return found
+    deletes = bytes_at_least(text, block, DELETE) & ~bytes_at_least(text, block, 0x80)
+    found = ~bytes_at_least(text, block, plain_from) | deletes | bytes_at_least(text, block, 0xC0)
+    return found if last - block >= 64 else found & (1 << last - block) - 1
+
+
+@inlined
+def _joins(text: Bytes, position: int, last: int, table: CharacterTable) -> bool:
+    return position < last and bool(entry_of(table, character_at(text, position)[0]) & JOINS)
+
+
+@inlined
+def _keep(target: Bytes, at: int, text: Bytes, start: int, end: int, lowers_ascii: bool) -> int:
+    if not lowers_ascii:
+        return copy(target, at, text, start, end - start)
+    if at + end - start <= len(target):
+        for offset in range(end - start):
+            byte = text[unsigned(start + offset)]
+            is_capital = np.uint8(byte - 0x41) < 26
+            target[unsigned(at + offset)] = byte | np.uint8(is_capital) << 5
+    return at + end - start
+
+
+@inlined
+def _replace(table: CharacterTable, entry: int, start: int, end: int, output: Output, at: int) -> int:
+    size = (entry & (1 << PLACE_SHIFT) - 1) >> SIZE_SHIFT
+    output.progress[CHANGED] = 1
+    if size != 1 or end - start != 1:  # One byte for another moves no offset.
+        note(output, start, end, size)
+    return copy(output.text, at, table.replacements, entry >> PLACE_SHIFT, size)

@@ -1,0 +1,67 @@
+"""Builds the table by which a kernel replaces characters."""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from mergebook.kernels.arrays import Ints, as_array, ends_of
+from mergebook.kernels.prepare.characters import (
+    CHANGES,
+    DELETE,
+    JOINS,
+    PAGE_BITS,
+    PLACE_SHIFT,
+    SIZE_SHIFT,
+    STOPS,
+    CharacterTable,
+)
+from mergebook.kernels.prepare.output import PADDING
+from mergebook.tokenizer.unicode import CODE_POINTS
+
+_CAPITALS = slice(ord("A"), ord("Z") + 1)
+
+
+class Replacements(NamedTuple):
+    codes: Ints
+    text: bytes  # What each becomes, joined.
+    ends: Ints
+
+    @staticmethod
+    def of(replacements: Mapping[str, str]) -> "Replacements":
+        results = list(map(str.encode, replacements.values()))
+        return Replacements(codes_of(replacements), b"".join(results), ends_of(results))
+
+
+def codes_of(characters: Iterable[str]) -> Ints:
+    return np.frombuffer("".join(characters).encode("utf-32-le"), "<i4").astype(np.int32)
+
+
+def character_table(replacements: Replacements, *flagged: tuple[int, Ints | slice]) -> CharacterTable:
+    """Each of `flagged` is a flag and the code points that have it."""
+    codes, text, ends = replacements
+    sizes = np.diff(ends, prepend=0)
+    places = np.where(sizes, ends - sizes, 0)
+    entries = np.zeros(CODE_POINTS, np.int64)
+    entries[codes] = places << PLACE_SHIFT | sizes << SIZE_SHIFT | CHANGES
+    for flag, chosen in flagged:
+        entries[chosen] |= flag
+
+    lowers_ascii = bytes(_only_byte(entry, text) for entry in entries[_CAPITALS].tolist()) == bytes(range(97, 123))
+    looked_up = entries[:DELETE] & (CHANGES | STOPS | JOINS) != 0
+    looked_up[_CAPITALS] &= not lowers_ascii
+
+    numbers: dict[bytes, int] = {}
+    pages = [numbers.setdefault(page.tobytes(), len(numbers)) for page in entries.reshape(-1, 1 << PAGE_BITS)]
+    return CharacterTable(
+        pages=np.array(pages, np.uint16),
+        entries=np.frombuffer(b"".join(numbers), np.int64),
+        replacements=as_array(text + bytes(PADDING)),
+        lowers_ascii=lowers_ascii,
+        plain_from=int(np.flatnonzero(looked_up).max(initial=-1)) + 1,
+    )
+
+
+def _only_byte(entry: int, text: bytes) -> int:
+    """Zero, unless the entry does nothing but put one byte in its character's place."""
+    return text[entry >> PLACE_SHIFT] if entry % (1 << PLACE_SHIFT) == 1 << SIZE_SHIFT | CHANGES else 0

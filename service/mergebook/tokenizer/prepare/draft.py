@@ -1,0 +1,90 @@
+"""Text on its way through the steps that rewrite it, and the way back to the text as it was sent."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from mergebook.cancellation import checkpoint, reserve
+from mergebook.errors import TooLarge
+from mergebook.kernels.arrays import Ints, as_array
+from mergebook.kernels.prepare.alignment import lead_back
+from mergebook.kernels.prepare.output import CHANGED, EDIT, NOTED, PADDING, SEGMENT, WRITTEN, Output
+from mergebook.kernels.prepare.parts import Parts, rewrite
+from mergebook.tokenizer.segments import Segments
+
+MAX_TEXT_BYTES = 1 << 28
+MAX_GROWTH, SPARE_BYTES = 32, 1024  # For each text. A normal form alone can make it eleven times longer.
+_MEMORY_PER_BYTE = 16  # What the later stages take.
+_NO_EDITS = np.empty(0, np.int32)
+
+
+class Alignment:
+    """Leads positions in rewritten text back. Any part of a replacement stands for all that it replaced."""
+
+    def __init__(self, rounds: Sequence[Ints]) -> None:
+        """Each round has the edits of one step."""
+        self._rounds = rounds[::-1]
+
+    def starts(self, positions: Ints) -> Ints:
+        return self._lead_back(positions, are_ends=False)
+
+    def ends(self, positions: Ints) -> Ints:
+        return self._lead_back(positions, are_ends=True)
+
+    def _lead_back(self, positions: Ints, are_ends: bool) -> Ints:
+        positions = positions.astype(np.int32)
+        for edits in self._rounds:
+            lead_back(edits, positions, are_ends)
+        return positions
+
+
+class Draft:
+    def __init__(self, segments: Segments, aligned: bool, by_character: bool = False) -> None:
+        """Edits are noted only if it is `aligned`. `by_character` notes them as tokenizers does."""
+        self.segments, self.aligned, self.by_character = segments, aligned, by_character
+        self.rounds: list[Ints] = []
+        self._limit = min(MAX_GROWTH * len(segments.text) + SPARE_BYTES * len(segments.ends), MAX_TEXT_BYTES)
+
+    def map(self, kernel: Callable[..., None], *tables: object) -> bool:
+        """Runs a kernel that rewrites all plain segments. If it gives up, nothing changes and this is False."""
+        ends = self._run(kernel, self.segments.ends, self.segments.added_ids, *tables)
+        if ends is not None:
+            self.segments = self.segments._replace(ends=ends)
+        return ends is not None
+
+    def rewrite(self, parts: Parts, content: bytes = b"", keeps: bool = False) -> Parts:
+        """Puts `content` in place of each chosen part or, if it `keeps` them, in front. Returns the new parts."""
+        if not parts.chosen.any():
+            return parts
+        padded = as_array(content + bytes(PADDING))
+        ends = self._run(rewrite, parts.ends, parts.chosen, padded, keeps, self.by_character)
+        assert ends is not None
+        self.segments = self.segments._replace(ends=np.where(parts.totals, ends[parts.totals - 1], np.int32(0)))
+        return parts._replace(ends=ends)
+
+    def _run(self, kernel: Callable[..., None], ends: Ints, *arguments: object) -> Ints | None:
+        """Takes over the text and the edits that the kernel wrote, and returns where `ends` have moved to."""
+        checkpoint()
+        text = as_array(self.segments.text)
+        room = 2 * len(text) + 64  # Memory that is never written to costs nothing.
+        while True:
+            edits = np.empty(EDIT * (len(text) + 2 * len(ends)), np.int32) if self.aligned else _NO_EDITS
+            output = Output(np.empty(room + PADDING, np.uint8), np.empty_like(ends), edits, np.zeros(5, np.int64))
+            kernel(text, ends, *arguments, output)
+            progress = output.progress.tolist()
+            if progress[SEGMENT] < len(ends):
+                return None
+            if progress[WRITTEN] > max(self._limit, len(text)):
+                raise TooLarge(f"Once normalized, the text is over {self._limit} bytes. Send it in parts.")
+            if progress[WRITTEN] <= room:
+                break
+            room = progress[WRITTEN]
+            reserve(_MEMORY_PER_BYTE * room)
+        if progress[CHANGED]:
+            self.segments = self.segments._replace(text=output.text[: progress[WRITTEN]].tobytes())
+        if progress[NOTED]:
+            self.rounds.append(edits[: EDIT * progress[NOTED]].copy())
+        return output.ends
+
+
+Step = Callable[[Draft], object]

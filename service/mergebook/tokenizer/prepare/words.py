@@ -1,0 +1,93 @@
+"""Word steps: splits that drop or join what they find, and what is then done to each word.
+
+Meanwhile every word is a segment of the draft, so a step that rewrites words is the same as one that rewrites segments.
+"""
+
+from functools import partial
+
+import numpy as np
+
+from mergebook.kernels.arrays import Flags, Ints
+from mergebook.kernels.layout import PLAIN
+from mergebook.kernels.prepare.parts import Parts, list_words
+from mergebook.tokenizer.prepare.draft import Alignment, Draft, Step
+from mergebook.tokenizer.prepare.matcher import Matcher
+from mergebook.tokenizer.prepare.normalize import normalizing_steps, unprefixed
+from mergebook.tokenizer.segments import starts_of
+from mergebook.tokenizer.steps import Behavior, Prefix, Split, WordStep
+
+# Whether two neighbours stay apart if neither is a match, the second is, the first is, or both are.
+_CUTS: dict[Behavior, Flags] = {
+    "isolated": np.array([1, 1, 1, 1], np.bool_),
+    "removed": np.array([1, 1, 1, 1], np.bool_),
+    "merged_with_previous": np.array([1, 0, 1, 1], np.bool_),
+    "merged_with_next": np.array([1, 1, 0, 1], np.bool_),
+    "contiguous": np.array([0, 1, 1, 0], np.bool_),
+}
+
+
+class Words:
+    def __init__(self, steps: tuple[WordStep, ...]) -> None:
+        self.needs_openings = any(isinstance(step, Prefix) and step.only_first for step in steps)
+        self._steps = list(zip(steps, map(_step, steps), strict=True))
+
+    def cut(self, draft: Draft, openings: Ints) -> None:
+        """`openings` has where each document starts in the text as it was sent, if that is needed."""
+        segments = draft.segments
+        # Each segment counts its words, as a document counts its segments.
+        draft.segments = segments._replace(document_ends=np.arange(1, len(segments.ends) + 1, dtype=np.int32))
+        for stored, step in self._steps:
+            if isinstance(stored, Prefix) and stored.only_first:
+                _prefix_first(stored.content.encode(), draft, openings.repeat(_counts(segments.document_ends)))
+            else:
+                step(draft)
+        if np.any(draft.segments.ends == starts_of(draft.segments.ends)):
+            _make_words(draft, unprefixed(draft.segments), "isolated")
+        text, ends, _, counts, _ = draft.segments
+        draft.segments = segments._replace(text=text, ends=_at_totals(ends, counts), words=(ends, counts))
+
+
+def _step(step: WordStep) -> Step:
+    if isinstance(step, Split):
+        return partial(_split, Matcher(step.pattern, step.on_bytes), step)
+    if isinstance(step, Prefix):
+        prefix = step.content.encode()
+        return lambda draft: draft.rewrite(unprefixed(draft.segments, prefix), prefix, keeps=True)
+    return normalizing_steps([step])[0]
+
+
+def _split(matcher: Matcher, split: Split, draft: Draft) -> None:
+    parts = matcher.find(draft.segments)
+    if split.invert:
+        np.logical_not(parts.chosen, out=parts.chosen)
+        added = np.flatnonzero(draft.segments.added_ids != PLAIN)
+        parts.chosen[parts.totals[added[_counts(parts.totals)[added] > 0]] - 1] = False
+    _make_words(draft, draft.rewrite(parts) if split.behavior == "removed" else parts, split.behavior)
+
+
+def _make_words(draft: Draft, parts: Parts, behavior: Behavior) -> None:
+    segments = draft.segments
+    ends, ids = np.empty((2, len(parts.ends) + 1), np.int32)
+    totals = np.empty_like(parts.totals)
+    list_words(parts, segments.added_ids, _CUTS[behavior], ends, ids, totals)
+    count = totals[-1] if len(totals) else 0
+    counts = _at_totals(totals, segments.document_ends)
+    draft.segments = segments._replace(ends=ends[:count], added_ids=ids[:count], document_ends=counts)
+
+
+def _prefix_first(prefix: bytes, draft: Draft, openings: Ints) -> None:
+    """`openings` goes by segment."""
+    words = draft.segments
+    parts = unprefixed(words, prefix)
+    origins = Alignment(draft.rounds).starts(starts_of(words.ends))
+    parts.chosen[origins > openings.repeat(_counts(words.document_ends))] = False
+    draft.rewrite(parts, prefix, keeps=True)
+
+
+def _counts(totals: Ints) -> Ints:
+    return totals - starts_of(totals)
+
+
+def _at_totals(values: Ints, totals: Ints) -> Ints:
+    """The value that stands last among so many, or zero among none."""
+    return np.where(totals, values[totals - 1], np.int32(0)) if len(values) else np.zeros_like(totals)
