@@ -24,7 +24,9 @@ def checked(schema: type[S], /, **options: object) -> S:
 
 
 def as_builtin(value: object) -> object:
-    """Lets numpy's arrays and numbers stand for Python's."""
+    """Lets numpy's arrays and numbers, and the message objects of OpenAI's client, stand for plain values."""
+    if hasattr(value, "model_dump"):
+        return value.model_dump()
     if not hasattr(value, "tolist"):
         raise Invalid(f"A {type(value).__name__} was given where only text, numbers, lists and dicts can be.")
     return value.tolist()

@@ -23,6 +23,7 @@ class Counted(Struct, kw_only=True, omit_defaults=True):
     model_id: str
     count: int | None = None
     counts: list[int] | None = None
+    rendered: Annotated[str | None, Meta(description="A chat's prompt, if asked for.")] = None
 
 
 class Encoded(Counted, kw_only=True):
@@ -42,11 +43,15 @@ class Decoded(Struct, kw_only=True, omit_defaults=True):
     lossy: Annotated[bool, Meta(description="Some bytes were replaced by U+FFFD.")] = False
 
 
-class Truncated(Struct):
+class Truncated(Struct, omit_defaults=True):
+    """What stays of a `text`, or of a chat's `messages`."""
+
     model_id: str
-    text: str
     count: int
     truncated: bool
+    text: str | None = None
+    messages: list[dict[str, Any]] | None = None
+    rendered: str | None = None
 
 
 class Chunk(Struct, gc=False):

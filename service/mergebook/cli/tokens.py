@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from mergebook.cli import bulk
+from mergebook.cli.chats import chat_instead_of, messages_option
 from mergebook.cli.connection import pass_client
 from mergebook.cli.terminal import json_option, note, print_bytes, print_json, print_table, say
 from mergebook.client import Client
@@ -37,6 +38,8 @@ charset_option = click.option("--charset", default="utf-8", help="The input's en
 @click.option("--eot", metavar="TOKEN|ID|none", help="Follows each document in --flat.  [default: the model's own]")
 @click.option("--dtype", type=click.Choice(["uint16", "uint32"]), help="[default: uint16 where the model's ids fit]")
 @field_option
+@messages_option
+@click.option("--rendered", is_flag=True, help="With --messages: print the prompt, or add it to the JSON.")
 @json_option
 @pass_client
 def encode(client: Client, /, model: str, files: tuple[str, ...], **options: Any) -> None:
@@ -51,6 +54,7 @@ def encode(client: Client, /, model: str, files: tuple[str, ...], **options: Any
       mergebook encode docs@prod notes.txt --tokens
       mergebook encode docs@prod 'corpus/*.jsonl' --flat train.bin
     """
+    chat = chat_instead_of(files or options["flat"], options["messages"])
     paths = expand_paths(files or ["-"])
     if options["flat"]:
         if options["tokens"] or options["charset"] != "utf-8":
@@ -60,10 +64,15 @@ def encode(client: Client, /, model: str, files: tuple[str, ...], **options: Any
     if options["eot"] or options["dtype"]:
         raise click.UsageError("--eot and --dtype need --flat FILE.")
     for path in paths:
-        answer = client.encode(model, _text(path, options["charset"]), tokens=options["tokens"], **_encoding(options))
+        given = chat or {"text": _text(path, options["charset"])}
+        if options["rendered"]:
+            given["rendered"] = True
+        answer = client.encode(model, tokens=options["tokens"], **given, **_encoding(options))
         model = answer.model_id
         if options["as_json"]:
             print_json(answer)
+        elif answer.rendered is not None:
+            print_bytes(answer.rendered.encode())
         elif options["tokens"]:
             rows = zip(answer.ids, answer.tokens, strict=True)
             print_table(["ID", "TOKEN"], [(str(token_id), f'"{token}"') for token_id, token in rows])
@@ -124,6 +133,7 @@ def decode(client: Client, model: str, file: Path, skip_special: bool, as_json: 
 @charset_option
 @click.option("--jsonl", is_flag=True, help="Count the documents in JSONL files of any size.")
 @field_option
+@messages_option
 @json_option
 @pass_client
 def count(client: Client, /, model: str, files: tuple[str, ...], **options: Any) -> None:
@@ -132,9 +142,14 @@ def count(client: Client, /, model: str, files: tuple[str, ...], **options: Any)
     \b
     Examples:
       git diff | mergebook count cl100k
+      mergebook count qwen --messages request.json
       mergebook count docs@prod 'manual/*.md'
       mergebook count docs@prod corpus.jsonl.zst --jsonl
     """
+    if chat := chat_instead_of(files, options["messages"]):
+        answer = client.count(model, **chat, **_encoding(options))
+        print_json(answer if options["as_json"] else answer.count)
+        return
     if options["jsonl"] and options["charset"] != "utf-8":
         raise click.UsageError("--jsonl reads UTF-8, so it takes no --charset.")
     paths = expand_paths(files or ["-"])

@@ -8,20 +8,22 @@ from mergebook.client.resource import Resource
 
 
 class Tokens(Resource):
-    def encode(self, model: str, text: str | Sequence[str], **options: object) -> Encoded:
-        """The ids of a text, or of each of several."""
+    def encode(self, model: str, text: str | Sequence[str] | None = None, **options: object) -> Encoded:
+        """The ids of a text, of each of several, or of `messages`."""
         return self._call("POST", "/encode", Encoded, {"model_id": model, **text_field(text), **options}, safe=True)
 
-    def count(self, model: str, text: str | Sequence[str], **options: object) -> Counted:
-        """How many tokens a text has, or each of several."""
+    def count(self, model: str, text: str | Sequence[str] | None = None, **options: object) -> Counted:
+        """How many tokens a text has, each of several, or `messages`."""
         return self._call("POST", "/count", Counted, {"model_id": model, **text_field(text), **options}, safe=True)
 
     def decode(self, model: str, ids: Sequence[int] | Sequence[Sequence[int]], **options: object) -> Decoded:
         """The text of some ids, or of each of several lists."""
         return self._call("POST", "/decode", Decoded, {"model_id": model, "ids": ids, **options}, safe=True)
 
-    def truncate(self, model: str, text: str, max_tokens: int, **options: object) -> Truncated:
-        """As much of a text as fits `max_tokens`."""
+    def truncate(
+        self, model: str, text: str | None = None, max_tokens: int | None = None, **options: object
+    ) -> Truncated:
+        """As much of a text, or of `messages`, as fits `max_tokens`."""
         fields = {"model_id": model, "text": text, "max_tokens": max_tokens, **options}
         return self._call("POST", "/truncate", Truncated, fields, safe=True)
 
@@ -36,5 +38,5 @@ class Tokens(Resource):
         return self._call("POST", "/compare", Comparison, fields, safe=True)
 
 
-def text_field(text: str | Sequence[str]) -> dict[str, object]:
-    return {"text": text} if isinstance(text, str) else {"texts": list(text)}
+def text_field(text: str | Sequence[str] | None) -> dict[str, object]:
+    return {"text": text} if isinstance(text, str | None) else {"texts": list(text)}

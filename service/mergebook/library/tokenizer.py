@@ -1,10 +1,10 @@
 """The public tokenizer: a small class of Python values over the core that the routes use."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any, Literal, overload
+from typing import Any, Literal, Unpack, overload
 
 import numpy as np
 from msgspec import Struct
@@ -16,12 +16,13 @@ from mergebook.kernels.arrays import Ints, Longs
 from mergebook.library.lists import FEW_IDS, Ids, as_ids, as_lists
 from mergebook.tokenizer import chunks
 from mergebook.tokenizer.batch import Batch
+from mergebook.tokenizer.chat.request import Chat, ChatFields, Message, chat_in
 from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.definition import Definition
+from mergebook.tokenizer.inputs import Texts, encode_input
 from mergebook.tokenizer.options import Chunking, Counting, Decoding, Encoding, Truncating, Unit
 from mergebook.tokenizer.pipeline import Special
 from mergebook.tokenizer.readable import as_text, readable_forms
-from mergebook.tokenizer.spans import encode_with_offsets
 from mergebook.validation import checked
 
 Errors = Literal["replace", "strict"]
@@ -31,11 +32,20 @@ KEPT_UNPICKLED = 4
 
 
 class Tokens(Struct):
-    """What `encode` gives when `offsets` or `tokens` are asked for. The one that was not is empty."""
+    """What `encode` gives when more than ids are asked for. What was not asked for is empty."""
 
     ids: list[int]
     offsets: list[tuple[int, int]] = []
     tokens: list[str] = []
+    type_ids: list[int] = []
+    rendered: str = ""
+
+
+class Choices(ChatFields, total=False):
+    """The options of `encode` that change only the ids."""
+
+    special: Special
+    add_template: bool
 
 
 class Tokenizer:
@@ -68,35 +78,41 @@ class Tokenizer:
         return dict(self._definition.table.special_tokens)
 
     @overload
-    def encode(self, text: str, *, special: Special = ..., add_template: bool = ...) -> list[int]: ...
+    def encode(self, text: str = ..., **options: Unpack[Choices]) -> list[int]: ...
     @overload
-    def encode(
-        self, text: str, *, special: Special = ..., add_template: bool = ..., offsets: Unit, tokens: bool = ...
-    ) -> Tokens: ...
-    @overload
-    def encode(
-        self, text: str, *, special: Special = ..., add_template: bool = ..., tokens: Literal[True]
-    ) -> Tokens: ...
     def encode(
         self,
-        text: str,
+        text: str = ...,
         *,
-        special: Special = "text",
-        add_template: bool = False,
-        offsets: Unit | None = None,
-        tokens: bool = False,
-    ) -> list[int] | Tokens:
-        """The ids of a text. With `offsets` or `tokens`, each id's span or readable form comes too."""
-        if offsets or tokens:
-            options = checked(Encoding, special=special, add_template=add_template, offsets=offsets, tokens=tokens)
-            return self._described(_one_text(text), options)
-        ids = self._ids(text, special, add_template)
-        return ids.tolist() if len(ids) < FEW_IDS else as_lists(Batch.of_one(ids), self.vocab_size)[0]
+        text_pair: str = ...,
+        offsets: Unit = ...,
+        tokens: Literal[True] = ...,
+        rendered: Literal[True] = ...,
+        **options: Unpack[Choices],
+    ) -> Tokens: ...
+    def encode(self, text: str | None = None, **options: Any) -> list[int] | Tokens:
+        """The ids of a text, or of `messages`. `offsets`, `tokens`, `text_pair` and `rendered` make it give more."""
+        if not options:
+            return self._listed(self._ids(text, options))
+        given, checked_options = _input_of(text, options)
+        encoded = encode_input(self._core, given, checked_options, checked_options.offsets)
+        described = Tokens(self._listed(encoded.batch.ids))
+        if encoded.spans is not None:
+            described.offsets = list(zip(*encoded.spans.T.tolist(), strict=True))
+        if encoded.type_ids is not None:
+            described.type_ids = encoded.type_ids.tolist()
+        if checked_options.tokens:
+            forms = readable_forms(self._definition.table, set(described.ids))
+            described.tokens = [forms[id_] for id_ in described.ids]
+        if options.get("rendered"):
+            described.rendered = encoded.texts[0]
+        asks_for_more = checked_options.offsets or checked_options.tokens or encoded.type_ids is not None
+        return described if asks_for_more or options.get("rendered") else described.ids
 
-    def encode_to_numpy(self, text: str, *, special: Special = "text", add_template: bool = False) -> Ints:
+    def encode_to_numpy(self, text: str | None = None, **options: Unpack[Choices]) -> Ints:
         """The ids as an int32 array, with no Python list on the way."""
         # The core's array is a view of memory that is sized for the worst case, which a dataset should not keep.
-        return self._ids(text, special, add_template).copy()
+        return self._ids(text, options).copy()
 
     def encode_batch(
         self, texts: Iterable[str], *, special: Special = "text", add_template: bool = False
@@ -105,9 +121,9 @@ class Tokenizer:
         checked(Counting, special=special, add_template=add_template)
         return as_lists(self._core.encode_batch(_many_texts(texts), special, add_template), self.vocab_size)
 
-    def count(self, text: str, *, special: Special = "text", add_template: bool = False) -> int:
+    def count(self, text: str | None = None, *, text_pair: str | None = None, **options: Unpack[Choices]) -> int:
         """How many ids `encode` would give."""
-        return len(self._ids(text, special, add_template))
+        return len(self._ids(text, options if text_pair is None else {**options, "text_pair": text_pair}))
 
     def decode(self, ids: Ids, *, skip_special: bool = False, errors: Errors = "replace") -> str:
         """The text of some ids. Bytes that are not UTF-8 become U+FFFD, or with "strict" an error."""
@@ -131,10 +147,19 @@ class Tokenizer:
         """The exact bytes of some ids, whether or not they are UTF-8."""
         return self._core.decode(as_ids(ids), checked(Decoding, skip_special=skip_special).skip_special)
 
-    def truncate(self, text: str, max_tokens: int, *, keep: Literal["start", "end"] = "start") -> str:
-        """As much of a text as fits `max_tokens`, without cutting a character."""
-        options = checked(Truncating, max_tokens=max_tokens, keep=keep)
-        return chunks.truncate(self._core, _one_text(text), options.max_tokens, options.keep).text
+    @overload
+    def truncate(self, text: str, max_tokens: int, *, keep: Literal["start", "end"] = ...) -> str: ...
+    @overload
+    def truncate(self, *, max_tokens: int, **chat: Unpack[ChatFields]) -> list[Message]: ...
+    def truncate(self, text: str | None = None, max_tokens: int | None = None, **options: Any) -> str | list[Message]:
+        """As much of a text as fits `max_tokens`, without cutting a character; or the newest `messages` that fit."""
+        chat, others = _chat_among(options, text)
+        limits = checked(Truncating, max_tokens=max_tokens, **others)
+        if chat:
+            from mergebook.tokenizer.chat.truncation import truncate_chat  # Only a chat needs Jinja.
+
+            return truncate_chat(self._core, chat, "text", limits.max_tokens)[0]
+        return chunks.truncate(self._core, _one_text(text), limits.max_tokens, limits.keep).text
 
     def chunk(self, text: str, max_tokens: int, *, overlap: int = 0) -> list[Chunk]:
         """A text in slices that each fit `max_tokens`, cut at a paragraph, sentence or word end when one is near."""
@@ -162,21 +187,30 @@ class Tokenizer:
         """Not built at once, so that a model which is only trained and saved compiles no encoder."""
         return TokenizerCore(self._definition)
 
-    def _ids(self, text: str, special: Special, add_template: bool) -> Ints:
-        if special != "text" or add_template is not False:  # Checking the defaults would double a short text's time.
-            checked(Counting, special=special, add_template=add_template)
-        return self._core.encode(text if type(text) is str else _one_text(text), special, add_template)
+    def _ids(self, text: str | None, options: Mapping[str, Any]) -> Ints:
+        if not options:  # Checking the defaults would double a short text's time.
+            return self._core.encode(text if type(text) is str else _one_text(text))
+        return encode_input(self._core, *_input_of(text, options)).batch.ids
 
-    def _described(self, text: str, options: Encoding) -> Tokens:
-        unit = options.offsets or "bytes"
-        batch, spans = encode_with_offsets(self._core, [text], unit, options.special, options.add_template)
-        described = Tokens(batch.ids.tolist())
-        if options.offsets:
-            described.offsets = list(zip(*spans.T.tolist(), strict=True))
-        if options.tokens:
-            forms = readable_forms(self._definition.table, set(described.ids))
-            described.tokens = [forms[id_] for id_ in described.ids]
-        return described
+    def _listed(self, ids: Ints) -> list[int]:
+        return ids.tolist() if len(ids) < FEW_IDS else as_lists(Batch.of_one(ids), self.vocab_size)[0]
+
+
+def _input_of(text: str | None, options: Mapping[str, Any]) -> tuple[Texts | Chat, Encoding]:
+    chat, others = _chat_among(options, text)
+    pair = None if chat else others.pop("text_pair", None)
+    given = chat or Texts([_one_text(text)], None if pair is None else [_one_text(pair, "`text_pair`")])
+    return given, checked(Encoding, **others)
+
+
+def _chat_among(options: Mapping[str, Any], text: str | None) -> tuple[Chat | None, dict[str, Any]]:
+    """The chat, if the options describe one, and the other options."""
+    others = dict(options)
+    fields = {name: others.pop(name) for name in options if name in Chat.__struct_fields__}
+    chat = chat_in(checked(Chat, **fields)) if fields else None
+    if chat and text is not None:
+        raise Invalid("Give `messages` or a text, not both.")
+    return chat, others
 
 
 def _one_text(text: object, what: str = "The text") -> str:

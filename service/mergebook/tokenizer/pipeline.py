@@ -8,6 +8,8 @@ from mergebook.errors import Invalid
 from mergebook.tokenizer.steps import Inserted, Normalizer, Split, WordStep
 
 Special = Literal["text", "parse", "reject"]
+# With "ignore" no added token is looked for, special or not.
+Matching = Literal[Special, "ignore"]
 
 MAX_NORMALIZERS = MAX_WORD_STEPS = 32
 MAX_TEMPLATE_IDS = 16  # Each text of a batch gets them, so a small request must not multiply a long template.

@@ -15,6 +15,8 @@ from mergebook.errors import Invalid
 from mergebook.kernels.arrays import Ints
 from mergebook.registry import LoadedModel
 from mergebook.tokenizer.batch import Batch
+from mergebook.tokenizer.chat.encoding import encode_chat
+from mergebook.tokenizer.chat.request import chat_in
 from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.pipeline import Special
 
@@ -23,17 +25,24 @@ blueprint = Blueprint("protocols", __name__)
 
 @route(blueprint, "POST", "/tokenize", f"{MODEL}/tokenize", access=Access.READ, returns=schemas.Tokenized)
 def tokenize(call: Call, body: schemas.TokenizeRequest, team: str = "", name: str = "") -> dict[str, Any]:
-    """Encode a `prompt` as vLLM does, or a `content` as llama.cpp does."""
+    """Encode a `prompt` or `messages` as vLLM does, or a `content` as llama.cpp does."""
     record, tokenizer = _model(call, body.model, team, name)
     if body.prompt is not None:
-        ids = tokenizer.encode(body.prompt, "parse", body.add_special_tokens)
+        ids = tokenizer.encode(body.prompt, "parse", body.add_special_tokens is not False)
         answer = _as_vllm(tokenizer, body.prompt, ids, body)
     elif body.content is not None:
-        parts = body.content if isinstance(body.content, list) else [body.content]
+        parts: list[str | int] = body.content if isinstance(body.content, list) else [body.content]
         ids = _encode_mixed(tokenizer, parts, "text" if body.parse_special is False else "parse", body.add_special)
         answer = {"tokens": _with_pieces(tokenizer, parts, ids) if body.with_pieces else ids}
+    elif chat := chat_in(body):
+        if body.chat_template is not None:
+            raise Invalid("A request cannot bring its own `chat_template`. Amend the model with it.")
+        rendered, ids, _ = encode_chat(tokenizer, chat, "parse")
+        if body.add_special_tokens:
+            ids = tokenizer.encode(rendered, "parse", add_template=True)
+        answer = _as_vllm(tokenizer, rendered, ids, body) | ({"rendered": rendered} if chat.rendered else {})
     else:
-        raise Invalid("Give `prompt` or `content`. Models hold no chat template for `messages`.", "missing_field")
+        raise Invalid("Give `prompt`, `messages` or `content`.", "missing_field")
     call.tokens = len(ids)
     return {"model_id": record.model_id, **answer}
 

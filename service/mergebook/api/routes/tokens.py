@@ -25,11 +25,12 @@ from mergebook.api.schemas import tokens as schemas
 from mergebook.errors import Invalid, TooLarge
 from mergebook.kernels.arrays import Ints
 from mergebook.tokenizer import chunks
+from mergebook.tokenizer.chat.request import Chat, chat_in
+from mergebook.tokenizer.chat.truncation import truncate_chat
 from mergebook.tokenizer.compare import Vocabulary, overlap
 from mergebook.tokenizer.core import Batch
-from mergebook.tokenizer.pairs import encode_pairs
+from mergebook.tokenizer.inputs import Encodings, Texts, encode_input
 from mergebook.tokenizer.readable import as_text, readable_forms
-from mergebook.tokenizer.spans import encode_with_offsets
 
 blueprint = Blueprint("tokens", __name__)
 
@@ -44,46 +45,49 @@ blueprint = Blueprint("tokens", __name__)
     options=schemas.EncodeQuery,
 )
 def encode(call: Call, body: schemas.EncodeRequest) -> Reply:
-    """Turn a text, or a batch of texts, into ids.
+    """Turn a text, a batch of texts or a chat into ids.
 
     With `Accept: application/octet-stream` the answer is little-endian uint32 ids, and `X-Model-Id` names the model.
     For a batch, `X-Text-Count` counts come before the ids.
     """
-    texts, binary, single = texts_of(body), call.wants_binary, body.texts is None
-    if binary and (body.offsets or body.tokens or body.text_pair is not None):
-        raise Invalid("A binary answer holds only ids. Leave out `offsets`, `tokens` and `text_pair`, or accept JSON.")
-    model = call.model(body.model_id)
-    model_id, spans, type_ids = model.record.model_id, None, None
-    if body.text_pair is not None:
-        seconds = _second_texts(body)
-        batch, type_ids, spans = encode_pairs(
-            model.tokenizer, texts, seconds, body.special, body.add_template, body.offsets
-        )
-        texts = [*texts, *seconds]
-    elif body.offsets:
-        batch, spans = encode_with_offsets(model.tokenizer, texts, body.offsets, body.special, body.add_template)
-    else:
-        batch = model.tokenizer.encode_batch(texts, body.special, body.add_template)
+    given, binary, single = _input_of(body), call.wants_binary, body.texts is None
+    wants_prompt = isinstance(given, Chat) and given.rendered
+    if binary and (body.offsets or body.tokens or body.text_pair is not None or wants_prompt):
+        raise Invalid("A binary answer holds only ids. Accept JSON for `offsets`, `tokens`, `text_pair` or `rendered`.")
+    record, tokenizer = call.model(body.model_id)
+    encoded = encode_input(tokenizer, given, body, body.offsets)
+    batch, call.tokens = encoded.batch, len(encoded.batch.ids)
     if body.offsets:
         limit_described(batch.ids)
-    call.tokens = len(batch.ids)
     if binary:
-        return binary_ids_reply(model_id, batch.ids, None if single else batch.counts())
-    more: dict[str, Any] = {"count": call.tokens} if single else {"counts": batch.counts()}
-    if type_ids is not None:
-        more["type_ids"] = type_ids if single else Batch(type_ids, batch.ends).rows()
+        return binary_ids_reply(record.model_id, batch.ids, None if single else batch.counts())
+    more = _counts(given, encoded, single)
+    if encoded.type_ids is not None:
+        more["type_ids"] = encoded.type_ids if single else Batch(encoded.type_ids, batch.ends).rows()
     if body.tokens:
-        forms = describe_each(model.tokenizer.table, texts, batch.ids, readable_forms)
+        forms = describe_each(tokenizer.table, encoded.texts, batch.ids, readable_forms)
         more["tokens"] = forms if single else [forms[start:end] for start, end in pairwise([0, *batch.ends.tolist()])]
-    return json_ids_reply(model_id, batch, not single, spans, more)
+    return json_ids_reply(record.model_id, batch, not single, encoded.spans, more)
 
 
-def _second_texts(body: schemas.CountRequest) -> list[str]:
-    if isinstance(body.text_pair, str) and body.texts is None:
-        return [body.text_pair]
-    if isinstance(body.text_pair, list) and body.texts is not None:
-        return body.text_pair
-    raise Invalid("`text_pair` must be one text to go with `text`, or a list to go with `texts`.")
+def _input_of(body: schemas.CountRequest) -> Texts | Chat:
+    if chat := chat_in(body):
+        if (body.text, body.texts, body.text_pair) != (None, None, None):
+            raise Invalid("Give `messages` or a text, not both.")
+        return chat
+    texts, seconds = texts_of(body), body.text_pair
+    if seconds is not None and isinstance(seconds, str) != (body.texts is None):
+        raise Invalid("`text_pair` must be one text to go with `text`, or a list to go with `texts`.")
+    return Texts(texts, [seconds] if isinstance(seconds, str) else seconds)
+
+
+def _counts(given: Texts | Chat, encoded: Encodings, single: bool) -> dict[str, Any]:
+    """What /encode and /count both answer."""
+    if not single:
+        return {"counts": encoded.batch.counts()}
+    if isinstance(given, Chat) and given.rendered:
+        return {"count": len(encoded.batch.ids), "rendered": encoded.texts[0]}
+    return {"count": len(encoded.batch.ids)}
 
 
 @route(
@@ -96,16 +100,12 @@ def _second_texts(body: schemas.CountRequest) -> list[str]:
     options=schemas.CountQuery,
 )
 def count(call: Call, body: schemas.CountRequest) -> dict[str, Any]:
-    """Count the tokens of a text, or of each text in a batch."""
-    texts, model = texts_of(body), call.model(body.model_id)
-    if body.text_pair is None:
-        batch = model.tokenizer.encode_batch(texts, body.special, body.add_template)
-    else:
-        batch = encode_pairs(model.tokenizer, texts, _second_texts(body), body.special, body.add_template).batch
-    call.tokens = len(batch.ids)
-    if body.texts is None:
-        return {"model_id": model.record.model_id, "count": len(batch.ids)}
-    return {"model_id": model.record.model_id, "counts": batch.counts()}
+    """Count the tokens of a text, of each text in a batch, or of a chat."""
+    given = _input_of(body)
+    record, tokenizer = call.model(body.model_id)
+    encoded = encode_input(tokenizer, given, body)
+    call.tokens = len(encoded.batch.ids)
+    return {"model_id": record.model_id, **_counts(given, encoded, body.texts is None)}
 
 
 def _read_binary_ids(call: Call) -> tuple[schemas.DecodeOptions, Ints]:
@@ -160,11 +160,19 @@ def _as_batch(ids: Ints | Batch) -> Batch:
 
 @route(blueprint, "POST", "/truncate", access=Access.READ, returns=Truncated)
 def truncate(call: Call, body: schemas.TruncateRequest) -> Truncated:
-    """Cut a text to a number of tokens, without cutting a character."""
-    model = call.model(body.model_id)
-    kept = chunks.truncate(model.tokenizer, body.text, body.max_tokens, body.keep)
+    """Cut a text to a number of tokens without cutting a character, or drop a chat's oldest turns."""
+    record, tokenizer = call.model(body.model_id)
+    chat = chat_in(body)
+    if chat and body.text is None:
+        messages, encoded = truncate_chat(tokenizer, chat, "text", body.max_tokens)
+        call.tokens, truncated = len(encoded.ids), messages != chat.messages
+        rendered = encoded.rendered if chat.rendered else None
+        return Truncated(record.model_id, call.tokens, truncated, messages=messages, rendered=rendered)
+    if chat or body.text is None:
+        raise Invalid("Give either `text` or `messages`.", "missing_field")
+    kept = chunks.truncate(tokenizer, body.text, body.max_tokens, body.keep)
     call.tokens = kept.count
-    return Truncated(model.record.model_id, kept.text, kept.count, len(kept.text) < len(body.text))
+    return Truncated(record.model_id, kept.count, len(kept.text) < len(body.text), kept.text)
 
 
 @route(blueprint, "POST", "/chunk", access=Access.READ, returns=Chunked)

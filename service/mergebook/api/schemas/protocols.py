@@ -7,6 +7,7 @@ from msgspec import Meta, Raw, Struct
 from mergebook.answers.tokens import IDS
 from mergebook.api.schemas.common import MAX_INT
 from mergebook.api.schemas.tokens import MAX_BATCH
+from mergebook.tokenizer.chat.request import takes_chat
 
 # vLLM's clients expect a number, also from a model that states no maximum length.
 NO_LENGTH_LIMIT = MAX_INT
@@ -18,9 +19,13 @@ class ModelChoice(Struct, kw_only=True):
     model: Annotated[str, Meta(max_length=300, description="A model id. One in the path overrides it.")] | None = None
 
 
+@takes_chat
 class TokenizeRequest(ModelChoice, kw_only=True):
     prompt: Annotated[str | None, Meta(description="vLLM: the text.", examples=["Hello"])] = None
-    add_special_tokens: Annotated[bool, Meta(description="vLLM: add the model's BOS and EOS ids.")] = True
+    add_special_tokens: Annotated[
+        bool | None, Meta(description="vLLM: add the model's BOS and EOS ids. By default only to a `prompt`.")
+    ] = None
+    chat_template: Annotated[str | None, Meta(description="vLLM. Refused: only the stored template is used.")] = None
     return_token_strs: Annotated[bool | None, Meta(description="vLLM: add each token's tokenizer.json name.")] = False
     content: Annotated[str | Mixed | None, Meta(description="llama.cpp: the text, or a list of texts and ids.")] = None
     add_special: Annotated[bool | None, Meta(description="llama.cpp: add the model's BOS and EOS ids.")] = False
@@ -41,6 +46,7 @@ class Tokenized(Struct, kw_only=True):
     count: int | None = None
     max_model_len: int | None = None
     token_strs: list[str] | None = None
+    rendered: str | None = None
 
 
 class DetokenizeRequest(ModelChoice, kw_only=True):

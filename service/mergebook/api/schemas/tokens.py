@@ -6,6 +6,7 @@ from msgspec import Meta, Raw
 
 from mergebook.answers.tokens import IDS, one_or_many
 from mergebook.api.schemas.common import Charset, ModelId, Request, TextField
+from mergebook.tokenizer.chat.request import takes_chat
 from mergebook.tokenizer.options import Chunking, Counting, Decoding, Offsets, Tokens, Truncating
 
 MAX_BATCH = 1_000_000
@@ -30,8 +31,11 @@ class CountOptions(Counting, kw_only=True):
     model_id: ModelId
 
 
+@takes_chat
 class CountRequest(CountOptions, kw_only=True):
-    text: Annotated[str | None, Meta(description="One text. Give this or `texts`.", examples=["Hello"])] = None
+    text: Annotated[str | None, Meta(description="One text. Give this, `texts` or `messages`.", examples=["Hello"])] = (
+        None
+    )
     texts: Annotated[list[str] | None, Meta(description=f"Up to {MAX_BATCH} texts, each encoded alone.")] = None
     text_pair: Annotated[
         str | list[str] | None, Meta(description="A second text, such as a passage for a query; a list for `texts`.")
@@ -65,9 +69,10 @@ class DecodeRequest(DecodeOptions, kw_only=True):
     ] = NULL
 
 
+@takes_chat
 class TruncateRequest(Truncating, kw_only=True):
     model_id: ModelId
-    text: str
+    text: Annotated[str | None, Meta(description="Give this or `messages`.", examples=["Hello"])] = None
 
 
 class ChunkRequest(Chunking, kw_only=True):

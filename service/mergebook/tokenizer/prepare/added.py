@@ -8,7 +8,7 @@ from mergebook.kernels.arrays import as_array
 from mergebook.kernels.layout import PLAIN
 from mergebook.kernels.prepare.added import LSTRIP, RSTRIP, SINGLE_WORD, SPECIAL, Trie, cut_at_added
 from mergebook.tokenizer import unicode
-from mergebook.tokenizer.pipeline import AddedToken, Special
+from mergebook.tokenizer.pipeline import AddedToken, Matching
 from mergebook.tokenizer.segments import Segments
 
 
@@ -19,9 +19,9 @@ class AddedTokens:
         self._any = bool(tokens)
         self._any_ordinary = any(not token.special for token in tokens.values())
 
-    def cut(self, segments: Segments, special: Special) -> Segments:
+    def cut(self, segments: Segments, special: Matching) -> Segments:
         as_text = special == "text"
-        if not (self._any_ordinary if as_text else self._any):
+        if special == "ignore" or not (self._any_ordinary if as_text else self._any):
             return segments
         ends, ids, counts = cut_at_added(
             as_array(segments.text), segments.ends, segments.added_ids, self._trie, as_text

@@ -1,0 +1,111 @@
+"""Bounds the time and the memory of rendering one chat. The sandbox shows it every value that a template makes."""
+
+import sys
+from collections.abc import Iterable
+from contextvars import ContextVar
+from time import monotonic, thread_time
+from typing import Any, TypeVar
+
+from mergebook.cancellation import checkpoint, reserve
+from mergebook.errors import Invalid
+
+Value = TypeVar("Value")
+
+MAX_SECONDS = 0.75
+# A template may hold this much at once, and this many times its input more. A character weighs 1.
+FREE_WEIGHT, WEIGHT_PER_INPUT = 4 << 20, 8
+OBJECT_WEIGHT = 64
+_MOST_BYTES_PER_CHARACTER = 4
+_MAX_INT_BITS = 64  # Arithmetic on longer numbers is slow, and they can be made to collide in a dict.
+_SECONDS_BETWEEN_CHECKS = 0.002
+_SEQUENCES = (list, tuple, *map(type, ({0: 0}.items(), {0: 0}.keys(), {0: 0}.values())))
+
+
+class Runaway(Invalid):
+    code = "template_limit"
+
+
+class Meter:
+    def __init__(self, inputs: object) -> None:
+        self._inputs = inputs
+        self._limit = FREE_WEIGHT
+        self._held = 0
+        self._made: dict[int, object] = {}
+        self._weights: dict[int, tuple[int, object]] = {}  # Holds the container, so that its id stays its own.
+        self._seconds_left = MAX_SECONDS
+        self._deadline = self._next_check = 0.0
+
+    def __enter__(self) -> None:
+        """The clock runs only while a template does, and goes on from one rendering of a chat to the next."""
+        self._deadline = thread_time() + self._seconds_left
+        self._next_check = monotonic() + _SECONDS_BETWEEN_CHECKS
+        self._reset = current_meter.set(self)
+
+    def __exit__(self, *_: object) -> None:
+        current_meter.reset(self._reset)
+        self._seconds_left = self._deadline - thread_time()
+        self._made.clear()
+        self._held = 0
+
+    def note(self, value: Value) -> Value:
+        """Counts a value that the template has just made, and the time that this took."""
+        if isinstance(value, str):
+            self._made[id(value)] = value
+            self._held += len(value) + OBJECT_WEIGHT
+        elif isinstance(value, int):
+            if value.bit_length() > _MAX_INT_BITS:
+                raise Runaway(f"The chat template makes a number of over {_MAX_INT_BITS} bits.")
+        else:
+            self._made[id(value)] = value
+            self._held += self.weight(value)
+        if self._held > self._limit:
+            self.require_room(0)
+        if monotonic() > self._next_check:
+            self._check_time()
+        return value
+
+    def require_room(self, weight: int) -> None:
+        """Called before a step that could make far more than it is given."""
+        if self._held + weight <= self._limit:
+            return
+        if self._limit == FREE_WEIGHT:  # Most chats never get here, and so are never weighed.
+            self._limit += WEIGHT_PER_INPUT * self.weight(self._inputs)
+            reserve(_MOST_BYTES_PER_CHARACTER * self._limit)
+        self._forget_unused()
+        if self._held + weight > self._limit:
+            raise Runaway(f"The chat template holds over {self._limit} characters, far more than the chat.")
+
+    def weight(self, value: Any) -> int:
+        """The size of a value if it were written out: a part that it holds twice counts twice."""
+        if isinstance(value, str):
+            return len(value) + OBJECT_WEIGHT
+        parts: Iterable[object]
+        if isinstance(value, dict):
+            parts = (*value, *value.values())
+        elif isinstance(value, _SEQUENCES):
+            parts = value
+        else:
+            return OBJECT_WEIGHT
+        if id(value) not in self._weights:
+            self._weights[id(value)] = OBJECT_WEIGHT + sum(map(self.weight, parts)), value
+        return self._weights[id(value)][0]
+
+    def _forget_unused(self) -> None:
+        """A prompt that grows in a loop makes many long strings, but holds only the last."""
+        self._weights.clear()
+        unused = {0: object()}
+        ours_alone = sys.getrefcount(unused[0])
+        for key in reversed(list(self._made)):  # Newest first, since a container frees its older parts.
+            if sys.getrefcount(self._made[key]) <= ours_alone:
+                del self._made[key]
+        self._held = sum(map(self.weight, self._made.values()))
+
+    def _check_time(self) -> None:
+        """Processor time, so that a busy machine refuses nothing."""
+        checkpoint()
+        if thread_time() > self._deadline:
+            raise Runaway(f"The chat template ran for over {MAX_SECONDS} s.")
+        self._next_check = monotonic() + _SECONDS_BETWEEN_CHECKS
+
+
+current_meter: ContextVar[Meter] = ContextVar("current_meter")

@@ -1,0 +1,99 @@
+"""Renders a chat into the prompt that the model sees."""
+
+from datetime import datetime
+from typing import Any
+
+from mergebook.errors import Invalid, TooLarge
+from mergebook.tokenizer.chat import messages as message_shapes
+from mergebook.tokenizer.chat.control import Stretch, Variables, control_tokens
+from mergebook.tokenizer.chat.meter import Meter
+from mergebook.tokenizer.chat.request import MAX_CHAT_CHARS, MAX_CHAT_VALUES, Chat, Message
+from mergebook.tokenizer.chat.template import TemplateFailed, template_for
+from mergebook.tokenizer.definition import Definition
+from mergebook.tokenizer.pipeline import Special
+
+# Put at the end of a message that is to be continued, to find that place in the prompt. The space shows whether the
+# template trims.
+_END = "0mergebook0continues0here0 "
+_RESERVED = ("messages", "tools", "documents", "add_generation_prompt", "continue_final_message", "chat_template")
+
+
+class Prompter:
+    """A chat's template, with all its variables but the messages."""
+
+    def __init__(self, definition: Definition, chat: Chat, special: Special) -> None:
+        self._template = template_for(definition.configuration.chat_templates, chat)
+        self.control = None if special == "parse" else control_tokens(definition, self._template)
+        self._continued = "content" if chat.continue_final_message is True else chat.continue_final_message or None
+        if self._continued and chat.add_generation_prompt:
+            raise Invalid("`add_generation_prompt` opens a new turn, so it cannot go with `continue_final_message`.")
+        extras = chat.chat_template_kwargs or {}
+        for name in _RESERVED:
+            if name in extras:
+                raise Invalid(f"`chat_template_kwargs` cannot set `{name}`.")
+        self._given = {"tools": chat.tools, "documents": chat.documents, **extras}
+        self._own: Variables = {f"{role}_token": spelling for role, spelling in definition.roles.items()}
+        self._own["add_generation_prompt"] = not self._continued and chat.add_generation_prompt is not False
+        self._now = chat.now or datetime.now()
+
+    def prompt(self, messages: list[Message]) -> list[Stretch]:
+        messages = message_shapes.checked(messages)
+        if self._continued:
+            messages[-1] = _with_end_marked(messages[-1], self._continued)
+        meter = Meter((messages, self._given))
+        failures = []
+        for shape in message_shapes.shapes(messages, reads_parts="text" in self._template.names):
+            try:
+                return self._stretches({"messages": shape, **self._given}, meter)
+            except TemplateFailed as failure:
+                failures.append((failure.detail, failure.code))
+        raise TemplateFailed(*failures[0])
+
+    def _stretches(self, given: Variables, meter: Meter) -> list[Stretch]:
+        def render(variables: Variables) -> str:
+            with meter:
+                prompt = self._template.render(self._own | variables, self._now)
+            return _up_to_end(prompt) if self._continued else prompt
+
+        strings = _strings_in(given)
+        return self.control.separate(render, given, strings) if self.control else [Stretch(render(given), False)]
+
+
+def _strings_in(variables: Variables) -> list[str]:
+    """Also checks that they are plain data, within the limits: a template could call an object's methods."""
+    strings: list[str] = []
+    values: list[Any] = list(variables.values())
+    for value in values:
+        kind = type(value)
+        if kind is str:
+            strings.append(value)
+            continue
+        if kind is dict:
+            values += value
+            values += value.values()
+        elif kind is list:
+            values += value
+        elif not (value is None or kind in (bool, int, float)):
+            raise Invalid(f"A chat holds only what JSON can, but this one has a {kind.__name__}.")
+        if len(values) > MAX_CHAT_VALUES:
+            break
+    if len(values) > MAX_CHAT_VALUES or sum(map(len, strings)) > MAX_CHAT_CHARS:
+        raise TooLarge(f"A chat may have {MAX_CHAT_CHARS} characters, in {MAX_CHAT_VALUES} values.")
+    return strings
+
+
+def _with_end_marked(message: Message, field: str) -> Message:
+    value = message.get(field)
+    if isinstance(value, str):
+        copies = message_shapes.REASONING_FIELDS if field in message_shapes.REASONING_FIELDS else (field,)
+        return message | {name: value + _END for name in copies if message.get(name) == value}
+    if field == "content" and value and isinstance(value, list) and "text" in value[-1]:
+        return message | {field: [*value[:-1], value[-1] | {"text": value[-1]["text"] + _END}]}
+    raise Invalid(f"`continue_final_message` is set, but the final message has no text in `{field}` to continue.")
+
+
+def _up_to_end(prompt: str) -> str:
+    before, found, after = prompt.rpartition(_END.rstrip())
+    if not found:
+        raise TemplateFailed("The chat template leaves out the end of the final message, so it cannot be continued.")
+    return before if after.startswith(" ") else before.rstrip()
