@@ -3,7 +3,7 @@
 import glob
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -17,6 +17,8 @@ from mergebook.training.corpus.source import naming
 STDIN = Path("-")
 
 Files = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+# Is told the stage, such as "Uploading", how much of it is done, and its total if that is known.
+Progress = Callable[[str, float, float | None], object]
 
 
 def expand_paths(files: Files) -> list[Path]:
@@ -52,10 +54,13 @@ def _files_under(path: Path) -> Iterator[Path]:
             yield from _files_under(child)
 
 
+def is_pipe(path: Path) -> bool:
+    return path == STDIN or (path.exists() and not path.is_file())
+
+
 def total_size(paths: Sequence[Path]) -> int | None:
     """None if a pipe is among them."""
-    sized = all(path != STDIN and path.is_file() for path in paths)
-    return sum(path.stat().st_size for path in paths) if sized else None
+    return None if any(map(is_pipe, paths)) else sum(path.stat().st_size for path in paths)
 
 
 def label(path: Path) -> str:
@@ -90,7 +95,7 @@ def write_atomically(path: Path) -> Iterator[BinaryIO]:
     if path == STDIN:
         yield sys.stdout.buffer
         return
-    if path.exists() and not path.is_file():
+    if is_pipe(path):
         with path.open("wb") as stream:
             yield stream
         return

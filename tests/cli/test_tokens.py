@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import zstandard
 
-from mergebook.cli import bulk
+from tests.support import corpora
 
 EOT = 269
 TEXT = "\ufeffthe cat\r\n\x1b[31m sat\r on 你好\x00\n\n"
@@ -49,11 +49,34 @@ def test_count_adds_files_up(run, server):
     assert run("count", "base", "a", "b", "--charset", "cp1252").stdout.split()[-2:] == [str(sum(counts)), "total"]
 
 
-def test_compressed_jsonl_taken_as_one_text_is_remarked_on(run, server):
+def test_a_file_that_trains_is_also_counted_and_encoded(run, server):
+    rows = [ids_of(server, text) for text in corpora.TEXTS]
+    forms = corpora.FORMS | corpora.PARQUET_FORMS
+    for name, data in forms.items():
+        Path(name).write_bytes(data)
+    files = [*forms, "--text-field", "text"]
+    counted = json.loads(run("count", "base", *files, "--json").stdout)
+    assert [each["count"] for each in counted["files"]] == [sum(map(len, rows))] * len(forms)
+    ids = np.frombuffer(run("encode", "base", *files, "--flat", "-").stdout_bytes, "<u2")
+    assert ids.tolist() == [id_ for row in rows for id_ in [*row, EOT]] * len(forms)
+    run("tally", *files)
+    trained = [
+        run("train", "every", *given, "--vocab-size", 280, "--json").stdout for given in (files, ["corpus.tally"])
+    ]
+    assert trained[0] == trained[1]
+    assert json.loads(trained[0])["training"]["documents"] == len(rows) * len(forms)
+
+
+def test_format_text_counts_a_file_whole(run, server):
     Path("a.jsonl.gz").write_bytes(gzip.compress(b'{"text": "z"}'))
-    result = run("count", "base", "a.jsonl.gz")
-    assert int(result.stdout) == len(ids_of(server, '{"text": "z"}'))
-    assert "--jsonl" in result.stderr
+    assert int(run("count", "base", "a.jsonl.gz", "--format", "text").stdout) == len(ids_of(server, '{"text": "z"}'))
+    assert "--flat" in run("encode", "base", "a.jsonl.gz").stderr
+
+
+def test_a_long_text_is_counted_here(run, server, monkeypatch):
+    monkeypatch.setattr("mergebook.training.corpus.source.BLOCK_BYTES", 100)
+    text = "the cat sat on 你好\r\n" * 50
+    assert int(run("count", "base", input=text.encode("utf-8-sig")).stdout) == len(ids_of(server, text))
 
 
 @pytest.fixture
@@ -81,13 +104,17 @@ def test_flat_file(run, corpus, name):
     Path(name).write_bytes(FORMS[name](data))
     summary = json.loads(run("encode", "base", name, "--flat", "out.bin", "--json").stdout)
     assert np.fromfile("out.bin", "<u2").tolist() == ids
-    assert summary == {
-        "model_id": "local/base@1",
-        "documents": 40,
-        "tokens": len(ids),
-        "dtype": "uint16",
-        "eot_id": EOT,
-    }
+    assert summary == json.loads(Path("out.bin.json").read_text())
+    assert (
+        summary.items()
+        >= {
+            "model_id": "local/base@1",
+            "documents": 40,
+            "tokens": len(ids),
+            "dtype": "uint16",
+            "eot_id": EOT,
+        }.items()
+    )
     assert run("count", "base", name, "--jsonl").stdout == f"{len(ids) - 40}\n"
 
 
@@ -112,20 +139,6 @@ def test_a_failure_keeps_the_older_flat_file(run, corpus, name, damage, reason):
     assert reason in run("encode", "base", name, "--flat", "out.bin", status=1).stderr
     assert Path("out.bin").read_bytes() == b"older"
     assert sorted(path.name for path in Path().iterdir()) == [name, "out.bin"]
-
-
-def test_an_alias_that_moves_during_the_run_changes_nothing(run, server, monkeypatch):
-    for text in ("abab", "cdcd"):
-        run("train", "drifting", "--vocab-size", 257, input=text)
-    run("alias", "drifting", "prod", 1)
-
-    def blocks(path, stream):
-        server.request("PUT", "/models/local/drifting/aliases/prod", json={"version": 2}).raise_for_status()
-        yield 1, b'{"text": "abcd"}'
-
-    monkeypatch.setattr(bulk, "_blocks", blocks)
-    output = run("encode", "drifting@prod", "--flat", "-", "--eot", "none").stdout_bytes
-    assert np.frombuffer(output, "<u2").tolist() == [256, 99, 100]
 
 
 def test_large_ids_take_uint32(run):

@@ -10,9 +10,9 @@ from mergebook.errors import Problem
 
 # name: (where it is defined, its line in --help)
 _TEXT = {
-    "encode": ("tokens:encode", "Turn text into ids, or a JSONL corpus into a flat token file."),
+    "encode": ("tokens:encode", "Turn text into ids, or a corpus into a flat token file."),
     "decode": ("tokens:decode", "Turn ids back into text."),
-    "count": ("tokens:count", "Count the tokens in files or standard input."),
+    "count": ("count:count", "Count the tokens in files or standard input."),
     "truncate": ("slices:truncate", "Cut a text to a number of tokens."),
     "chunk": ("slices:chunk", "Cut a text into slices that each fit a number of tokens."),
 }

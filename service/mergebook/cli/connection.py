@@ -2,10 +2,14 @@
 
 import functools
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import click
 
 from mergebook.client import Client
+
+if TYPE_CHECKING:
+    from mergebook.library.tokenizer import Tokenizer
 
 
 def pass_client(command: Callable[..., None]) -> Callable[..., None]:
@@ -18,3 +22,10 @@ def pass_client(command: Callable[..., None]) -> Callable[..., None]:
             command(client, **options)
 
     return connected
+
+
+def load_tokenizer(model: str) -> "Tokenizer":
+    """For a command that encodes here. Only then is numba imported."""
+    from mergebook.library.loading import load
+
+    return load(model, url=click.get_current_context().params["url"])

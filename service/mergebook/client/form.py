@@ -1,17 +1,14 @@
 """Files as a multipart/form-data body. It is streamed, so memory does not grow with their size."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote
 
 from mergebook.client.transport import spelled
-from mergebook.files import total_size
+from mergebook.files import Progress, total_size
 from mergebook.training.corpus.local import Reading
-
-# Is told the stage ("Uploading", "Queued", "Merging"), how much of it is done, and its total if that is known.
-Progress = Callable[[str, float, float | None], object]
 
 
 @dataclass

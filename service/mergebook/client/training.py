@@ -7,11 +7,11 @@ from typing import Any
 
 from mergebook.answers.jobs import JobAccepted, JobPage, JobRecord, JobState
 from mergebook.answers.models import ModelRecord
-from mergebook.client.form import Form, Progress
+from mergebook.client.form import Form
 from mergebook.client.resource import PAGE_SIZE, Resource, every_page, segment
 from mergebook.client.tokens import text_field
 from mergebook.errors import Conflict, Invalid, Unavailable, problem_of
-from mergebook.files import Files, expand_paths, label
+from mergebook.files import Files, Progress, expand_paths, label
 from mergebook.training.corpus.local import Reading
 from mergebook.training.corpus.naming import Format
 from mergebook.training.weights import FileWeights, weights_of

@@ -4,14 +4,14 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any, Literal, Unpack, overload
+from typing import TYPE_CHECKING, Any, Literal, Unpack, overload
 
 import numpy as np
 from msgspec import Struct
 
 from mergebook.answers.tokens import Chunk
 from mergebook.errors import Invalid
-from mergebook.files import write_atomically
+from mergebook.files import Files, Progress, write_atomically
 from mergebook.kernels.arrays import Ints, Longs
 from mergebook.library.lists import FEW_IDS, Ids, as_ids, as_lists
 from mergebook.tokenizer import chunks
@@ -24,6 +24,9 @@ from mergebook.tokenizer.options import Chunking, Counting, Decoding, Encoding, 
 from mergebook.tokenizer.pipeline import Special
 from mergebook.tokenizer.readable import as_text, readable_forms
 from mergebook.validation import checked
+
+if TYPE_CHECKING:
+    from mergebook.library.bulk.manifest import Manifest
 
 Errors = Literal["replace", "strict"]
 
@@ -120,6 +123,14 @@ class Tokenizer:
         """The ids of each text, encoded on all cores."""
         checked(Counting, special=special, add_template=add_template)
         return as_lists(self._core.encode_batch(_many_texts(texts), special, add_template), self.vocab_size)
+
+    def encode_files(
+        self, files: Files, output: str | os.PathLike[str], *, progress: Progress | None = None, **options: Any
+    ) -> "Manifest":
+        """Writes the ids of a corpus to one token file, on all cores. `options` are those of `encode --flat`."""
+        from mergebook.library.bulk.files import FileEncoding, encode_files
+
+        return encode_files(self, files, Path(output).expanduser(), checked(FileEncoding, **options), progress)
 
     def count(self, text: str | None = None, *, text_pair: str | None = None, **options: Unpack[Choices]) -> int:
         """How many ids `encode` would give."""

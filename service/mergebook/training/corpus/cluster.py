@@ -11,21 +11,25 @@ from mergebook.training.tally import Tally
 _FAN_IN = 8
 
 
-def count_on_cluster(
-    scheduler: str, count: FileCount, paths: Sequence[Path], weights: Sequence[int], on_file: Callable[[], None]
-) -> Tally:
-    """A task for each file, then a tree of sums. Neighbours are added in order, so first-seen order survives."""
+def connected(scheduler: str) -> Any:
+    """A Dask client, to use in a `with`."""
     try:
         import distributed
     except ImportError:
         raise Invalid("--scheduler needs Dask. Install Mergebook with its `dask` extra.") from None
     connect: Any = distributed.Client
     try:
-        client = connect(scheduler, set_as_default=False)
+        return connect(scheduler, set_as_default=False)
     except (OSError, ValueError) as error:
         raise Unavailable(f"Cannot reach the Dask scheduler at {scheduler}: {error}") from None
+
+
+def count_on_cluster(
+    scheduler: str, count: FileCount, paths: Sequence[Path], weights: Sequence[int], on_file: Callable[[], None]
+) -> Tally:
+    """A task for each file, then a tree of sums. Neighbours are added in order, so first-seen order survives."""
     count = count._replace(limits=count.limits._replace(threads=1))  # The cluster decides what runs side by side.
-    with client:
+    with connected(scheduler) as client:
         # Not pure: a file may have changed since an earlier run.
         files = [[path.absolute()] for path in paths]
         level = client.map(count.of_files, files, [[weight] for weight in weights], pure=False)

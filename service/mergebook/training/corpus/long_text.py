@@ -7,7 +7,7 @@ import numpy as np
 from mergebook.errors import TooLarge
 from mergebook.kernels.arrays import as_array
 from mergebook.kernels.layout import PLAIN
-from mergebook.tokenizer.pipeline import Pipeline
+from mergebook.tokenizer.pipeline import Pipeline, Special
 from mergebook.tokenizer.prepare.draft import Alignment
 from mergebook.tokenizer.prepare.preparer import Preparer
 from mergebook.tokenizer.segments import Segments
@@ -18,8 +18,8 @@ _SHRINKAGE = 12  # Normalizing can make an added token's spelling this many time
 
 
 class LongText:
-    def __init__(self, pipeline: Pipeline, preparer: Preparer, splitter: Splitter) -> None:
-        self._preparer, self._splitter = preparer, splitter
+    def __init__(self, pipeline: Pipeline, preparer: Preparer, splitter: Splitter, special: Special = "parse") -> None:
+        self._preparer, self._splitter, self._special = preparer, splitter, special
         longest = max((len(token.text.encode()) for token in pipeline.added_tokens), default=0)
         self._reach = longest * (_SHRINKAGE if pipeline.normalizers else 1)
         self._strips = any(token.lstrip or token.rstrip for token in pipeline.added_tokens)
@@ -33,7 +33,7 @@ class LongText:
             if size < next_try:
                 continue
             text = b"".join(held)
-            segments, alignment = self._preparer.prepare_aligned([text], "parse")
+            segments, alignment = self._preparer.prepare_aligned([text], self._special)
             stop, restart = self._cut(text, segments, alignment)
             if stop:
                 yield segments, stop
@@ -44,7 +44,7 @@ class LongText:
                     "Send it as JSONL documents, or use a stock `pattern` other than `none`."
                 )
             next_try = min(2 * size, max_held_bytes + 1)
-        segments = self._preparer.prepare([b"".join(held)], "parse")
+        segments = self._preparer.prepare([b"".join(held)], self._special)
         yield segments, len(segments.text)
 
     def _cut(self, text: bytes, segments: Segments, alignment: Alignment | None) -> tuple[int, int]:
@@ -72,7 +72,7 @@ class LongText:
 
     def _resumes(self, rest: bytes, segments: Segments, stop: int) -> bool:
         """Whether `rest` alone is prepared as it was in its place. It might gain a prefix space, for one."""
-        alone = self._preparer.prepare([rest], "parse")
+        alone = self._preparer.prepare([rest], self._special)
         return alone.text == segments.text[stop:] and _added(alone, 0) == _added(segments, stop)
 
 

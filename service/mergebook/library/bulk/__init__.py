@@ -1,0 +1,1 @@
+"""Encodes a corpus where it lies, on all cores or on a cluster, into files that training loops read."""
