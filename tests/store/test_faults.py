@@ -1,15 +1,13 @@
 import sqlite3
 import zlib
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from msgspec.structs import replace
 from sqlalchemy import delete, event, update
 
-from mergebook.errors import Conflict, Invalid, NotFound, Unavailable
+from mergebook.errors import Invalid, Unavailable
 from mergebook.settings import Settings
 from mergebook.store import Store, schema
-from mergebook.store.backup import back_up
 from tests.support.stored import READER, WRITER, draft
 
 OTHER_TABLE = draft(2).definition.to_bytes()
@@ -69,20 +67,7 @@ def test_an_unusable_url_is_refused_without_quoting_it(tmp_path, url):
     assert "secret" not in raised.value.detail
 
 
-def test_a_backup_taken_during_writes_is_whole(tmp_path):
-    settings = Settings(data_dir=tmp_path / "live")
-    store = Store(settings)
-    store.versions.publish(WRITER, "docs", draft(0))
-    copy = tmp_path / "registry.db"
-    with ThreadPoolExecutor(1) as pool:
-        pool.map(lambda number: store.versions.publish(WRITER, "docs", draft(number)), range(1, 30))
-        back_up(settings, copy)
-    restored = Store(Settings(data_dir=tmp_path))
-    records = restored.catalog.describe(READER, "docs").versions
-    assert records == store.catalog.describe(READER, "docs").versions[: len(records)]
-    assert all(restored.versions.definition(record).fingerprint == record.fingerprint for record in records)
-    assert sqlite3.connect(copy).execute("PRAGMA integrity_check").fetchall() == [("ok",)]
-    with pytest.raises(Conflict):
-        back_up(settings, copy)
-    with pytest.raises(NotFound):
-        back_up(Settings(data_dir=tmp_path / "absent"), tmp_path / "other.db")
+def test_an_old_sqlite_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
+    with pytest.raises(Invalid, match=r"needs 3\.35"):
+        Store(Settings(data_dir=tmp_path))

@@ -12,9 +12,10 @@ READER = Caller("search", "read", "search:r")
 STRANGER = Caller("ads", "write", "ads:w")
 
 
-def draft(number=0, **fields):
-    """One merge, of `a` and the byte `number`."""
-    tokens = {byte: bytes([byte]) for byte in range(256)} | {256: b"a" + bytes([number])}
-    return Draft(
-        Definition(Table.from_tokens(tokens, [(97, number, 256, 0)], Pipeline())), np.array([1 << 40]), **fields
+def draft(byte=0, token=b"", **fields):
+    """One merge, of `a` and `byte`, and perhaps a `token` that no merge makes."""
+    tokens = (
+        {each: bytes([each]) for each in range(256)} | {256: b"a" + bytes([byte])} | ({257: token} if token else {})
     )
+    table = Table.from_tokens(tokens, [(97, byte, 256, 0)], Pipeline())
+    return Draft(Definition(table), np.array([1 << 40]), **fields)

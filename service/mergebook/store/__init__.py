@@ -31,3 +31,6 @@ class Store:
         self.audit = Audit(self.database)
         self.jobs = JobQueue(self.database, settings.max_jobs)
         self.leases = Leases(self.database, settings.job_lease, settings.job_attempts)
+
+    def close(self) -> None:
+        self.database.disconnect()

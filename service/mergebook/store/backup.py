@@ -29,8 +29,6 @@ def back_up(settings: Settings, target: Path) -> None:
     if target.exists():
         raise Conflict(f"{target} already exists. Remove it, or choose another name.")
     with _checked_copy(source, target, settings.database_timeout) as copy:
-        with closing(sqlite3.connect(copy)) as copied:
-            copied.execute(numbering.MARK_AS_BACKUP)
         _put_in_place(copy, target)
 
 
@@ -42,27 +40,35 @@ def restore(settings: Settings, backup: Path) -> Restored:
     target.parent.mkdir(parents=True, exist_ok=True)
     revoked = _revoked_keys_of_idle(target)
     with _checked_copy(backup, target, settings.database_timeout) as copy:
-        restored = restore_in_place(replace(settings, data_dir=copy.parent, database_url=""), revoked)
+        restored = _take_into_use(replace(settings, data_dir=copy.parent, database_url=""), revoked)
         replaced = _set_aside(target)
         _put_in_place(copy, target)
     return restored._replace(replaced=replaced)
 
 
-def restore_in_place(settings: Settings, revoked: frozenset[str] = frozenset()) -> Restored:
+def restore_in_place(settings: Settings) -> Restored:
     """Makes a database safe to use that was put back by other means, such as pg_restore or a snapshot."""
     url = database_url(settings)
     if url.get_backend_name() == "sqlite":
         _existing(Path(url.database or ""))
-    store = Store(settings)
-    try:
+    with closing(Store(settings)) as store:
         with store.database.change_registry() as connection:
-            floor = numbering.retire_numbers(connection)
-        live = {key.id for key in store.keys.all() if not key.revoked_at}
-        for key_id in live & revoked:
-            store.keys.revoke(ADMIN, key_id)
-        return Restored(floor + 1, len(live - revoked))
-    finally:
-        store.database.disconnect()
+            numbering.retire_numbers(connection)
+        return _outcome(store)
+
+
+def _take_into_use(settings: Settings, revoked: frozenset[str]) -> Restored:
+    with closing(Store(settings)) as store:  # Migrates the copy, and retires its numbers.
+        for key in store.keys.all():
+            if key.id in revoked:
+                store.keys.revoke(ADMIN, key.id)
+        return _outcome(store)
+
+
+def _outcome(store: Store) -> Restored:
+    with store.database.read() as connection:
+        floor = numbering.floor(connection)
+    return Restored(floor + 1, sum(not key.revoked_at for key in store.keys.all()))
 
 
 def _sqlite_file(settings: Settings, otherwise: str) -> Path:
@@ -80,18 +86,19 @@ def _existing(registry: Path) -> Path:
 
 @contextmanager
 def _checked_copy(source: Path, target: Path, timeout: float) -> Iterator[Path]:
-    """A copy of `source` in a scratch folder, from which it can be renamed to `target`."""
+    """A copy of `source`, marked as a backup, in a scratch folder, from which it can be renamed to `target`."""
     try:
         with tempfile.TemporaryDirectory(dir=target.parent) as folder:
             copy = Path(folder, "registry.db")
             copy.touch(0o600)
             with closing(sqlite3.connect(source, timeout=timeout)) as original:
+                if not original.execute("SELECT 1 FROM sqlite_master WHERE name = 'alias_moves'").fetchone():
+                    raise sqlite3.DatabaseError("it is not a Mergebook registry")
                 original.execute("VACUUM INTO ?", [str(copy)])
             with closing(sqlite3.connect(copy)) as copied:
                 if copied.execute("PRAGMA quick_check").fetchone() != ("ok",):
                     raise sqlite3.DatabaseError("the copy fails SQLite's check")
-                if not copied.execute("SELECT 1 FROM sqlite_master WHERE name = 'alias_moves'").fetchone():
-                    raise sqlite3.DatabaseError("it is not a Mergebook registry")
+                copied.execute(numbering.MARK_AS_BACKUP)
             yield copy
     except (OSError, sqlite3.Error) as error:
         raise Unavailable(f"Cannot copy {source} to {target}: {getattr(error, 'strerror', error)}.") from None

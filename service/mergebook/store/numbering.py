@@ -27,7 +27,7 @@ _MAX_WAIT_SECONDS = 5
 
 def next_number(connection: Connection, model: int) -> int:
     highest = connection.scalar(select(func.max(versions.c.version)).where(versions.c.model == model)) or 0
-    number = int(max(highest, _floor(connection))) + 1
+    number = int(max(highest, floor(connection))) + 1
     while (early := number - _clock()) > 0:  # Only in the first seconds after a restore.
         if early > _MAX_WAIT_SECONDS:
             raise _clock_behind()
@@ -37,18 +37,17 @@ def next_number(connection: Connection, model: int) -> int:
 
 def is_free(connection: Connection, model: int, number: int) -> bool:
     taken = connection.scalar(select(func.count()).where(versions.c.model == model, versions.c.version == number))
-    return not taken and _floor(connection) < number <= _clock()
+    return not taken and floor(connection) < number <= _clock()
 
 
-def retire_numbers(connection: Connection) -> int:
-    """Call after a restore. Gives the new floor."""
-    floor = int(_clock())
+def retire_numbers(connection: Connection) -> None:
+    """Call after a restore."""
+    now = int(_clock())
     highest = connection.scalar(select(func.max(versions.c.version))) or 0
-    if floor <= _LOWEST_READING or floor < max(highest, _floor(connection)):
+    if now <= _LOWEST_READING or now < max(highest, floor(connection)):
         raise _clock_behind()
-    connection.execute(update(generation).values(version_floor=floor))
-    audit.record(connection, ADMIN.name, "restore_backup", "registry", team=None, details={"version_floor": floor})
-    return floor
+    connection.execute(update(generation).values(version_floor=now))
+    audit.record(connection, ADMIN.name, "restore_backup", "registry", team=None, details={"version_floor": now})
 
 
 def notice_backup(connection: Connection) -> None:
@@ -58,7 +57,7 @@ def notice_backup(connection: Connection) -> None:
         connection.exec_driver_sql("PRAGMA user_version = 0")
 
 
-def _floor(connection: Connection) -> int:
+def floor(connection: Connection) -> int:
     return int(connection.execute(select(generation.c.version_floor)).scalar_one())
 
 

@@ -65,7 +65,7 @@ class _Host:
         self.shunned_until = 0.0
         self._connect_seconds = 0.0
         self._parameters: dict[str, Any] = {
-            "connect_timeout": math.ceil(timeout),
+            "connect_timeout": math.ceil(timeout) + 2,  # Ends an attempt that nobody waits for any more.
             "keepalives_idle": 10,
             "client_encoding": "utf8",
             "prepare_threshold": None,
