@@ -1,0 +1,1 @@
+cp "$ROOT/README.md" .

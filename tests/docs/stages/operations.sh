@@ -1,0 +1,2 @@
+# needs: keys
+# needs: postgres
