@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import orjson
 import psutil
+import urllib3
 
 from benchmarks import vocabularies
 from benchmarks.measure import seconds
@@ -89,16 +90,16 @@ def mergebook(keys: bool = True, **settings: object) -> Iterator[tuple[Server, s
 
 
 @contextmanager
-def rival() -> Iterator[int]:
-    """The port of `rival_app`, on one threaded gunicorn worker."""
+def rival(app: str = "benchmarks.rival_app:app") -> Iterator[int]:
+    """The port of a rival, on one threaded gunicorn worker."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
         options = f"--bind fd://{listener.fileno()} --threads 4 --log-level error --no-control-socket --keep-alive 60"
-        command = [sys.executable, "-m", "gunicorn", *options.split(), "benchmarks.rival_app:app"]
+        command = [sys.executable, "-m", "gunicorn", *options.split(), app]
         with subprocess.Popen(command, cwd=ROOT, pass_fds=[listener.fileno()]) as process:
             try:
-                endpoint = Endpoint(listener.getsockname()[1], "/gigatoken/encode")
-                endpoint.send_all([endpoint.request(b'{"text": "load"}')])
-                yield endpoint.port
+                port = listener.getsockname()[1]
+                urllib3.request("GET", f"http://127.0.0.1:{port}/")  # Any answer shows that it has loaded.
+                yield port
             finally:
                 process.terminate()
 
