@@ -1,6 +1,7 @@
 """Every setting, in one table. Each is read from the variable MERGEBOOK_<NAME>."""
 
 import os
+import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -14,6 +15,14 @@ GIB = 1 << 30
 
 Positive = Annotated[int, Meta(ge=1)]
 Seconds = Annotated[float, Meta(ge=0.1, le=86400)]
+
+PATH_PREFIX = re.compile(r"(/[\w~-][\w.~-]*)*/?", re.ASCII)
+_ORIGIN = re.compile(r"[a-z][a-z0-9+.-]*://([a-z0-9.-]+|\[[0-9a-f:]+\])(:[0-9]+)?")
+
+
+def team_share(whole: int) -> int:
+    """How much one team may have of what all teams share: three quarters, so that there is always some for another."""
+    return max(3 * whole // 4, 1)
 
 
 def usable_cores() -> int:
@@ -34,16 +43,20 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     # Serving
     host: str = "127.0.0.1"
     port: Annotated[int, Meta(ge=0, le=65535)] = 8000
+    path_prefix: str = ""
+    allowed_origins: str = ""
     workers: Positive = min(usable_cores(), 8)
     threads: Positive = 64
     memory_budget_bytes: Positive = 512 * MIB
+    request_budget_bytes: Annotated[int, Meta(ge=256 * MIB)] = 1 * GIB
+    queue_timeout: Seconds = 20
     client_timeout: Seconds = 30
     drain_timeout: Seconds = 25
     log_level: Literal["info", "warning", "error"] = "info"
 
     # Training
     trainers: Annotated[int, Meta(ge=0)] = 1
-    max_jobs: Positive = 16
+    max_jobs: Positive = 32
     max_uploads: Positive = 4
     job_lease: Annotated[float, Meta(ge=1)] = 15
     job_attempts: Positive = 3
@@ -53,6 +66,22 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     max_body_bytes: Annotated[int, Meta(ge=1, le=512 * MIB)] = 128 * MIB
     max_corpus_bytes: Positive = 256 * GIB
     max_distinct_pieces: Positive = 50_000_000
+
+    def __post_init__(self) -> None:
+        if not PATH_PREFIX.fullmatch(self.path_prefix):
+            raise Invalid(f"MERGEBOOK_PATH_PREFIX cannot be {self.path_prefix!r}. Give a path, such as /tokenizers.")
+        for origin in self.origins:
+            if not _ORIGIN.fullmatch(origin):
+                raise Invalid(
+                    f"MERGEBOOK_ALLOWED_ORIGINS cannot hold {origin!r}. Name each site, with no path and no wildcard, "
+                    "as in https://app.example.com,http://localhost:5173."
+                )
+
+    @property
+    def origins(self) -> frozenset[str]:
+        """As browsers write them: in lower case, and with no default port."""
+        origins = (origin.rstrip("/") for origin in self.allowed_origins.lower().replace(",", " ").split())
+        return frozenset(origin.removesuffix(":443" if origin.startswith("https:") else ":80") for origin in origins)
 
     @classmethod
     def from_env(cls, **overrides: object) -> Self:

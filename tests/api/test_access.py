@@ -22,6 +22,7 @@ OK = "2xx"
 CALLERS = ("no key", "metrics", "reader", "writer", "another team", "admin")
 PUBLIC = (OK, OK, OK, OK, OK, OK)
 ANY_KEY = (401, OK, OK, OK, OK, OK)
+METRICS = (401, OK, 403, 403, 403, OK)
 LISTS = (401, 403, OK, OK, OK, OK)
 READS = (401, 403, OK, OK, 404, OK)
 CHANGES = (401, 403, 403, OK, 404, OK)
@@ -37,7 +38,7 @@ RULES = {
     "GET /openapi.json": (PUBLIC, {}),
     "GET /healthz": (PUBLIC, {}),
     "GET /readyz": (PUBLIC, {}),
-    "GET /metrics": (ANY_KEY, {}),
+    "GET /metrics": (METRICS, {}),
     "GET /whoami": (ANY_KEY, {}),
     "POST /encode": (READS, {"json": TEXT}),
     "POST /count": (READS, {"json": TEXT}),

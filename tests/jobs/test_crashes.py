@@ -15,7 +15,7 @@ from tests.support.server import Server, eventually
 @pytest.fixture(scope="module", params=KINDS)
 def server(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("crashes")
-    settings = {"job_lease": 1.5, "job_attempts": 2, "drain_timeout": 2, "max_jobs": 2}
+    settings = {"job_lease": 1.5, "job_attempts": 2, "drain_timeout": 2, "max_jobs": 3, "queue_timeout": 0.5}
     with fresh_database(request.param) as url, Server(folder, prelude(folder), database_url=url, **settings) as server:
         yield server
 

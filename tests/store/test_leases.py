@@ -85,3 +85,14 @@ def test_racing_submissions_keep_to_the_limit(store):
         attempts = [pool.submit(submit, store) for _ in range(8)]
     assert sum(isinstance(attempt.exception(), Busy) for attempt in attempts) == 5
     assert (store.jobs.count_by_state(), stored_tallies(store)) == ({"queued": 3}, 3)
+
+
+def test_no_team_fills_the_queue_and_teams_take_turns(store):
+    for _ in range(3):
+        submit(store)
+    store.jobs.add(STRANGER, "late", b"order", b"counts")
+    teams = []
+    while lease := store.leases.claim("a"):
+        teams.append(lease.team)
+        store.leases.fail(lease, Invalid("Ended."))
+    assert teams == [WRITER.team, STRANGER.team, WRITER.team, WRITER.team]

@@ -1,20 +1,27 @@
 """The Flask application, and the one way that every request goes: access, validation, view, errors."""
 
+import traceback
 from collections.abc import Iterable, Iterator
 from functools import partial
 from http import HTTPStatus
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 from wsgiref.types import StartResponse, WSGIEnvironment
 
-from flask import Flask, Response, request
-from werkzeug.exceptions import HTTPException, MethodNotAllowed
+from flask import Flask
+from werkzeug.exceptions import HTTPException
 from werkzeug.routing import Rule
+from werkzeug.wsgi import ClosingIterator
 
+from mergebook.api.gateway import Gateway
 from mergebook.api.http.access import Access, admit
 from mergebook.api.http.body import Body
 from mergebook.api.http.call import Call, Services
-from mergebook.api.http.replies import Reply, json_reply, problem_reply
+from mergebook.api.http.replies import NO_CONTENT, STATUS_LINES, Later, Reply, json_reply, problem_reply
 from mergebook.api.http.routing import Route
+from mergebook.api.isolation.budget import Budget
+from mergebook.api.isolation.forks import Forks
+from mergebook.api.isolation.helper import Helper, help_with_request
+from mergebook.api.isolation.ticket import NeedsHelper, Ticket
 from mergebook.api.monitor import Monitor
 from mergebook.api.openapi import describe, method_of
 from mergebook.api.routes import (
@@ -30,7 +37,7 @@ from mergebook.api.routes import (
     transfer,
     vocabulary,
 )
-from mergebook.errors import Problem, Unavailable
+from mergebook.errors import Problem, Unavailable, problem_of
 from mergebook.jobs import Jobs
 from mergebook.registry import Registry
 from mergebook.settings import Settings
@@ -50,27 +57,31 @@ BLUEPRINTS = [
     operation.blueprint,
 ]
 
-_STATUS_LINES = {status.value: f"{status.value} {status.phrase}" for status in HTTPStatus}
+_SHORT_REPLY_BYTES = 64 << 10  # Sent with nothing held from the budget.
 
 
 def create_app(settings: Settings) -> "App":
-    registry = Registry(settings)
-    services = Services(registry, Jobs(registry), Monitor(registry))
-    app = App(services)
+    registry, budget = Registry(settings), Budget(settings)
+    services = Services(registry, Jobs(registry), Monitor(registry, budget))
+    app = App(services, budget)
     app.extensions.update(services._asdict())
     app.wsgi_app = services.monitor.wrap(app.wsgi_app)  # type: ignore[method-assign,assignment]
     return app
 
 
 class App(Flask):
-    def __init__(self, services: Services) -> None:
+    """Flask holds the routes, but does not dispatch: its request context costs more than a short encode."""
+
+    def __init__(self, services: Services, budget: Budget) -> None:
         super().__init__(__name__, static_folder=None)
-        self._services = services
+        self.services, self.budget = services, budget
+        self.forks = Forks(partial(help_with_request, answer_of=self._answer_as_helper))
+        self._gateway = Gateway(services.registry.settings)
         self.url_map.merge_slashes = False
         for blueprint in BLUEPRINTS:
             self.register_blueprint(blueprint)
         self.register_blueprint(operation.description_blueprint(lambda: describe(self.routes())))
-        self.register_error_handler(HTTPException, self._answer_unrouted)
+        self._router = self.url_map.bind("")
         self._fixed_paths = {(method_of(rule), rule.rule): route for rule, route in self.routes() if not rule.arguments}
 
     def routes(self) -> Iterator[tuple[Rule, Route]]:
@@ -80,58 +91,101 @@ class App(Flask):
             yield rule, route
 
     def wsgi_app(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        """A path with no variables needs neither the router nor a request context, which cost more than /encode."""
-        path = environ.get("PATH_INFO", "")
-        route = self._fixed_paths.get((environ["REQUEST_METHOD"], path))
-        if route is None:
-            return super().wsgi_app(environ, start_response)
-        reply = self._answer(route, path, environ, {})
-        headers = [("Content-Type", reply.media_type), ("Content-Length", str(reply.size)), *reply.headers]
-        start_response(_STATUS_LINES[reply.status], headers)
-        return reply.blocks()
-
-    def dispatch_request(self, *_: object) -> Response:
-        if request.routing_exception:
-            raise request.routing_exception
-        assert request.url_rule and request.view_args is not None
-        route = self.view_functions[request.url_rule.endpoint]
-        assert isinstance(route, Route)
-        return _response(self._answer(route, request.url_rule.rule, request.environ, dict(request.view_args)))
-
-    def _answer_unrouted(self, error: HTTPException) -> Response:
-        response = _response(
-            self._answer(Route(partial(_refuse, error), Access.PUBLIC), "unmatched", request.environ, {})
-        )
-        if isinstance(error, MethodNotAllowed):
-            response.allow.update(sorted(error.valid_methods or ()))
-        return response
-
-    def _answer(self, route: Route, rule: str, environ: WSGIEnvironment, arguments: dict[str, Any]) -> Reply:
-        environ["mergebook.route"] = rule
-        body = Body(environ)
+        ticket = Ticket(self.budget, environ.get("mergebook.client"), has_helpers=bool(self.forks.pid))
         try:
-            call = Call(self._services, environ, body, admit(self._services.registry, environ, route.access))
-            answer = route(call, arguments)
-            environ["mergebook.tokens"] = call.tokens
-            reply = answer if type(answer) is Reply else json_reply(answer)
+            reply = self._gateway.leave(environ, self._gateway.enter(environ) or self._answer(environ, ticket))
+            start_response(STATUS_LINES[reply.status], reply.all_headers())
+        except BaseException:
+            ticket.release()
+            raise
+        if environ["REQUEST_METHOD"] == "HEAD":
+            reply = NO_CONTENT
+        if reply.rest or reply.relayed or len(reply.body) > _SHORT_REPLY_BYTES:
+            if not reply.relayed:
+                ticket.release(keep=reply.size)
+            return ClosingIterator(reply.blocks(), ticket.release)
+        ticket.release()
+        return (reply.body,)
+
+    def _answer(self, environ: WSGIEnvironment, ticket: Ticket) -> Reply:
+        route, arguments = self._route_of(environ)
+        try:
+            caller = admit(self.services.registry, environ, route.access)
+            call = Call(self.services, environ, Body(environ, ticket.charge_body), caller, ticket)
+            ticket.start(caller.team)
+            if route.is_upload:
+                ticket.take_upload_slot()
+            answer = _run_here(route, call, arguments) or Helper(self.forks, ticket).run(environ, call.body)
+            if isinstance(answer, Later):
+                ticket.release()
+                call.body.forget()
+                return answer.finish(call, *answer.arguments)
+            return answer
         except Exception as error:
-            problem = _as_problem(error, environ)
-            reply = problem_reply(problem, list(route.error_headers(problem).items()) if route.error_headers else ())
-        body.drain()
-        return reply
+            return _refusal(error, route, environ)
+        finally:
+            ticket.stop()
+
+    def _answer_as_helper(self, environ: WSGIEnvironment) -> Reply | Later:
+        """The worker has admitted the caller, and watches the memory and the client."""
+        route, arguments = self._route_of(environ)
+        ticket = Ticket(self.budget, None, has_helpers=False)
+        try:
+            call = Call(self.services, environ, Body(environ, None), environ["mergebook.caller"], ticket)
+            return _run(route, call, arguments)
+        except Exception as error:
+            return _refusal(error, route, environ)
+
+    def _route_of(self, environ: WSGIEnvironment) -> tuple[Route, dict[str, Any]]:
+        method, path = environ["REQUEST_METHOD"], environ.get("PATH_INFO") or "/"
+        if route := self._fixed_paths.get((method, path)):
+            environ["mergebook.route"] = path
+            return route, {}
+        path = path.encode("latin-1").decode(errors="replace")  # WSGI gives bytes as Latin-1.
+        try:
+            rule, arguments = self._router.match(path, method, return_rule=True)
+        except HTTPException as error:
+            return _no_route(f"{method} {path}", getattr(error, "valid_methods", None)), {}
+        environ["mergebook.route"] = rule.rule
+        return cast(Route, self.view_functions[rule.endpoint]), dict(arguments)
 
 
-def _response(reply: Reply) -> Response:
-    return Response(
-        b"".join(reply.blocks()), _STATUS_LINES[reply.status], list(reply.headers), content_type=reply.media_type
-    )
+def _run(route: Route, call: Call, arguments: dict[str, Any]) -> Reply | Later:
+    answer = route(call, arguments)
+    call.environ["mergebook.tokens"] = call.tokens
+    return answer if isinstance(answer, (Reply, Later)) else json_reply(answer)
 
 
-def _refuse(error: HTTPException, _: Call) -> NoReturn:
-    status = HTTPStatus(error.code or 400)
-    problem = Problem(f"No route takes {request.method} {request.path}. /docs lists the routes.", status.name.lower())
-    problem.status = status.value
-    raise problem
+def _run_here(route: Route, call: Call, arguments: dict[str, Any]) -> Reply | Later | None:
+    """None if the request turns out to need a helper, which starts it afresh."""
+    try:
+        return _run(route, call, arguments.copy())
+    except NeedsHelper:
+        call.forget_use()
+        return None
+
+
+def _no_route(request: str, other_methods: Iterable[str] | None) -> Route:
+    status = HTTPStatus.METHOD_NOT_ALLOWED if other_methods else HTTPStatus.NOT_FOUND
+    headers = {"Allow": ", ".join(sorted(other_methods))} if other_methods else {}
+
+    def refuse(_: Call) -> NoReturn:
+        raise problem_of(status.value, f"No route takes {request}. /docs lists the routes.", status.name.lower())
+
+    return Route(refuse, Access.PUBLIC, error_headers=lambda _: headers)
+
+
+def _refusal(error: Exception, route: Route, environ: WSGIEnvironment) -> Reply:
+    problem = _as_problem(error, environ)
+    _clear_frames(error)
+    return problem_reply(problem, list(route.error_headers(problem).items()) if route.error_headers else ())
+
+
+def _clear_frames(error: BaseException | None) -> None:
+    """An exception holds its frames, and so the body, often in a cycle that only a rare collection would free."""
+    while error:
+        traceback.clear_frames(error.__traceback__)
+        error.__traceback__, error = None, error.__context__
 
 
 def _as_problem(error: Exception, environ: WSGIEnvironment) -> Problem:

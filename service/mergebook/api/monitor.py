@@ -14,11 +14,12 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 from msgspec import Struct
 
 from mergebook.answers.jobs import JobState
+from mergebook.api.isolation.budget import Budget
 from mergebook.errors import Unavailable
 from mergebook.registry import TRUSTED_SECONDS, Registry
 from mergebook.store.records import Caller
 from mergebook.telemetry import logs
-from mergebook.telemetry.metrics import Exposition, Series, SharedTotals, latency_counts
+from mergebook.telemetry.metrics import Metrics
 
 _ROUND_SECONDS = TRUSTED_SECONDS / 3
 _MAX_NOTES = 20_000  # Beyond this the thread is behind or absent, and a request does its work.
@@ -42,11 +43,9 @@ class _Note(Struct, gc=False):
 
 
 class Monitor:
-    MEDIA_TYPE = "text/plain; version=0.0.4; charset=utf-8"
-
-    def __init__(self, registry: Registry) -> None:
-        self._registry = registry
-        self._totals = SharedTotals()
+    def __init__(self, registry: Registry, budget: Budget) -> None:
+        self._registry, self._budget = registry, budget
+        self._metrics = Metrics()
         self._notes: deque[_Note] = deque()
         self._flushing = threading.Lock()
         self._ids = _fresh_ids()
@@ -104,9 +103,12 @@ class Monitor:
             notes = [self._notes.popleft() for _ in range(len(self._notes))]
             self._registry.meter.count((note.ended_at, note.caller, _used(note)) for note in notes if note.caller)
             tokenizers.keep_to_budget()
-            counts = _count(notes) | {(name,): count for name, count in tokenizers.take_counts().items()}
-            gauges = {"workers": 1, "loaded_models": len(tokenizers), "loaded_bytes": int(tokenizers.nbytes)}
-            self._totals.add(counts, {(name,): value for name, value in gauges.items()})
+            self._count(notes)
+            for name, count in tokenizers.take_counts().items():
+                self._metrics.events[name].inc(count)
+            levels = {"loaded_models": len(tokenizers), "loaded_bytes": tokenizers.nbytes}
+            for name, level in (levels | {"workers": 1, "request_bytes": self._budget.bytes_in_use}).items():
+                self._metrics.levels[name].set(level)
             logged = (note for note in notes if note.route not in _PROBES or note.status != "200")
             logs.info_in_bulk("request", map(_log_entry, logged))
 
@@ -118,12 +120,23 @@ class Monitor:
 
     def render(self) -> bytes:
         self.flush()
-        values = self._totals.read()
-        with suppress(Unavailable):
-            jobs = self._registry.store.jobs.count_by_state()
-            values |= {("jobs", state): jobs.get(state, 0) for state in get_args(JobState)}
-            values["database_up",] = 1
-        return Exposition(values).text()
+        try:
+            jobs = dict.fromkeys(get_args(JobState), 0) | self._registry.store.jobs.count_by_state()
+        except Unavailable:
+            jobs = None
+        return self._metrics.render(jobs)
+
+    def _count(self, notes: list[_Note]) -> None:
+        kinds: dict[tuple[str, str, str], list[_Note]] = defaultdict(list)
+        for note in notes:
+            kinds[note.route, note.method, note.status].append(note)
+        for (route, method, status), alike in kinds.items():
+            self._metrics.requests.labels(route, method, status).inc(len(alike))
+            if tokens := sum(note.tokens for note in alike):
+                self._metrics.tokens.labels(route).inc(tokens)
+            observe = self._metrics.latency.labels(route).observe
+            for note in alike:
+                observe(note.seconds)
 
 
 def tokens_by_model(earlier: dict[str, int] | None, model: str, tokens: int) -> dict[str, int]:
@@ -150,19 +163,6 @@ def _repeat(chore: Callable[[], object]) -> None:
         except Exception as error:
             logs.failure("upkeep_failed", error)
         time.sleep(_ROUND_SECONDS)
-
-
-def _count(notes: list[_Note]) -> dict[Series, float]:
-    counts: dict[Series, float] = defaultdict(float)
-    durations = defaultdict(list)
-    for note in notes:
-        counts["requests", note.route, note.method, note.status] += 1
-        durations[note.route].append(note.seconds)
-        if note.tokens:
-            counts["tokens", note.route] += int(note.tokens)
-    for route, seconds in durations.items():
-        counts |= latency_counts(route, seconds)
-    return counts
 
 
 def _log_entry(note: _Note) -> tuple[float, dict[str, object]]:

@@ -4,7 +4,7 @@ import click
 
 from mergebook.server import kernel_cache
 from mergebook.settings import Settings
-from mergebook.telemetry import logs
+from mergebook.telemetry import logs, metrics_shared_by_workers
 
 
 @click.command()
@@ -26,6 +26,7 @@ def serve(**options: object) -> None:
     settings = Settings.from_env(**options)
     logs.configure(settings.log_level)
     kernel_cache.ensure_writable(settings)
-    from mergebook.server import master
+    with metrics_shared_by_workers():
+        from mergebook.server import master
 
-    master.serve(settings)
+        master.serve(settings)

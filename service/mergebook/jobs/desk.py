@@ -1,21 +1,25 @@
 """Takes training jobs in, and waits for them. A request that waits and one that does not run the same job."""
 
 import math
-import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import TypeVar
 
 import msgspec
 
 from mergebook.answers.jobs import JobRecord
 from mergebook.answers.models import ModelRecord
+from mergebook.cancellation import checkpoint
 from mergebook.errors import Busy, Conflict, Unavailable, problem_of
 from mergebook.jobs.order import Order
 from mergebook.registry import Registry
 from mergebook.store.records import Caller
 from mergebook.training.options import TrainOptions
 from mergebook.training.tally import Tally
+
+Result = TypeVar("Result")
 
 # A trainer on this machine wakes a waiter at once. This is for one elsewhere.
 _POLL_SECONDS = 0.1
@@ -24,23 +28,13 @@ _POLL_SECONDS = 0.1
 class Jobs:
     def __init__(self, registry: Registry) -> None:
         self._store = registry.store
-        self._uploads = threading.BoundedSemaphore(registry.settings.max_uploads)
+        self._patience = registry.settings.queue_timeout
         self._wait_until = math.inf
 
-    @contextmanager
-    def admit(self, caller: Caller, name: str) -> Iterator[None]:
-        """Surrounds the reading of a corpus, so that a refusal comes before the upload and not after it."""
-        self._store.access.writable_name(caller, name)
-        self._store.jobs.require_room()
-        if not self._uploads.acquire(blocking=False):
-            raise Busy(
-                "Too many corpora are being uploaded. Retry when one has ended, or raise MERGEBOOK_MAX_UPLOADS.",
-                "too_many_trainings",
-            )
-        try:
-            yield
-        finally:
-            self._uploads.release()
+    def admit(self, caller: Caller, name: str) -> None:
+        """Call before reading a corpus, so that a refusal comes before the upload and not after it."""
+        team = self._store.access.writable_name(caller, name).team
+        self._once_there_is_room(team, lambda: None)
 
     def submit(
         self,
@@ -54,10 +48,11 @@ class Jobs:
         # `options` may be a whole request, whose text must not be stored.
         bare = TrainOptions(**{field: getattr(options, field) for field in TrainOptions.__struct_fields__})
         order = msgspec.json.encode(Order(bare, base, description))
-        return self._store.jobs.add(caller, name, order, tally.to_bytes())
+        team = self._store.access.writable_name(caller, name).team
+        return self._once_there_is_room(team, partial(self._store.jobs.add, caller, name, order, tally.to_bytes()))
 
     def wait(self, caller: Caller, job_id: str) -> tuple[ModelRecord, bool]:
-        """The job's model, and whether it is a new version."""
+        """The job's model, and whether it is a new version. A job whose client leaves while it waits is cancelled."""
         try:
             job = self._wait_for_end(caller, job_id)
         except Unavailable as problem:
@@ -80,4 +75,26 @@ class Jobs:
             if job.finished_at:
                 return job
             signal.wait(seen, _POLL_SECONDS)
+            self._cancel_if_unwanted(caller, job_id)
         raise Unavailable("The server is stopping.", "stopping")
+
+    def _cancel_if_unwanted(self, caller: Caller, job_id: str) -> None:
+        try:
+            checkpoint()
+        except Exception:
+            with suppress(Conflict):
+                self._store.jobs.cancel(caller, job_id)
+            raise
+
+    def _once_there_is_room(self, team: str, action: Callable[[], Result]) -> Result:
+        signal, deadline = self._store.database.jobs_changed, time.monotonic() + self._patience
+        while True:
+            seen = signal.stamp()
+            try:
+                self._store.jobs.require_room(team)
+                return action()
+            except Busy:
+                if time.monotonic() > min(deadline, self._wait_until):
+                    raise
+            signal.wait(seen, _POLL_SECONDS)
+            checkpoint()

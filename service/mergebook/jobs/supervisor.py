@@ -64,7 +64,8 @@ class Supervisor:
         self._signal(signal.SIGKILL)
 
     def run_until_signalled(self) -> None:
-        stop = _stop_on_signals()
+        under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+        stop = _stop_on_signals(_STOP_SIGNALS if under_nohup else {*_STOP_SIGNALS, signal.SIGHUP})
         while not stop.is_set():
             self.maintain()
             time.sleep(0.2)
@@ -77,7 +78,8 @@ class Supervisor:
 
     def _be_trainer(self, trainer: str, parent: int) -> NoReturn:
         try:
-            stop = _stop_on_signals()
+            stop = _stop_on_signals(_STOP_SIGNALS)
+            signal.signal(signal.SIGHUP, signal.SIG_IGN)  # The parent gets it too, and decides.
             signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOP_SIGNALS)
             os.nice(_NICENESS)
             threading.Thread(target=_stop_when_orphaned, args=(parent, stop), daemon=True).start()
@@ -88,9 +90,9 @@ class Supervisor:
         os._exit(0)
 
 
-def _stop_on_signals() -> threading.Event:
+def _stop_on_signals(numbers: set[signal.Signals]) -> threading.Event:
     stop = threading.Event()
-    for number in _STOP_SIGNALS:
+    for number in numbers:
         # In a thread, because the handler may interrupt code that holds the event's lock.
         signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
     return stop

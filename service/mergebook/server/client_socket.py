@@ -1,16 +1,20 @@
-"""A client's socket, which waits for a slow client only while no other request needs the thread."""
+"""A client's socket, which waits for a slow client only while nobody else needs what its request holds."""
 
 import socket
 import struct
 from collections.abc import Callable
+from contextlib import suppress
 from time import monotonic
 from typing import Any
 
-# While requests queue for a thread, a client may fall this far behind this pace.
+from mergebook.cancellation import checkpoint
+
+# While others wait for its thread or its memory, a client may fall this far behind its pace.
 _GRACE_SECONDS = 2
-_BYTES_PER_SECOND = 32 << 10
+_SLOWEST_PACE = 32 << 10  # Bytes a second.
 # Set in the kernel, because Python's own timeout costs a system call for each read and write.
 _WAKE_UP = struct.pack("ll", 0, 250_000)
+_CONTINUE = b"HTTP/1.1 100 Continue\r\n\r\n"
 
 _send, _recv = socket.socket.send, socket.socket.recv
 
@@ -18,27 +22,53 @@ _send, _recv = socket.socket.send, socket.socket.recv
 class ClientSocket(socket.socket):
     def __init__(self, accepted: socket.socket, max_silence: float) -> None:
         super().__init__(accepted.family, accepted.type, accepted.proto, accepted.detach())
+        self.setblocking(True)
+        self.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, _WAKE_UP)
         self.setsockopt(socket.SOL_SOCKET, socket.SO_SNDTIMEO, _WAKE_UP)
         self._max_silence = max_silence
 
-    def start_turn(self, is_crowded: Callable[[], bool]) -> None:
-        """Call before a thread reads or writes. `is_crowded` says whether requests are queuing for that thread."""
-        self._is_crowded = is_crowded
-        self._behind = 0.0
+    def start_request(self, thread_is_wanted: Callable[[], bool], takes_interim_answers: bool) -> None:
+        self._thread_is_wanted = self._memory_is_wanted = thread_is_wanted
+        self._takes_interim_answers = takes_interim_answers
+        self._pace, self._behind, self._probed = _SLOWEST_PACE, 0.0, False
+
+    def require_pace(self, bytes_per_second: int, memory_is_wanted: Callable[[], bool]) -> None:
+        self._pace, self._memory_is_wanted = max(bytes_per_second, _SLOWEST_PACE), memory_is_wanted
+
+    def ask_for_body(self) -> None:
+        self.sendall(_CONTINUE)
+
+    def has_left(self) -> bool:
+        """Call only before the answer starts.
+
+        A client that has left and one that has only stopped sending look alike, until we send something: the machine
+        of the first resets the connection. The one thing that may precede an answer is an interim answer.
+        """
+        try:
+            if self.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR):
+                return True
+            if _recv(self, 1, socket.MSG_PEEK | socket.MSG_DONTWAIT) or self._probed:
+                return False
+            if self._takes_interim_answers:
+                self._probed = bool(_send(self, _CONTINUE, socket.MSG_DONTWAIT))
+            return not self._probed
+        except OSError as error:
+            return not isinstance(error, BlockingIOError)
 
     def recv_ready(self, size: int) -> bytes:
         """Raises BlockingIOError rather than wait."""
         return _recv(self, size, socket.MSG_DONTWAIT)
 
     def recv(self, size: int, flags: int = 0, /) -> bytes:
-        data: bytes = self._paced(_recv, size)
+        checkpoint()  # A body in millions of chunks is long work too.
+        data: bytes = self._paced(_recv, size, flags)
         self._credit(len(data))
         return data
 
     def sendall(self, data: Any, flags: int = 0, /) -> None:
         try:
-            sent = _send(self, data)
+            sent = _send(self, data, socket.MSG_DONTWAIT)
         except BlockingIOError:
             sent = 0
         while sent < len(data):
@@ -46,16 +76,14 @@ class ClientSocket(socket.socket):
             self._credit(size)
             sent += size
 
-    def _paced(self, transfer: Callable[[socket.socket, Any], Any], argument: object) -> Any:
+    def _paced(self, transfer: Callable[..., Any], *arguments: object) -> Any:
         silent_since = started = monotonic()
         while started - silent_since < self._max_silence:
-            if self._behind > _GRACE_SECONDS and self._is_crowded():
+            if self._behind > _GRACE_SECONDS and (self._thread_is_wanted() or self._memory_is_wanted()):
                 break
             try:
-                return transfer(self, argument)
-            except BlockingIOError:
-                if not self.getblocking():
-                    raise
+                with suppress(BlockingIOError):
+                    return transfer(self, *arguments)
             finally:
                 now = monotonic()
                 self._behind, started = self._behind + now - started, now
@@ -63,4 +91,4 @@ class ClientSocket(socket.socket):
 
     def _credit(self, size: int) -> None:
         """Nothing is saved up, or a fast start would pay for a long stall."""
-        self._behind = max(self._behind - size / _BYTES_PER_SECOND, 0)
+        self._behind = max(self._behind - size / self._pace, 0)

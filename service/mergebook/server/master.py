@@ -1,15 +1,12 @@
 """The first process of `mergebook serve`. It prepares everything once, then forks workers and trainers."""
 
-import ctypes
 import gc
 import ipaddress
 import logging
 import math
-import os
-import platform
 import resource
+import signal
 import socket
-from pathlib import Path
 from typing import Any
 
 from gunicorn.app.base import BaseApplication
@@ -19,31 +16,31 @@ from gunicorn.glogging import Logger
 from mergebook.api import create_app
 from mergebook.errors import Invalid, Unavailable
 from mergebook.jobs.supervisor import Supervisor
-from mergebook.registry import Registry
-from mergebook.server.bad_http import MAX_REQUEST_LINE
+from mergebook.server import allocator
+from mergebook.server.head import MAX_REQUEST_LINE
 from mergebook.server.warmup import warm_up
-from mergebook.server.worker import GatheringWorker
+from mergebook.server.worker import LoopWorker
 from mergebook.settings import Settings
+from mergebook.telemetry import memory_disk, metrics
 
 _MAX_OPEN_FILES = 8192
-_KEEP_ALIVE_SECONDS = 75  # Longer than the usual 60 of a load balancer, which should be the one to close.
-_MEMORY_DISK = Path("/dev/shm")
 
 
 def serve(settings: Settings) -> None:
     listener = _bind(settings)
     address, port = listener.getsockname()[:2]
     app = create_app(settings)
-    registry: Registry = app.extensions["registry"]
+    registry = app.services.registry
     if registry.is_open() and not ipaddress.ip_address(address).is_loopback:
         raise Invalid(
             f"With no key, anyone who can reach {settings.host} could use and change every model. Set "
             "MERGEBOOK_ADMIN_KEY to a long random value, such as one from `openssl rand -hex 32`, or listen on "
             "127.0.0.1."
         )
-    _keep_freed_memory()
+    allocator.keep_freed_memory()
     warm_up()
     url = f"http://[{address}]:{port}" if listener.family == socket.AF_INET6 else f"http://{address}:{port}"
+    url += settings.path_prefix.rstrip("/")
     banner = f"Mergebook is listening on {url} ({'no key needed' if registry.is_open() else 'keys needed'})."
     options = _options(settings) | {
         "bind": f"fd://{listener.detach()}",
@@ -70,28 +67,18 @@ def _bind(settings: Settings) -> socket.socket:
 def _options(settings: Settings) -> dict[str, object]:
     return {
         "workers": settings.workers,
-        "threads": settings.threads,
-        "worker_class": GatheringWorker,
+        "worker_class": LoopWorker,
         "worker_connections": _raise_file_limit() // 2,
         "logger_class": _Logger,
         "preload_app": True,
-        "keepalive": _KEEP_ALIVE_SECONDS,
         "timeout": 120,
         "graceful_timeout": math.ceil(settings.drain_timeout),
         "limit_request_line": MAX_REQUEST_LINE,
-        "forwarder_headers": "",  # Or a client on loopback could choose SCRIPT_NAME.
+        "forwarder_headers": "",  # Or a client on loopback could send names with underscores.
         "control_socket_disable": True,
-        # A worker touches a file here on every turn of its loop, and a disk can stall.
-        "worker_tmp_dir": str(_MEMORY_DISK) if os.access(_MEMORY_DISK, os.W_OK) else None,
+        "worker_tmp_dir": memory_disk(),
+        "child_exit": lambda _, worker: metrics.forget_worker(worker.pid),
     }
-
-
-def _keep_freed_memory() -> None:
-    """A request's buffers should come from the last one's, not as fresh pages, and from one heap for all threads."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold, arena_max = -1, -3, -8  # From malloc.h.
-        for option, value in {trim_threshold: 64 << 20, mmap_threshold: 16 << 20, arena_max: 1}.items():
-            ctypes.CDLL(None).mallopt(option, value)
 
 
 def _raise_file_limit() -> int:
@@ -120,10 +107,16 @@ class _Master(Arbiter):  # type: ignore[misc]
     def __init__(self, application: _Application, supervisor: Supervisor) -> None:
         super().__init__(application)
         self._supervisor = supervisor
+        self._outlives_terminal = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN  # Under nohup.
 
     def manage_workers(self) -> None:
         self._supervisor.maintain(after_fork=lambda: [listener.close() for listener in self.LISTENERS])
         super().manage_workers()
+
+    def handle_hup(self) -> None:
+        """A closed terminal stops the server, as SIGTERM does. gunicorn would reload, with no file to reread."""
+        if not self._outlives_terminal:
+            self.handle_term()
 
     def stop(self, graceful: bool = True) -> None:
         """Trainers stop last, since a request that is being drained may be waiting for one."""

@@ -6,6 +6,7 @@ from sqlalchemy import ColumnElement, Connection, func, insert, select, update
 
 from mergebook.answers.jobs import JobPage, JobRecord, JobState
 from mergebook.errors import Busy, Conflict, NotFound
+from mergebook.settings import team_share
 from mergebook.store import access, blobs
 from mergebook.store.database import Database
 from mergebook.store.paging import page_of
@@ -23,9 +24,9 @@ class JobQueue:
         self._database = database
         self._max_jobs = max_jobs
 
-    def require_room(self) -> None:
+    def require_room(self, team: str) -> None:
         with self._database.read() as connection:
-            self._require_room(connection)
+            self._require_room(connection, team)
 
     def add(self, caller: Caller, name: str, order: bytes, tally: bytes) -> JobRecord:
         parsed = access.writable_name(caller, name)
@@ -34,7 +35,7 @@ class JobQueue:
             blobs.put(connection, tally_blob(job_id), tally)
             # Replicas queue here, after the slow part, so that together they keep to the limit.
             connection.execute(select(generation).with_for_update())
-            self._require_room(connection)
+            self._require_room(connection, parsed.team)
             connection.execute(
                 insert(jobs).values(
                     job_id=job_id,
@@ -77,11 +78,12 @@ class JobQueue:
             rows = connection.execute(select(jobs.c.state, func.count()).group_by(jobs.c.state))
             return {row[0]: row[1] for row in rows}
 
-    def _require_room(self, connection: Connection) -> None:
-        if connection.execute(select(func.count()).where(UNFINISHED)).scalar_one() >= self._max_jobs:
+    def _require_room(self, connection: Connection, team: str) -> None:
+        teams = connection.scalars(select(jobs.c.team).where(UNFINISHED)).all()
+        if len(teams) >= self._max_jobs or teams.count(team) >= team_share(self._max_jobs):
             raise Busy(
-                f"{self._max_jobs} trainings are already queued or running. Retry when one has ended, or raise "
-                "MERGEBOOK_MAX_JOBS.",
+                f"Too many trainings are queued or running: a server takes {self._max_jobs}, and from one team "
+                f"{team_share(self._max_jobs)}. Retry when one has ended, or raise MERGEBOOK_MAX_JOBS.",
                 "too_many_trainings",
             )
 

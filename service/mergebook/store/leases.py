@@ -6,7 +6,7 @@ write names the holder, so one that was only slow changes nothing once it has be
 
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, select, update
+from sqlalchemy import ColumnElement, func, select, update
 
 from mergebook.errors import Problem, Unavailable
 from mergebook.store import blobs
@@ -15,6 +15,7 @@ from mergebook.store.jobs import finish, tally_blob
 from mergebook.store.names import parse_name
 from mergebook.store.records import Draft
 from mergebook.store.schema import jobs, storable
+from mergebook.store.times import days_ago
 from mergebook.store.versions import add_version
 
 
@@ -39,13 +40,21 @@ class Leases:
         self._max_attempts = max_attempts
 
     def claim(self, trainer: str) -> Lease | None:
-        """The oldest job that nobody works on. A trainer that asks has no job, so any in its name was abandoned."""
+        """A job that nobody works on. A trainer that asks has no job, so any in its name was abandoned.
+
+        Teams take turns: first the one with the fewest jobs running, then the one that has waited longest for an end.
+        """
         clock = self._database.clock()
         abandoned = (jobs.c.state == "running") & ((jobs.c.lease_ends < clock) | (jobs.c.trainer == trainer))
         free = (jobs.c.state == "queued") | abandoned
-        oldest = select(jobs.c.job_id).where(free).order_by(jobs.c.created_at).limit(1)
+        others = jobs.alias()
+        of_team = (others.c.team == jobs.c.team) & (others.c.created_at > days_ago(1))
+        running = select(func.count()).where(of_team, others.c.state == "running", others.c.job_id != jobs.c.job_id)
+        last_end = select(func.max(others.c.finished_at)).where(of_team)
+        turn = running.scalar_subquery(), last_end.scalar_subquery().nulls_first(), jobs.c.created_at
+        first = select(jobs.c.job_id).where(free).order_by(*turn).limit(1)
         with self._database.read() as connection:  # An idle trainer takes no write lock.
-            if connection.scalar(oldest) is None:
+            if connection.scalar(first) is None:
                 return None
         reason = (
             f"The trainer died on each of {self._max_attempts} attempts, most likely for lack of memory. Give it "
@@ -56,7 +65,7 @@ class Leases:
             finish(connection, exhausted, "failed", **_outcome(Unavailable(reason, "trainer_died")))
             row = connection.execute(
                 update(jobs)
-                .where(jobs.c.job_id == oldest.with_for_update(skip_locked=True).correlate(None).scalar_subquery())
+                .where(jobs.c.job_id == first.with_for_update(skip_locked=True).correlate(None).scalar_subquery())
                 .values(
                     state="running",
                     trainer=trainer,

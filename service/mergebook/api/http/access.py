@@ -19,6 +19,7 @@ _LOOPBACK = re.compile(r"(?:(?:[\w-]+\.)*localhost|127(?:\.\d{1,3}){3}|\[::1\])(
 class Access(Enum):
     PUBLIC = "no key"
     ANY_KEY = "any key"
+    METRICS = "a metrics key or the admin key"
     READ = "a read or write key"
     WRITE = "a write key"
     ADMIN = "the admin key"
@@ -26,6 +27,7 @@ class Access(Enum):
 
 _ROLES = {
     Access.ANY_KEY: ("metrics", "read", "write", "admin"),
+    Access.METRICS: ("metrics", "admin"),
     Access.READ: ("read", "write", "admin"),
     Access.WRITE: ("write", "admin"),
     Access.ADMIN: ("admin",),
@@ -58,10 +60,13 @@ def _key_in(authorization: str) -> str | None:
 
 def _refuse_foreign_site(registry: Registry, environ: WSGIEnvironment) -> None:
     """Without this, any web page that the user visits could call an open server through the user's browser."""
-    if not _is_local(environ.get("HTTP_HOST", "localhost"), environ.get("HTTP_ORIGIN")) and registry.is_open():
+    origin = environ.get("HTTP_ORIGIN")
+    if origin and origin in registry.settings.origins:
+        origin = None
+    if not _is_local(environ.get("HTTP_HOST", "localhost"), origin) and registry.is_open():
         raise Forbidden(
-            "This server has no keys, so it takes only a loopback Host, and no Origin but its own. "
-            "Set MERGEBOOK_ADMIN_KEY to reach it by another name.",
+            "This server has no keys, so it takes only a loopback Host, and no Origin but its own and those in "
+            "MERGEBOOK_ALLOWED_ORIGINS. Set MERGEBOOK_ADMIN_KEY to reach it by another name.",
             "foreign_site",
         )
 

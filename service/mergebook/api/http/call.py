@@ -9,10 +9,12 @@ from werkzeug.datastructures import MIMEAccept
 from werkzeug.http import parse_accept_header, parse_options_header
 
 from mergebook.answers.models import ModelDetail, ModelRecord
+from mergebook.api import gateway
 from mergebook.api.http.body import Body, read_within
 from mergebook.api.http.decoding import from_pairs, query_pairs
 from mergebook.api.http.multipart import Form
 from mergebook.api.http.replies import BINARY, JSON
+from mergebook.api.isolation.ticket import Ticket
 from mergebook.api.monitor import Monitor, tokens_by_model
 from mergebook.errors import UnsupportedMedia
 from mergebook.jobs import Jobs
@@ -36,9 +38,11 @@ class Services(NamedTuple):
 
 
 class Call:
-    __slots__ = ("body", "caller", "environ", "registry", "services", "settings", "store", "tokens")
+    __slots__ = ("body", "caller", "environ", "registry", "services", "settings", "store", "ticket", "tokens")
 
-    def __init__(self, services: Services, environ: WSGIEnvironment, body: Body, caller: Caller) -> None:
+    def __init__(
+        self, services: Services, environ: WSGIEnvironment, body: Body, caller: Caller, ticket: Ticket
+    ) -> None:
         self.services = services
         self.registry = services.registry
         self.settings = services.registry.settings
@@ -46,6 +50,7 @@ class Call:
         self.environ = environ
         self.body = body
         self.caller = caller
+        self.ticket = ticket
         self.tokens = 0  # How many the view encoded or decoded, for the metrics.
 
     @property
@@ -71,6 +76,10 @@ class Call:
             return False
         return accept == BINARY or parse_accept_header(accept, MIMEAccept).best_match([JSON, BINARY]) == BINARY
 
+    def holds(self, etag: str) -> bool:
+        """Then any reply with this ETag becomes a 304, so its body need not be made."""
+        return gateway.holds(self.environ, etag)
+
     def query(self, schema: type[S], fields: list[tuple[str, str]] | None = None) -> S:
         """A form's `fields` count as part of the query."""
         return from_pairs(query_pairs(self.environ.get("QUERY_STRING", "")) + (fields or []), schema)
@@ -79,7 +88,8 @@ class Call:
         data = self.body.read_all(self.settings.max_body_bytes)
         if encoding := self.content_encoding:
             subject = f"The body, expanded from {len(data)} bytes,"
-            return read_within(decompressed(BytesIO(data), encoding).read, self.expansion_limit(len(data)), subject)
+            expanded = decompressed(BytesIO(data), encoding)
+            return read_within(expanded.read, self.expansion_limit(len(data)), subject, self.ticket.charge_body)
         return data
 
     def expansion_limit(self, compressed_size: int) -> int:
@@ -114,6 +124,11 @@ class Call:
     def changed(self, target: str) -> None:
         """Names the target of a change in the request's log line."""
         self.environ["mergebook.target"] = target
+
+    def forget_use(self) -> None:
+        """Before the request starts afresh."""
+        for name in ("mergebook.model", "mergebook.earlier_models"):
+            self.environ.pop(name, None)
 
     def _note_use(self, record: ModelRecord) -> None:
         environ = self.environ

@@ -7,14 +7,20 @@ from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 from urllib.parse import parse_qsl
 
 import msgspec
+import numpy as np
 from msgspec import Struct
 
+from mergebook.cancellation import reserve
 from mergebook.errors import Invalid, Malformed
 from mergebook.validation import explained
 
 S = TypeVar("S", bound=Struct)
 
 _MAX_QUERY_FIELDS = 10_000
+# A value that takes two bytes in JSON becomes an object, and is then copied once or twice.
+_BYTES_PER_VALUE = 128
+_UNCOUNTED_BYTES = 64 << 10
+_COUNTED_BYTES = 16 << 20  # A larger body is in a helper, whose memory is measured.
 
 
 @cache
@@ -23,6 +29,8 @@ def _decoder(schema: type[Struct]) -> msgspec.json.Decoder[Any]:
 
 
 def from_json(data: bytes, schema: type[S]) -> S:
+    if _UNCOUNTED_BYTES < len(data) < _COUNTED_BYTES:
+        reserve(_BYTES_PER_VALUE * _most_values(data))
     try:
         value: S = _decoder(schema).decode(data.removeprefix(BOM_UTF8))
     except msgspec.ValidationError as error:
@@ -35,6 +43,11 @@ def from_json(data: bytes, schema: type[S]) -> S:
     except RecursionError:
         raise Malformed("The JSON is nested too deeply. No request needs more than three levels.") from None
     return value
+
+
+def _most_values(data: bytes) -> int:
+    text = np.frombuffer(data, np.uint8)
+    return sum(int(np.count_nonzero(text == mark)) for mark in b",[{")
 
 
 def query_pairs(query_string: str) -> list[tuple[str, str]]:

@@ -9,7 +9,7 @@ import orjson
 
 from mergebook.api.http import id_json
 from mergebook.api.http.call import Call
-from mergebook.api.http.replies import BINARY, BLOCK_BYTES, Reply, json_reply
+from mergebook.api.http.replies import BINARY, BLOCK_BYTES, JSON, Reply, json_reply
 from mergebook.api.schemas.tokens import (
     FREE_DECODED_BYTES,
     MAX_BATCH,
@@ -17,11 +17,16 @@ from mergebook.api.schemas.tokens import (
     MAX_BYTES_PER_ID,
     MAX_DESCRIBED_TOKENS,
 )
+from mergebook.cancellation import reserve
 from mergebook.errors import Malformed, TooLarge
 from mergebook.kernels.arrays import Ints
 from mergebook.tokenizer.core import Batch
 from mergebook.tokenizer.decoder import unknown_id
 from mergebook.tokenizer.table import Table
+
+# For each token of an answer, beside its text: with offsets, and with a readable form as well.
+_SPAN_BYTES, _DESCRIPTION_BYTES = 48, 128
+_ESCAPED_BYTES = 12  # JSON takes up to six bytes for one of a token, and its buffer grows by doubling.
 
 
 def ids_from_json(raw: msgspec.Raw, field: str = "ids") -> Ints | Batch:
@@ -39,7 +44,7 @@ def json_ids_reply(model_id: str, batch: Batch, nested: bool, spans: Ints | None
     if spans is not None:
         parts += [b',"offsets":', id_json.to_json(spans, batch.ends, nested)]
     parts += [b",", json_reply(more).body[1:]]
-    return Reply(b"".join(parts)) if sum(map(len, parts)) <= BLOCK_BYTES else Reply(b"", rest=parts)
+    return _of_parts(parts)
 
 
 def ids_from_binary(data: bytes) -> Ints:
@@ -63,6 +68,7 @@ def limit_described(ids: Ints) -> None:
             f"Offsets and readable tokens are given for at most {MAX_DESCRIBED_TOKENS} tokens, and this request has "
             f"{len(ids)}. Send less at a time, or ask for ids alone."
         )
+    reserve(_SPAN_BYTES * len(ids))
 
 
 def describe_each(
@@ -71,8 +77,10 @@ def describe_each(
     """`describe` sees each distinct id once. A template spells bytes that the `texts` do not have, hence the limit."""
     limit_described(ids)
     limit = FREE_DECODED_BYTES + MAX_BYTES_PER_CHAR * sum(map(len, texts))
-    if table.token_lengths[ids].sum() > limit:
+    spelled = int(table.token_lengths[ids].sum())
+    if spelled > limit:
         raise TooLarge(f"The tokens would spell more than {limit} bytes. Send fewer texts, or ask for ids alone.")
+    reserve(_DESCRIPTION_BYTES * len(ids) + _ESCAPED_BYTES * spelled)
     descriptions = describe(table, np.unique(ids).tolist())
     return [descriptions[id_] for id_ in ids.tolist()]
 
@@ -83,4 +91,12 @@ def binary_ids_reply(model_id: str, ids: Ints, counts: Ints | None = None) -> Re
     if counts is not None:
         headers.append(("X-Text-Count", str(len(counts))))
     arrays = [ids] if counts is None else [counts, ids]
-    return Reply(b"".join(np.ascontiguousarray(array, "<i4").data for array in arrays), BINARY, 200, headers)
+    return _of_parts([np.ascontiguousarray(array, "<i4").view(np.uint8).data for array in arrays], BINARY, headers)
+
+
+def _of_parts(
+    parts: list[bytes | memoryview], media_type: str = JSON, headers: Sequence[tuple[str, str]] = ()
+) -> Reply:
+    if sum(map(len, parts)) <= BLOCK_BYTES:
+        return Reply(b"".join(parts), media_type, 200, headers)
+    return Reply(b"", media_type, 200, headers, parts)

@@ -33,6 +33,7 @@ class Route:
     other_bodies: Mapping[str, Callable[[Call], object]] = field(default_factory=dict)
     options: type[Struct] | None = None
     error_headers: Callable[[Problem], Mapping[str, str]] | None = None
+    is_upload: bool = False
 
     def __call__(self, call: Call, arguments: dict[str, Any]) -> object:
         if self.query:
@@ -72,11 +73,13 @@ def route(
     other_bodies: Mapping[str, Callable[[Call], object]] | None = None,
     options: type[Struct] | None = None,
     error_headers: Callable[[Problem], Mapping[str, str]] | None = None,
+    is_upload: bool = False,
 ) -> Callable[[View], View]:
-    """Declares a view that takes a `Call`, and gives a Struct, a dict or a `Reply`.
+    """Declares a view that takes a `Call`, and gives a Struct, a dict, a `Reply` or a `Later`.
 
     Parameters named `body` and `query` are decoded as their annotations say; the others are variables of the rule.
     `other_bodies` makes `body` from media types other than JSON, whose `options` come in the query.
+    A request to a route that `is_upload` waits for one of the worker's upload slots.
     The view's docstring describes the route in OpenAPI.
     """
 
@@ -85,7 +88,8 @@ def route(
         bodies = get_args(hints.get("body")) or [hints.get("body")]
         json = next((body for body in bodies if isinstance(body, type) and issubclass(body, Struct)), None)
         answers = returns if isinstance(returns, dict) else {200: returns}
-        declared = Route(view, access, answers, json, hints.get("query"), other_bodies or {}, options, error_headers)
+        query = hints.get("query")
+        declared = Route(view, access, answers, json, query, other_bodies or {}, options, error_headers, is_upload)
         for rule in rules:
             blueprint.add_url_rule(rule, view.__name__, declared, methods=[method], provide_automatic_options=False)  # type: ignore[arg-type]
         return view

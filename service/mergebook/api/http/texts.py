@@ -12,10 +12,14 @@ from mergebook.api.http.replies import MULTIPART, TEXT
 from mergebook.api.http.uploads import DOCUMENT_TYPES, body_source, form_sources
 from mergebook.api.schemas.tokens import MAX_BATCH, CountQuery, CountRequest
 from mergebook.api.schemas.training import TrainRequest
+from mergebook.cancellation import reserve
 from mergebook.errors import Invalid, TooLarge
 from mergebook.training.corpus.limits import Limits
+from mergebook.training.corpus.naming import MEDIA_TYPES
 from mergebook.training.corpus.reader import read_texts
 from mergebook.training.corpus.source import known_charset, not_in_charset
+
+_BYTES_PER_ROW = 128
 
 
 def texts_of(request: CountRequest | TrainRequest) -> list[str]:
@@ -39,7 +43,10 @@ def text_readers(options: type[CountQuery], schema: type[CountRequest]) -> dict[
         return request
 
     def read_corpus(call: Call) -> CountRequest:
+        if call.media_type in (MULTIPART, MEDIA_TYPES["tar"]):
+            call.ticket.require_helper()  # Its files may be compressed.
         data = call.read_body()
+        reserve(_BYTES_PER_ROW * (data.count(b"\n") or data.count(b"\r")))
         if call.media_type == MULTIPART:
             query, sources = form_sources(call, Form(BytesIO(data), call.media_parameters.get("boundary")), options)
         else:

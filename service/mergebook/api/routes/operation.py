@@ -13,6 +13,7 @@ from mergebook.api.http.call import Call
 from mergebook.api.http.replies import JSON, TEXT, Reply, json_reply
 from mergebook.api.http.routing import Access, route
 from mergebook.errors import NotFound
+from mergebook.telemetry.metrics import MEDIA_TYPE
 
 _PAGE_HEADERS = [
     (
@@ -43,10 +44,10 @@ def readiness(call: Call) -> Health:
     return Health("ok")
 
 
-@route(blueprint, "GET", "/metrics", access=Access.ANY_KEY, returns=TEXT)
+@route(blueprint, "GET", "/metrics", access=Access.METRICS, returns=TEXT)
 def metrics(call: Call) -> Reply:
     """Give the metrics of all workers, for Prometheus."""
-    return Reply(call.services.monitor.render(), call.services.monitor.MEDIA_TYPE)
+    return Reply(call.services.monitor.render(), MEDIA_TYPE)
 
 
 @route(blueprint, "GET", "/", access=Access.PUBLIC, returns="text/html")
@@ -72,13 +73,14 @@ def static_file(call: Call, file: str) -> Reply:
     return Reply(found.read_bytes(), f"{media_type}; charset=utf-8", headers=_PAGE_HEADERS)
 
 
-def description_blueprint(describe: Callable[[], object]) -> Blueprint:
+def description_blueprint(describe: Callable[[], dict[str, object]]) -> Blueprint:
     """Made for each application, since it describes that application's routes."""
-    description, reply = Blueprint("description", __name__), cache(lambda: json_reply(describe()))
+    description, described = Blueprint("description", __name__), cache(describe)
 
     @route(description, "GET", "/openapi.json", access=Access.PUBLIC, returns=JSON)
     def openapi(call: Call) -> Reply:
         """Describe this API in OpenAPI 3.1."""
-        return reply()
+        prefix = call.environ.get("SCRIPT_NAME")
+        return json_reply(described() | ({"servers": [{"url": prefix}]} if prefix else {}))
 
     return description

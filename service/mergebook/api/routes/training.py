@@ -8,7 +8,7 @@ from msgspec import convert
 
 from mergebook.answers.jobs import JobAccepted, JobPage, JobRecord
 from mergebook.api.http.call import Call
-from mergebook.api.http.replies import MULTIPART, TEXT, Reply, json_reply
+from mergebook.api.http.replies import MULTIPART, TEXT, Later, Reply, json_reply
 from mergebook.api.http.routing import Access, route
 from mergebook.api.http.texts import texts_of
 from mergebook.api.http.uploads import DOCUMENT_TYPES, body_source, form_sources
@@ -30,14 +30,19 @@ class Upload(NamedTuple):
     sources: Iterable[Source]  # Not read yet.
 
 
+def _prepare_for_corpus(call: Call) -> None:
+    call.body.refuse_over(call.settings.max_corpus_bytes)
+    call.ticket.require_helper()  # Its memory follows its distinct pieces and its compression, not its size.
+
+
 def _read_stream(call: Call) -> Upload:
     order = call.query(TrainQuery)
-    call.body.refuse_over(call.settings.max_corpus_bytes)
+    _prepare_for_corpus(call)
     return Upload(order, [body_source(call, order, call.body, call.content_encoding)])
 
 
 def _read_form(call: Call) -> Upload:
-    call.body.refuse_over(call.settings.max_corpus_bytes)
+    _prepare_for_corpus(call)
     return Upload(*form_sources(call, call.form(), TrainQuery))
 
 
@@ -49,8 +54,9 @@ def _read_form(call: Call) -> Upload:
     returns=PUBLISHED | {202: JobAccepted},
     other_bodies=dict.fromkeys([TEXT, *DOCUMENT_TYPES, MEDIA_TYPES["tally"]], _read_stream) | {MULTIPART: _read_form},
     options=TrainQuery,
+    is_upload=True,
 )
-def train(call: Call, body: TrainRequest | Upload) -> Reply:
+def train(call: Call, body: TrainRequest | Upload) -> Reply | Later:
     """Train a model and store it as the next version of a name.
 
     The corpus is in the JSON, or is the body itself: text, JSONL, CSV, TSV, a tar archive or a tally, plain or with a
@@ -63,19 +69,22 @@ def train(call: Call, body: TrainRequest | Upload) -> Reply:
         max_pieces=call.settings.max_distinct_pieces,
         sample_bytes=options.sample_bytes,
     )
-    with jobs.admit(call.caller, order.name):
-        base = call.model(order.base) if order.base else None
-        pipeline = corpus_pipeline(options, base.tokenizer.definition if base else None)
-        if isinstance(body, Upload):
-            tally = count_sources(weighted(body.sources, body.order.weights), pipeline, limits)
-            call.body.require_whole()
-        else:
-            tally = count_texts(texts_of(body), pipeline, limits, body.weights)
-        job = jobs.submit(call.caller, order.name, tally, options, base.record if base else None, order.description)
-    del tally  # It can be large, and the wait can be long.
+    jobs.admit(call.caller, order.name)
+    base = call.model(order.base) if order.base else None
+    pipeline = corpus_pipeline(options, base.tokenizer.definition if base else None)
+    if isinstance(body, Upload):
+        tally = count_sources(weighted(body.sources, body.order.weights), pipeline, limits)
+        call.body.require_whole()
+    else:
+        tally = count_texts(texts_of(body), pipeline, limits, body.weights)
+    job = jobs.submit(call.caller, order.name, tally, options, base.record if base else None, order.description)
     if not order.wait:
         return json_reply(JobAccepted(job.job_id), 202, [("Location", f"/jobs/{job.job_id}")])
-    return published(call, *jobs.wait(call.caller, job.job_id))
+    return Later(_wait_for_model, (job.job_id,))
+
+
+def _wait_for_model(call: Call, job_id: str) -> Reply:
+    return published(call, *call.services.jobs.wait(call.caller, job_id))
 
 
 @route(blueprint, "GET", "/jobs", access=Access.READ, returns=JobPage)

@@ -1,0 +1,154 @@
+"""One request's claim on the budget, and the watch on its client."""
+
+import threading
+from collections.abc import Callable
+from time import monotonic, thread_time
+from typing import Protocol
+
+from mergebook.api.isolation.budget import Budget
+from mergebook.api.isolation.shares import Share, Shares
+from mergebook.cancellation import reserver, watcher
+from mergebook.errors import Problem, TooLarge
+from mergebook.settings import MIB
+
+# Bytes of memory for each byte of a body. The first covers the ordinary work of any route. The second is the body
+# and its texts alone, and is added to what the work reserves.
+_BODY_COST, _TEXT_COST = 16, 6
+_FREE_BYTES = 16 << 10  # As much as a connection costs anyway.
+# Where a helper starts from. Its real use is measured.
+_HELPER_BYTES, _HELPER_BODY_COST = 64 * MIB, 4
+# While others wait for memory, a client must move a 128th of what it holds each second.
+_PACE_SECONDS = 128
+_WATCH_SECONDS = 0.01
+
+
+class Client(Protocol):
+    """What a server says about the connection, as `mergebook.client` in the environ."""
+
+    def has_left(self) -> bool: ...
+
+    def require_pace(self, bytes_per_second: int, memory_is_wanted: Callable[[], bool]) -> None: ...
+
+
+class ClientLeft(Problem):
+    status, code = 499, "client_left"
+
+
+class NeedsHelper(BaseException):
+    """Ends a request's run in the worker. Not an `Exception`, so that no handler on the way takes it for a fault."""
+
+
+class Ticket:
+    # Most requests change none of these, and so need not set them.
+    team = ""
+    _body_bytes = _reserved = 0
+    _memory: tuple[Shares, Share] | None = None
+    _upload: Share | None = None
+    _watched_at = _worked = 0.0
+    end_helper: Callable[[], None] | None = None
+
+    def __init__(self, budget: Budget, client: Client | None, has_helpers: bool) -> None:
+        self._budget, self._client, self._has_helpers = budget, client, has_helpers
+
+    def start(self, team: str) -> None:
+        """Until `stop`, the work on this thread is watched, and pays for what it reserves."""
+        self.team = team
+        watcher.set(self.watch)
+        reserver.set(self.reserve)
+
+    def stop(self) -> None:
+        watcher.set(None)
+        reserver.set(None)
+
+    def charge_body(self, size: int) -> None:
+        """Call before the body grows to `size` in memory."""
+        if size * _BODY_COST > _FREE_BYTES and size > self._body_bytes:
+            self._body_bytes = size
+            self._hold_estimate()
+
+    def reserve(self, nbytes: int) -> None:
+        if nbytes > _FREE_BYTES and nbytes > self._reserved:
+            self._reserved = nbytes
+            self._hold_estimate()
+
+    def require_helper(self) -> None:
+        """For work whose cost cannot be foretold."""
+        if self._has_helpers:
+            raise NeedsHelper
+
+    def take_upload_slot(self) -> None:
+        self._upload = Share(self.team)
+        self._budget.uploads.take(self._upload, 1)
+
+    def hold_for_helper(self) -> None:
+        least = _HELPER_BYTES + _HELPER_BODY_COST * self._body_bytes
+        # Requests that must all grow can only be refused, so few start together.
+        self.hold(max(least, min(self._estimate(), self._budget.large.team_limit // 3)))
+
+    def hold(self, nbytes: int, spare: int = 0) -> None:
+        """Waits until the request has this much memory in all, and as much of `spare` as a request may have."""
+        budget, held_before = self._budget, self._memory
+        limit = budget.large.team_limit
+        if nbytes > limit:
+            raise TooLarge(
+                f"This request needs more than the {limit} bytes of memory that one may take. Send less at a time, "
+                "or raise MERGEBOOK_REQUEST_BUDGET_BYTES.",
+                "over_memory_budget",
+            )
+        if nbytes <= self.held:
+            return
+        part = budget.small if nbytes <= budget.largest_small else budget.large
+        share = held_before[1] if held_before and held_before[0] is part else Share(self.team)
+        try:
+            part.take(share, min(nbytes + spare, limit))
+        finally:
+            if share.held and not (held_before and held_before[1] is share):
+                self._give_back_memory()
+                self._memory = part, share
+        if self._client:
+            self._client.require_pace(share.held // _PACE_SECONDS, self._is_wanted)
+
+    @property
+    def held(self) -> int:
+        return self._memory[1].held if self._memory else 0
+
+    def watch(self) -> None:
+        """Runs at each checkpoint of long work."""
+        now, before = monotonic(), self._watched_at
+        if now < before + _WATCH_SECONDS:
+            return
+        worked = thread_time()
+        if before and self._client and self._client.has_left():
+            raise ClientLeft("The client left before the answer was ready.")
+        if before and worked - self._worked > _WATCH_SECONDS / 10:
+            self._budget.rest(self.team, threading.get_ident(), now - before)
+        self._watched_at, self._worked = monotonic(), worked
+
+    def release(self, keep: int = 0) -> None:
+        """Gives everything back, but for `keep` bytes of an answer that is still to be sent."""
+        if self.end_helper:
+            self.end_helper()
+            self.end_helper = None
+        if self._memory:
+            self._give_back_memory(keep)
+        if self._upload:
+            self._budget.uploads.give_back(self._upload)
+
+    def _give_back_memory(self, keep: int = 0) -> None:
+        if self._memory:
+            part, share = self._memory
+            part.give_back(share, keep)
+
+    def _estimate(self) -> int:
+        return max(_BODY_COST * self._body_bytes, _TEXT_COST * self._body_bytes + self._reserved)
+
+    def _hold_estimate(self) -> None:
+        estimate = self._estimate()
+        if estimate > self._budget.largest_in_worker:
+            self.require_helper()
+        self.hold(min(estimate, self._budget.large.team_limit))
+
+    def _is_wanted(self) -> bool:
+        if self._upload and self._budget.uploads.is_wanted_from(self._upload):
+            return True
+        return self._memory is not None and self._memory[0].is_wanted_from(self._memory[1])
