@@ -48,7 +48,7 @@ def upgrade() -> None:
     op.create_index("jobs_by_time", "jobs", ["created_at"])
     op.create_index("usage_by_team", "usage", ["team", "day"])
     op.create_index("usage_by_owner", "usage", ["owner", "day"])
-    op.create_index("usage_by_model", "usage", ["owner", "name", "day"])
+    op.create_index("usage_by_model", "usage", ["owner", "name", "day", "team"])
     op.create_index("events_by_time", "events", ["time", "id"])
     for column in ("team", "subject", "actor", "action"):
         op.create_index(f"events_by_{column}", "events", [column, "time", "id"])

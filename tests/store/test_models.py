@@ -59,6 +59,14 @@ def test_a_deleted_version_is_hidden_and_its_number_is_not_used_again(store):
         store.retiring.delete(WRITER, "docs")
 
 
+def test_whoever_still_holds_a_purged_versions_record_is_told_so(store):
+    (record,) = publish(store, 1)
+    store.retiring.delete(WRITER, "docs@1")
+    store.retiring.purge(ADMIN, record.model_id)
+    with pytest.raises(Gone, match="purged"):
+        store.versions.definition(record)
+
+
 def test_aliases_keep_a_history_and_guard_their_version(store):
     publish(store, 1, 2)
     store.aliases.set(WRITER, "docs", "prod", 1, expect=0)

@@ -52,9 +52,9 @@ def _list_versions(family: ModelDetail, as_json: bool) -> None:
     for record in family.versions:
         aliases = [alias for alias, version in family.aliases.items() if version == record.version]
         origin = record.source + (f" from {record.parent}" if record.parent else "")
-        name = record.model_id + (" (deleted)" if record.deleted else "")
-        rows.append([name, record.vocab_size, aliases, origin, *_history(record)])
-    print_table(["VERSION", "TOKENS", "ALIASES", "SOURCE", "CREATED", "DESCRIPTION"], rows)
+        name = record.model_id + (" (purged)" if record.purged else " (deleted)" if record.deleted else "")
+        rows.append([name, record.vocab_size, aliases, origin, when(record.last_used_at), *_history(record)])
+    print_table(["VERSION", "TOKENS", "ALIASES", "SOURCE", "LAST USED", "CREATED", "DESCRIPTION"], rows)
 
 
 def _history(record: ModelRecord) -> tuple[str | None, str]:
@@ -75,6 +75,7 @@ def show_record(record: ModelRecord, as_json: bool) -> None:
     training = {key: value for key, value in (record.training or {}).items() if key not in fields}
     last = {key: fields[key] for key in ("parent", "lossless", "fingerprint")}
     last["created"] = f"{when(record.created_at)} by {record.created_by}"
+    last["last_used"] = when(record.last_used_at)
     print_fields(first | {"special_tokens": specials} | training | last)
 
 

@@ -47,9 +47,13 @@ class Audit:
             query = query.where(events.c.subject == str(name))
             if revision is not None:
                 query = query.where(events.c.target == f"{name}@{revision}")
-        for column, value in ((events.c.team, filters.team), (events.c.actor, actor), (events.c.action, action)):
+        for column, value in ((events.c.team, filters.team), (events.c.actor, actor)):
             if value:
                 query = query.where(column == storable(value))
+        if action:
+            # One action may be most of the log. `|| ''` keeps SQLite from its index where a narrower one applies.
+            has_narrower = caller.role != "admin" or filters.model or filters.team or actor
+            query = query.where((events.c.action.concat("") if has_narrower else events.c.action) == action)
         if filters.since:
             query = query.where(events.c.time >= parse_time(filters.since, "since"))
         if filters.until:

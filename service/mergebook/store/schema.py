@@ -137,7 +137,7 @@ usage = Table(
     Column("last_used_at", Text, nullable=False),
     Index("usage_by_team", "team", "day"),
     Index("usage_by_owner", "owner", "day"),
-    Index("usage_by_model", "owner", "name", "day"),
+    Index("usage_by_model", "owner", "name", "day", "team"),
 )
 
 # The last batch of usage that each process has added.

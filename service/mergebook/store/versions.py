@@ -14,7 +14,7 @@ from mergebook.store import access, audit, blobs, numbering
 from mergebook.store.database import Database
 from mergebook.store.lookup import find_version, newest, require_live
 from mergebook.store.names import Name, parse_model_id
-from mergebook.store.records import Caller, Draft
+from mergebook.store.records import ADMIN, Caller, Draft
 from mergebook.store.schema import models, storable, versions
 from mergebook.store.times import timestamp
 from mergebook.telemetry import logs
@@ -42,6 +42,7 @@ class Versions:
             definition = Definition.from_bytes(self._read(record, table_blob(record)) or b"")
             if definition.fingerprint == record.fingerprint:
                 return definition
+        self.find(ADMIN, record.model_id)  # A queued job's base may have been purged, which is no damage.
         raise _damaged(record)
 
     def merge_counts(self, record: ModelRecord) -> Longs | None:
