@@ -21,6 +21,7 @@ from mergebook.errors import (
 
 if TYPE_CHECKING:
     from mergebook.client import Client
+    from mergebook.library.comparison import compare
     from mergebook.library.loading import load
     from mergebook.library.tokenizer import Tokenizer
     from mergebook.library.training import train
@@ -38,11 +39,18 @@ __all__ = [
     "TooLarge",
     "Unauthorized",
     "Unavailable",
+    "compare",
     "load",
     "train",
 ]
 
-_HOMES = {"Client": "client", "Tokenizer": "library.tokenizer", "load": "library.loading", "train": "library.training"}
+_HOMES = {
+    "Client": "client",
+    "Tokenizer": "library.tokenizer",
+    "compare": "library.comparison",
+    "load": "library.loading",
+    "train": "library.training",
+}
 
 if not TYPE_CHECKING:  # Or type checkers would accept any misspelt name.
 

@@ -38,6 +38,16 @@ def expand_paths(files: Files) -> list[Path]:
     return paths
 
 
+def folders_among(files: Iterable[str | os.PathLike[str]]) -> list[str]:
+    """The folders that these name or match, but for those that lie in an earlier one."""
+    folders: list[Path] = []
+    for argument in map(os.fspath, files):
+        for path in map(Path, [argument] if Path(argument).exists() else _matches(argument)):
+            if path.is_dir() and not any(map(path.is_relative_to, folders)):
+                folders.append(path)
+    return list(map(str, folders))
+
+
 def _matches(pattern: str) -> list[str]:
     """As in a folder, what is no part of a corpus is left out, unless the pattern spells it."""
     spelled = set(Path(pattern).parts)

@@ -50,6 +50,7 @@ RULES = {
     f"GET {MODEL}": (READS, {}),
     f"GET {MODEL}/merges": (READS, {}),
     f"GET {MODEL}/tokens": (READS, {}),
+    f"GET {MODEL}/new_tokens": (READS, {}),
     f"GET {MODEL}/curve": (READS, {}),
     f"GET {MODEL}/export": (READS, {}),
     f"DELETE {MODEL}": (CHANGES, {"name": "secret@2"}),

@@ -227,7 +227,7 @@ def test_a_run_that_cannot_be_split_is_limited(client):
 def test_the_work_of_a_comparison_is_limited(client, monkeypatch):
     request = {"model_ids": ["demo"] * 16}
     problem(client.post("/compare", json=request | {"samples": {"long": "a" * ((8 << 20) + 1)}}), 413, "samples")
-    monkeypatch.setattr("mergebook.api.schemas.tokens.MAX_COMPARED_IDS", 4000)
+    monkeypatch.setattr("mergebook.api.schemas.comparison.MAX_COMPARED_IDS", 4000)
     problem(client.post("/compare", json=request), 413, "ids together")
 
 
@@ -236,10 +236,13 @@ def test_compare(client):
     request = {"model_ids": ["demo", "bytes", "other"], "samples": {"fox": "the 🦊", "none": ""}}
     answer = ok(client.post("/compare", json=request))
     assert answer["models"][0]["samples"]["fox"]["tokens"] == len(ids_of(client, "the 🦊"))
+    fox = {"tokens": 8, "bytes": 8, "bytes_per_token": 1, "vocabulary_used": 8 / 256}
     assert answer["models"][1] == {
         "model_id": "local/bytes@1",
         "vocab_size": 256,
-        "samples": {"fox": {"tokens": 8, "bytes_per_token": 1}, "none": {"tokens": 0, "bytes_per_token": 0}},
+        "samples": {"fox": fox, "none": dict.fromkeys(fox, 0)},
+        "total": fox,
+        "curve": [],
     }
     assert answer["pairs"][:2] == [
         {"model_ids": ["local/demo@1", "local/bytes@1"], "shared_tokens": 256, "same_ids": 256, "compatible": True},

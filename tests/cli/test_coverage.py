@@ -24,6 +24,8 @@ chunk every text --max-tokens 4
 tokens every
 merges every
 curve every
+new-tokens every
+compare every --on text
 models
 export every -o every.json
 import every-copy every.json

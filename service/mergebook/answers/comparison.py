@@ -4,16 +4,22 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from mergebook.answers.vocabulary import CurvePoint
+
 
 class SampleCost(Struct):
     tokens: int
     bytes_per_token: float
+    bytes: int
+    vocabulary_used: Annotated[float, Meta(description="The share of the model's tokens that occur, from 0 to 1.")]
 
 
 class ModelCosts(Struct):
     model_id: str
     vocab_size: int
     samples: dict[str, SampleCost]
+    total: Annotated[SampleCost, Meta(description="Of all samples together.")]
+    curve: Annotated[list[CurvePoint], Meta(description="On all samples, at sizes to which it can be shrunk.")]
 
 
 class ModelPair(Struct):

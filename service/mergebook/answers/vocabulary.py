@@ -33,6 +33,17 @@ class TokenPage(Struct):
     tokens: list[Token]
 
 
+class NewToken(Token):
+    base_ids: Annotated[list[int], Meta(description="What the base makes of its text. Empty if it cannot spell it.")]
+
+
+class NewTokenPage(Struct):
+    model_id: str
+    base: str
+    total: int
+    tokens: list[NewToken]
+
+
 class CurvePoint(Struct):
     vocab_size: int
     bytes_per_token: float

@@ -25,6 +25,7 @@ from mergebook.api.isolation.ticket import NeedsHelper, Ticket
 from mergebook.api.monitor import Monitor
 from mergebook.api.openapi import describe, method_of
 from mergebook.api.routes import (
+    comparison,
     copies,
     history,
     hub,
@@ -45,6 +46,7 @@ from mergebook.telemetry import logs
 
 BLUEPRINTS = [
     tokens.blueprint,
+    comparison.blueprint,
     training.blueprint,
     models.blueprint,
     vocabulary.blueprint,

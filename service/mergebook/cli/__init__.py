@@ -19,6 +19,7 @@ _TEXT = {
 _MAKING = {
     "train": ("train:train", "Train a vocabulary on files, folders or standard input."),
     "tally": ("tally:tally", "Count a corpus where it lies, for training without an upload."),
+    "compare": ("compare:compare", "Show what your files cost with each of several models."),
     "jobs": ("jobs:jobs", "List trainings, or show or wait for one."),
     "cancel": ("jobs:cancel", "Cancel a training."),
     "shrink": ("versions:shrink", "Store a smaller model, made of a model's first merges."),
@@ -29,6 +30,7 @@ _REGISTRY = {
     "models": ("models:models", "List models, or show one model or version."),
     "tokens": ("vocabulary:tokens", "Look up a model's tokens."),
     "merges": ("vocabulary:merges", "List a model's merges."),
+    "new-tokens": ("vocabulary:new_tokens", "List what extending added, with the base's ids."),
     "curve": ("vocabulary:curve", "Show bytes per token against vocabulary size."),
     "alias": ("models:alias", "Point an alias, such as prod, at a version."),
     "share": ("models:share", "Choose which teams may use a model."),

@@ -38,7 +38,10 @@ def import_(
 @click.command()
 @click.argument("model")
 @click.option(
-    "--format", "format_", default="mergebook", help="mergebook (the default), tiktoken, huggingface, minbpe."
+    "--format",
+    "format_",
+    default="mergebook",
+    help="mergebook (the default), tiktoken, huggingface, sentencepiece or minbpe.",
 )
 @click.option("-o", "--output", type=click.Path(path_type=Path), default="-", help="[default: standard output]")
 @pass_client

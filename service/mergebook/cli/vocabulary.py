@@ -1,4 +1,4 @@
-"""`mergebook tokens`, `merges` and `curve`: what is inside a model."""
+"""`mergebook tokens`, `merges`, `new-tokens` and `curve`: what is inside a model."""
 
 from collections.abc import Callable
 from typing import Any
@@ -59,6 +59,26 @@ def _print_page(headings: list[str], rows: list[list[Any]], total: int) -> None:
     print_table(headings, rows)
     if len(rows) < total:
         note(f"These are {len(rows):,} of {total:,}. --offset and --limit show others.")
+
+
+@click.command()
+@click.argument("model")
+@click.option("--base", metavar="MODEL", help="A model that it extends.  [default: its parent]")
+@json_option
+@pass_client
+def new_tokens(client: Client, model: str, base: str | None, as_json: bool) -> None:
+    """List the tokens that extending gave MODEL, each with the base's ids for it, to initialise embeddings from.
+
+    \b
+    Examples:
+      mergebook new-tokens llama-ko --json > new-tokens.json
+    """
+    found = list(client.new_tokens(model, base))
+    if as_json:
+        print_json(found)
+    else:
+        rows = [[str(each.id), f'"{each.token}"', " ".join(map(str, each.base_ids))] for each in found]
+        print_table(["ID", "TOKEN", "BASE IDS"], rows)
 
 
 @click.command()

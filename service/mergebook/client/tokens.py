@@ -1,8 +1,7 @@
 """Text into tokens and back, on the server. `options` are the route's own fields."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-from mergebook.answers.comparison import Comparison
 from mergebook.answers.tokens import Chunked, Counted, Decoded, Encoded, Truncated
 from mergebook.client.resource import Resource
 
@@ -31,11 +30,6 @@ class Tokens(Resource):
         """A text in slices that each fit `max_tokens`."""
         fields = {"model_id": model, "text": text, "max_tokens": max_tokens, **options}
         return self._call("POST", "/chunk", Chunked, fields, safe=True)
-
-    def compare(self, models: Sequence[str], samples: Mapping[str, str] | None = None, **options: object) -> Comparison:
-        """What the labelled `samples` cost with each model, and how the vocabularies overlap."""
-        fields = {"model_ids": models, "samples": samples or {}, **options}
-        return self._call("POST", "/compare", Comparison, fields, safe=True)
 
 
 def text_field(text: str | Sequence[str] | None) -> dict[str, object]:

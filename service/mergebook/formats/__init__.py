@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from mergebook import tokenizer_files
 from mergebook.errors import Invalid
-from mergebook.formats import mergebook, minbpe, sentencepiece, tiktoken
+from mergebook.formats import mergebook, minbpe, sentencepiece, sentencepiece_writer, tiktoken
 from mergebook.formats.huggingface import processor, reader, writer
 from mergebook.formats.huggingface.repository import hub_files, tokenizer_config
 from mergebook.formats.huggingface.writer import token_names
@@ -33,8 +33,8 @@ __all__ = [
     "write",
 ]
 
-ExportFormat = Literal["mergebook", "tiktoken", "huggingface", "minbpe"]
-ImportFormat = Literal[ExportFormat, "sentencepiece"]
+ExportFormat = Literal["mergebook", "tiktoken", "huggingface", "sentencepiece", "minbpe"]
+ImportFormat = Literal[ExportFormat]
 
 _TEXT, _JSON = "text/plain; charset=utf-8", "application/json"
 
@@ -107,6 +107,8 @@ def write(definition: Definition, format: str, merge_counts: Longs | None = None
         return Exported(tiktoken.write(table), "tokenizer.tiktoken", _TEXT)
     if format == "huggingface":
         return Exported(writer.write(definition), "tokenizer.json", _JSON)
+    if format == "sentencepiece":
+        return Exported(sentencepiece_writer.write(definition), "tokenizer.model", "application/octet-stream")
     if format == "minbpe":
         return Exported(minbpe.write(table), "tokenizer.model", _TEXT)
     raise Invalid(f"`format` must be one of {', '.join(get_args(ExportFormat))}.")

@@ -1,6 +1,7 @@
-"""Just enough of the Protocol Buffers wire format to read a SentencePiece model."""
+"""Just enough of the Protocol Buffers wire format for a SentencePiece model."""
 
-from collections.abc import Iterator
+import struct
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import TypeVar
 
@@ -9,8 +10,8 @@ from mergebook.formats.parsing import damaged
 
 Value = TypeVar("Value", int, bytes)
 
-_VARINT, _SIZED = 0, 2
-_FIXED_SIZES = {1: 8, 5: 4}
+_VARINT, _SIZED, _FIXED_32 = 0, 2, 5
+_FIXED_SIZES = {1: 8, _FIXED_32: 4}
 
 
 class Message:
@@ -43,6 +44,29 @@ class Message:
 
     def _damaged(self, fault: str) -> Invalid:
         return damaged(f"Read as SentencePiece, {self._path} {fault}.")
+
+
+def encoded(fields: Iterable[tuple[int, float | str | bytes]]) -> bytes:
+    """A message, from its fields by number."""
+    parts = []
+    for number, value in fields:
+        if isinstance(value, str | bytes):
+            data = value.encode() if isinstance(value, str) else value
+            parts += [_as_varint(number << 3 | _SIZED), _as_varint(len(data)), data]
+        elif isinstance(value, int):
+            parts += [_as_varint(number << 3 | _VARINT), _as_varint(value % 2**64)]
+        else:
+            parts += [_as_varint(number << 3 | _FIXED_32), struct.pack("<f", value)]
+    return b"".join(parts)
+
+
+def _as_varint(value: int) -> bytes:
+    groups = bytearray()
+    while value >= 0x80:
+        groups.append(value & 0x7F | 0x80)
+        value >>= 7
+    groups.append(value)
+    return bytes(groups)
 
 
 def _fields(data: bytes) -> Iterator[tuple[int, int | bytes]]:

@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mergebook.formats import sentencepiece_proto as proto
 from mergebook.formats.parsing import damaged, quoted, unsupported
 from mergebook.formats.protobuf import Message
+from mergebook.formats.sentencepiece_proto import BYTE_PIECES
 from mergebook.kernels.layout import MISSING, RESULT
 from mergebook.tokenizer.configuration import Configuration
 from mergebook.tokenizer.definition import Definition
@@ -16,17 +18,9 @@ from mergebook.tokenizer.pipeline import AddedToken, Pipeline
 from mergebook.tokenizer.steps import METASPACE, Normalizer
 from mergebook.tokenizer.table import MAX_VOCAB_SIZE, Table
 
-# Field numbers and enumerations of sentencepiece_model.proto.
-_PIECES, _TRAINER, _NORMALIZER, _DENORMALIZER = 1, 2, 3, 5
-_TEXT, _SCORE, _KIND = 1, 2, 3
-_MODEL_TYPE, _WHITESPACE_AS_SUFFIX, _BYTE_FALLBACK = 3, 24, 35
-_ROLE_PIECES = {"unk": (45, "<unk>"), "bos": (46, "<s>"), "eos": (47, "</s>"), "pad": (48, "<pad>")}  # With defaults.
-_RULE_NAME, _CHARSMAP, _DUMMY_PREFIX, _REMOVE_EXTRA_WHITESPACE, _ESCAPE_WHITESPACE = 1, 2, 3, 4, 5
-_NORMAL, _UNKNOWN, _CONTROL, _USER_DEFINED, _UNUSED, _BYTE = range(1, 7)
 _MODEL_TYPES = {1: "Unigram", 2: "BPE", 3: "word", 4: "character"}
 
 _MAX_FIELDS = MAX_VOCAB_SIZE + 64
-BYTE_PIECES = {f"<0x{byte:02X}>": byte for byte in range(256)}
 
 
 class _Piece(NamedTuple):
@@ -45,19 +39,21 @@ def read(data: bytes) -> Definition:
     trainer, normalizer, denormalizer = (
         Message(model.get(number, b""), name, _MAX_FIELDS)
         for number, name in (
-            (_TRAINER, "trainer_spec"),
-            (_NORMALIZER, "normalizer_spec"),
-            (_DENORMALIZER, "denormalizer_spec"),
+            (proto.TRAINER, "trainer_spec"),
+            (proto.NORMALIZER, "normalizer_spec"),
+            (proto.DENORMALIZER, "denormalizer_spec"),
         )
     )
-    if not (model.repeated(_TRAINER) and model.repeated(_NORMALIZER)):
+    if not (model.repeated(proto.TRAINER) and model.repeated(proto.NORMALIZER)):
         raise damaged("Read as SentencePiece, the file is cut short: it lacks trainer_spec or normalizer_spec.")
     _check_settings(trainer, normalizer, denormalizer)
-    pieces = [_read_piece(piece, id_) for id_, piece in enumerate(model.repeated(_PIECES))]
+    pieces = [_read_piece(piece, id_) for id_, piece in enumerate(model.repeated(proto.PIECES))]
     _check_pieces(pieces)
 
     ids = {
-        piece.text: id_ for id_, piece in enumerate(pieces) if piece.kind == _BYTE and trainer.get(_BYTE_FALLBACK, 0)
+        piece.text: id_
+        for id_, piece in enumerate(pieces)
+        if piece.kind == proto.BYTE and trainer.get(proto.BYTE_FALLBACK, 0)
     }
     tokens = {id_: _bytes_of(piece) for id_, piece in enumerate(pieces)}
     byte_ids = [ids.get(text, MISSING) for text in BYTE_PIECES]
@@ -65,30 +61,39 @@ def read(data: bytes) -> Definition:
 
     kinds = np.array([piece.kind for piece in pieces])
     ranks = np.unique([-piece.score for piece in pieces], return_inverse=True)[1].astype(np.int32)
-    merges = merges_from_ranks(table, np.where(np.isin(kinds, (_NORMAL, _UNUSED)), ranks, np.int32(-1)))
-    if (kinds[merges[:, RESULT]] == _UNUSED).any():
+    merges = merges_from_ranks(table, np.where(np.isin(kinds, (proto.NORMAL, proto.UNUSED)), ranks, np.int32(-1)))
+    if (kinds[merges[:, RESULT]] == proto.UNUSED).any():
         raise unsupported("unused pieces that merges pass through")
     return Definition(table.with_merges(merges), Configuration(roles=_roles(pieces, trainer)))
 
 
 def _check_settings(trainer: Message, normalizer: Message, denormalizer: Message) -> None:
-    if (model_type := _MODEL_TYPES.get(trainer.get(_MODEL_TYPE, 1), "unknown")) != "BPE":
+    if (model_type := _MODEL_TYPES.get(trainer.get(proto.MODEL_TYPE, 1), "unknown")) != "BPE":
         raise unsupported(f"a {model_type} model, not BPE")
-    if normalizer.get(_CHARSMAP, b""):
-        raise unsupported(f"the normalization rule {quoted(normalizer.text(_RULE_NAME))}, not 'identity'")
-    if denormalizer.get(_CHARSMAP, b""):
+    if normalizer.get(proto.CHARSMAP, b""):
+        raise unsupported(f"the normalization rule {quoted(normalizer.text(proto.RULE_NAME))}, not 'identity'")
+    if denormalizer.get(proto.CHARSMAP, b""):
         raise unsupported("denormalization rules")
-    if trainer.get(_WHITESPACE_AS_SUFFIX, 0):
+    if trainer.get(proto.WHITESPACE_AS_SUFFIX, 0):
         raise unsupported("treat_whitespace_as_suffix")
-    if not normalizer.get(_ESCAPE_WHITESPACE, 1):
+    if not normalizer.get(proto.ESCAPE_WHITESPACE, 1):
         raise unsupported("escape_whitespaces=false")
 
 
 def _read_piece(data: bytes, id_: int) -> _Piece:
     message = Message(data, f"pieces[{id_}]", max_fields=8)
-    text, packed, kind = message.text(_TEXT), message.get(_SCORE, bytes(4)), message.get(_KIND, _NORMAL)
+    text, packed, kind = (
+        message.text(proto.TEXT),
+        message.get(proto.SCORE, bytes(4)),
+        message.get(proto.KIND, proto.NORMAL),
+    )
     score = struct.unpack("<f", packed)[0] if len(packed) == 4 else math.nan
-    if not text or math.isnan(score) or not _NORMAL <= kind <= _BYTE or (kind == _BYTE and text not in BYTE_PIECES):
+    if (
+        not text
+        or math.isnan(score)
+        or not proto.NORMAL <= kind <= proto.BYTE
+        or (kind == proto.BYTE and text not in BYTE_PIECES)
+    ):
         raise damaged(f"Read as SentencePiece, pieces[{id_}] has no valid text, score or type.")
     return _Piece(text, score, kind)
 
@@ -98,29 +103,29 @@ def _check_pieces(pieces: list[_Piece]) -> None:
     for id_, piece in enumerate(pieces):
         if ids.setdefault(piece.text, id_) != id_:
             raise damaged(f"Read as SentencePiece, pieces[{id_}] repeats pieces[{ids[piece.text]}].")
-        if " " in piece.text and piece.kind not in (_UNKNOWN, _CONTROL):
+        if " " in piece.text and piece.kind not in (proto.UNKNOWN, proto.CONTROL):
             raise unsupported(f"a real space in pieces[{id_}]")
-        if len(piece.text) == 1 and piece.kind in (_UNKNOWN, _CONTROL):
+        if len(piece.text) == 1 and piece.kind in (proto.UNKNOWN, proto.CONTROL):
             raise unsupported(f"a control symbol of one character, pieces[{id_}]")
     # SentencePiece can merge a character that is no piece; here it would already have fallen back to bytes.
-    if strays := {METASPACE, *"".join(piece.text for piece in pieces if piece.kind == _NORMAL)} - ids.keys():
+    if strays := {METASPACE, *"".join(piece.text for piece in pieces if piece.kind == proto.NORMAL)} - ids.keys():
         raise unsupported(f"the character {min(strays)!r} without a piece of its own")
 
 
 def _bytes_of(piece: _Piece) -> bytes:
-    if piece.kind == _BYTE:
+    if piece.kind == proto.BYTE:
         return bytes([BYTE_PIECES[piece.text]])
-    return (piece.text if piece.kind in (_UNKNOWN, _CONTROL) else piece.text.replace(METASPACE, " ")).encode()
+    return (piece.text if piece.kind in (proto.UNKNOWN, proto.CONTROL) else piece.text.replace(METASPACE, " ")).encode()
 
 
 def _roles(pieces: list[_Piece], trainer: Message) -> dict[str, str | None]:
     """As in SentencePiece, a role that names an ordinary piece, or none, has no token."""
-    special = {piece.text: piece.text for piece in pieces if piece.kind in (_UNKNOWN, _CONTROL)}
-    return {role: special.get(trainer.text(*field)) for role, field in _ROLE_PIECES.items()}
+    special = {piece.text: piece.text for piece in pieces if piece.kind in (proto.UNKNOWN, proto.CONTROL)}
+    return {role: special.get(trainer.text(*field)) for role, field in proto.ROLE_PIECES.items()}
 
 
 def _pipeline(pieces: list[_Piece], trainer: Message, normalizer: Message) -> Pipeline:
-    prefixes, trims = normalizer.get(_DUMMY_PREFIX, 1), normalizer.get(_REMOVE_EXTRA_WHITESPACE, 1)
+    prefixes, trims = normalizer.get(proto.DUMMY_PREFIX, 1), normalizer.get(proto.REMOVE_EXTRA_WHITESPACE, 1)
     steps: dict[Normalizer, int] = {
         "collapse_spaces": trims,
         "dummy_prefix": prefixes,
@@ -128,9 +133,9 @@ def _pipeline(pieces: list[_Piece], trainer: Message, normalizer: Message) -> Pi
         "trim_end": trims,
     }
     added = tuple(
-        AddedToken(text, id_, special=kind != _USER_DEFINED, normalized=kind == _USER_DEFINED)
+        AddedToken(text, id_, special=kind != proto.USER_DEFINED, normalized=kind == proto.USER_DEFINED)
         for id_, (text, _, kind) in enumerate(pieces)
-        if kind in (_UNKNOWN, _CONTROL, _USER_DEFINED)
+        if kind in (proto.UNKNOWN, proto.CONTROL, proto.USER_DEFINED)
     )
     bos = _roles(pieces, trainer)["bos"]
     return Pipeline(

@@ -41,8 +41,12 @@ def size_curve(vocab_size: int, merge_counts: Longs, tokens: int, bytes_per_toke
     """
     counts = merge_counts[merge_counts > 0]  # The merges of a base have no count.
     tokens_after = tokens + counts.sum() - np.concatenate([[0], counts.cumsum()])
-    steps = np.unique(np.geomspace(1, len(tokens_after), _CURVE_POINTS).round().astype(int)) - 1
     return [
         (vocab_size - len(counts) + step, round(bytes_per_token * tokens / max(int(tokens_after[step]), 1), 4))
-        for step in steps.tolist()
+        for step in curve_steps(len(tokens_after))
     ]
+
+
+def curve_steps(sizes: int) -> list[int]:
+    """Which of so many ascending sizes a curve shows: the first, the last, and ever fewer in between."""
+    return sorted({round(step) - 1 for step in np.geomspace(1, sizes, _CURVE_POINTS).tolist()})

@@ -12,6 +12,7 @@ from mergebook.kernels.training.learner import Criteria
 from mergebook.tokenizer.configuration import Configuration
 from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.pipeline import Pipeline
+from mergebook.tokenizer.steps import METASPACE
 from mergebook.tokenizer.table import Table
 from mergebook.training.alphabet import bare_table, with_alphabet
 from mergebook.training.learning import Learnt, Progress, learn
@@ -31,7 +32,7 @@ class Trained(Definition):
 def corpus_pipeline(options: TrainOptions, base: Definition | None = None) -> Pipeline:
     """Refuse all that can be refused without the corpus, and say how that must be counted."""
     start = _start(options, base)
-    _merges_wanted(options, start.table, "ids of the base" if base else "first ids")
+    _merges_wanted(options, start.table, "ids of the base" if base else "ids to start from")
     if options.character_coverage and start.table.pipeline.symbols == "bytes":
         raise Invalid('`character_coverage` is only for `symbols` "characters". Set that, or leave it out.')
     if options.roles or options.add_bos or options.add_eos:
@@ -71,14 +72,14 @@ def _merges_wanted(options: TrainOptions, table: Table, its_ids: str) -> int:
     if options.vocab_size < least:
         raise Invalid(
             f"`vocab_size` is {options.vocab_size}, but must be at least {least}: "
-            f"{special} special tokens after the {table.vocab_size} {its_ids}."
+            f"{table.vocab_size} {its_ids}, and {special} for `special_tokens` and `reserved_tokens`."
         )
     return options.vocab_size - least
 
 
 def _learn_merges(table: Table, tally: Tally, options: TrainOptions, taken: Set[bytes], report: Progress) -> Learnt:
     by_characters = table.pipeline.symbols == "characters"
-    wanted = _merges_wanted(options, table, "ids that `character_coverage` asks for" if by_characters else "first ids")
+    wanted = _merges_wanted(options, table, "ids with this `character_coverage`" if by_characters else "ids")
     criteria = Criteria(
         overlapping=options.pair_count == "overlapping",
         first_seen=options.tie_break == "first_seen",
@@ -99,8 +100,7 @@ def _taken_spellings(table: Table, special_tokens: list[str]) -> set[bytes]:
     """What no merge may spell, since a vocabulary file could not tell its token from another."""
     spellings = {*special_tokens, *(added.text for added in table.pipeline.added_tokens)}
     if table.pipeline.symbols == "characters":
-        spellings |= {text.replace("▁", " ") for text in spellings}
-        spellings |= {f"<0x{byte:02X}>" for byte in range(256)}
+        spellings |= {text.replace(METASPACE, " ") for text in spellings}
     return {text.encode() for text in spellings}
 
 

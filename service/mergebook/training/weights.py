@@ -7,6 +7,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from mergebook.errors import Invalid
+from mergebook.training.corpus.local import name_before_upload
 from mergebook.training.corpus.source import Source
 
 Weight = Annotated[int, Meta(ge=1, le=1_000_000)]
@@ -33,15 +34,13 @@ def weighted(sources: Iterable[Source], patterns: Mapping[str, int]) -> Iterator
     """Each source with its weight, where they arrive one by one."""
     unused = set(patterns)
     for source in sources:
-        yield source._replace(weight=_weight_of(source.name, patterns, unused))
+        yield source._replace(weight=_weight_of(name_before_upload(source.name), patterns, unused))
     _refuse_unused(unused)
 
 
 def _weight_of(name: str, patterns: Mapping[str, int], unused: set[str]) -> int:
     """That of the last pattern that matches."""
-    # A client sends Parquet as JSONL, under a longer name.
-    names = {name, name.removesuffix(".jsonl")} if ".parquet" in name else {name}
-    matching = [pattern for pattern in patterns if any(_matches(pattern, each) for each in names)]
+    matching = [pattern for pattern in patterns if _matches(pattern, name)]
     unused.difference_update(matching)
     return patterns[matching[-1]] if matching else 1
 

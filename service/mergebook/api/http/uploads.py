@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from mergebook.api.http.call import Call
 from mergebook.api.http.multipart import Form, Part
+from mergebook.api.schemas.comparison import CompareQuery
 from mergebook.api.schemas.tokens import CountQuery
 from mergebook.api.schemas.training import TrainQuery
 from mergebook.errors import Invalid
@@ -13,12 +14,14 @@ from mergebook.training.corpus.compression import Readable
 from mergebook.training.corpus.naming import MEDIA_TYPES
 from mergebook.training.corpus.source import Source
 
-Query = TypeVar("Query", bound=CountQuery | TrainQuery)
+Query = TypeVar("Query", bound=CountQuery | TrainQuery | CompareQuery)
 
 DOCUMENT_TYPES = [MEDIA_TYPES[format] for format in ("jsonl", "csv", "tsv", "tar")]
 
 
-def body_source(call: Call, query: CountQuery | TrainQuery, stream: Readable, encoding: str | None = None) -> Source:
+def body_source(
+    call: Call, query: CountQuery | TrainQuery | CompareQuery, stream: Readable, encoding: str | None = None
+) -> Source:
     charset = call.media_parameters.get("charset", query.charset)
     return Source.of(stream, "", call.media_type, encoding, charset, query.text_field)
 
@@ -33,7 +36,7 @@ def form_sources(call: Call, form: Form, schema: type[Query]) -> tuple[Query, It
     return query, _sources(form, chain([first], files), query)
 
 
-def _sources(form: Form, files: Iterable[Part], query: CountQuery | TrainQuery) -> Iterator[Source]:
+def _sources(form: Form, files: Iterable[Part], query: CountQuery | TrainQuery | CompareQuery) -> Iterator[Source]:
     early = len(form.fields)
     for file in files:
         if len(form.fields) > early:

@@ -1,12 +1,11 @@
 """Routes that turn text into tokens and back."""
 
 from base64 import b64encode
-from itertools import combinations, pairwise
+from itertools import pairwise
 from typing import Any
 
 from flask import Blueprint
 
-from mergebook.answers.comparison import Comparison, ModelCosts, ModelPair, SampleCost
 from mergebook.answers.tokens import Chunked, Counted, Decoded, Encoded, Truncated
 from mergebook.api.http.call import Call
 from mergebook.api.http.ids import (
@@ -22,12 +21,11 @@ from mergebook.api.http.replies import BINARY, Reply
 from mergebook.api.http.routing import Access, route
 from mergebook.api.http.texts import text_readers, texts_of
 from mergebook.api.schemas import tokens as schemas
-from mergebook.errors import Invalid, TooLarge
+from mergebook.errors import Invalid
 from mergebook.kernels.arrays import Ints
 from mergebook.tokenizer import chunks
 from mergebook.tokenizer.chat.request import Chat, chat_in
 from mergebook.tokenizer.chat.truncation import truncate_chat
-from mergebook.tokenizer.compare import Vocabulary, overlap
 from mergebook.tokenizer.core import Batch
 from mergebook.tokenizer.inputs import Encodings, Texts, encode_input
 from mergebook.tokenizer.readable import as_text, readable_forms
@@ -187,36 +185,3 @@ def chunk(call: Call, body: schemas.ChunkRequest) -> Chunked:
     slices = chunks.chunk(model.tokenizer, body.text, body.max_tokens, body.overlap, max_chars)
     call.tokens = sum(part.count for part in slices)
     return Chunked(model.record.model_id, slices)
-
-
-@route(blueprint, "POST", "/compare", access=Access.READ, returns=Comparison)
-def compare(call: Call, body: schemas.CompareRequest) -> Comparison:
-    """Compare models: what sample texts cost with each, and how their vocabularies overlap."""
-    texts = list(body.samples.values())
-    sizes = [len(text.encode()) for text in texts]
-    _limit_comparison(call, body.model_ids, sum(sizes))
-    models, vocabularies = [], []
-    for model_id in body.model_ids:
-        model = call.model(model_id)
-        table, counts = model.tokenizer.table, model.tokenizer.encode_batch(texts).counts().tolist()
-        call.tokens += sum(counts)
-        costs = {
-            label: SampleCost(tokens, round(size / max(tokens, 1), 4))
-            for label, size, tokens in zip(body.samples, sizes, counts, strict=True)
-        }
-        models.append(ModelCosts(model.record.model_id, table.vocab_size, costs))
-        if len(body.model_ids) > 1:
-            vocabularies.append((model.record.model_id, Vocabulary(table)))
-    pairs = [
-        ModelPair([first_id, second_id], *overlap(first, second))
-        for (first_id, first), (second_id, second) in combinations(vocabularies, 2)
-    ]
-    return Comparison(models, pairs)
-
-
-def _limit_comparison(call: Call, model_ids: list[str], sample_bytes: int) -> None:
-    if sample_bytes * len(model_ids) > call.settings.max_body_bytes:
-        most = call.settings.max_body_bytes // len(model_ids)
-        raise TooLarge(f"For {len(model_ids)} models the samples may total {most} bytes. Send shorter ones.")
-    if sum(call.record(model_id).vocab_size for model_id in model_ids) > schemas.MAX_COMPARED_IDS:
-        raise TooLarge(f"The models have more than {schemas.MAX_COMPARED_IDS} ids together. Compare fewer at a time.")

@@ -5,7 +5,7 @@ from base64 import b64encode
 import numpy as np
 from flask import Blueprint
 
-from mergebook.answers.vocabulary import Curve, CurvePoint, Merge, MergePage, Token, TokenPage
+from mergebook.answers.vocabulary import Curve, CurvePoint, Merge, MergePage, NewTokenPage, Token, TokenPage
 from mergebook.api.http.call import Call
 from mergebook.api.http.routing import Access, route
 from mergebook.api.routes.models import MODEL
@@ -15,6 +15,7 @@ from mergebook.kernels.layout import RANK, RESULT
 from mergebook.tokenizer.compare import size_curve
 from mergebook.tokenizer.lookup import find_tokens
 from mergebook.tokenizer.readable import readable
+from mergebook.training import lineage
 
 blueprint = Blueprint("vocabulary", __name__)
 
@@ -49,6 +50,20 @@ def list_tokens(call: Call, query: schemas.Search, team: str, name: str) -> Toke
     page = {id_: table.token(id_) for id_ in ids[query.offset : query.offset + query.limit]}
     tokens = [Token(id_, readable(data), b64encode(data).decode(), id_ in special) for id_, data in page.items()]
     return TokenPage(record.model_id, len(ids), tokens)
+
+
+@route(blueprint, "GET", f"{MODEL}/new_tokens", access=Access.READ, returns=NewTokenPage)
+def list_new_tokens(call: Call, query: schemas.NewTokensQuery, team: str, name: str) -> NewTokenPage:
+    """List the tokens that extending added, each with the base's ids for it, to initialise embeddings from.
+
+    A model with no parent has none.
+    """
+    record = call.record(f"{team}/{name}")
+    base = call.model(query.base or record.parent or record.model_id)
+    table = call.model(record.model_id).tokenizer.table
+    ids = lineage.new_ids(table, base.tokenizer.table)
+    page = lineage.new_tokens(table, base.tokenizer, ids[query.offset : query.offset + query.limit])
+    return NewTokenPage(record.model_id, base.record.model_id, len(ids), page)
 
 
 @route(blueprint, "GET", f"{MODEL}/curve", access=Access.READ, returns=Curve)

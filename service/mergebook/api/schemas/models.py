@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from mergebook.api.schemas.common import Description, ModelName, Page, Request
+from mergebook.api.schemas.common import Description, ModelId, ModelName, Page, Request
 from mergebook.formats import ExportFormat
 from mergebook.formats.options import FileOptions
 from mergebook.tokenizer.table import MAX_VOCAB_SIZE
@@ -18,6 +18,10 @@ MAX_SHARED_TEAMS = 1000
 
 class Search(Page, kw_only=True):
     q: Annotated[str, Meta(max_length=4096, description="The text to look for.")] = ""
+
+
+class NewTokensQuery(Page, kw_only=True):
+    base: Annotated[ModelId | None, Meta(description="A model that this one extends. By default, its parent.")] = None
 
 
 class DeleteQuery(Request, kw_only=True):

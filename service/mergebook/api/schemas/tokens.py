@@ -5,14 +5,11 @@ from typing import Annotated
 from msgspec import Meta, Raw
 
 from mergebook.answers.tokens import IDS, one_or_many
-from mergebook.api.schemas.common import Charset, ModelId, Request, TextField
+from mergebook.api.schemas.common import Charset, ModelId, TextField
 from mergebook.tokenizer.chat.request import takes_chat
 from mergebook.tokenizer.options import Chunking, Counting, Decoding, Offsets, Tokens, Truncating
 
 MAX_BATCH = 1_000_000
-MAX_COMPARED_MODELS = 16
-MAX_COMPARED_IDS = 1 << 22
-MAX_SAMPLES = 100
 # An answer may give offsets or a readable form for this many tokens.
 MAX_DESCRIBED_TOKENS = 1 << 24
 # Readable forms may spell this many bytes for each character of the texts, beyond FREE_DECODED_BYTES.
@@ -78,10 +75,3 @@ class TruncateRequest(Truncating, kw_only=True):
 class ChunkRequest(Chunking, kw_only=True):
     model_id: ModelId
     text: str
-
-
-class CompareRequest(Request, kw_only=True):
-    model_ids: Annotated[list[ModelId], Meta(min_length=1, max_length=MAX_COMPARED_MODELS)]
-    samples: Annotated[
-        dict[Annotated[str, Meta(max_length=200)], str], Meta(max_length=MAX_SAMPLES, description="Texts, by label.")
-    ] = {}  # noqa: RUF012 (msgspec copies it)

@@ -3,7 +3,7 @@
 from mergebook.formats.huggingface import schema
 from mergebook.formats.huggingface.steps import read_pipeline
 from mergebook.formats.parsing import damaged, parse_json, quoted, unsupported
-from mergebook.formats.sentencepiece import BYTE_PIECES
+from mergebook.formats.sentencepiece_proto import BYTE_PIECES
 from mergebook.kernels.layout import MISSING, RANK
 from mergebook.tokenizer.byte_characters import BYTE_CHARACTERS, spelled_bytes
 from mergebook.tokenizer.pipeline import Pipeline

@@ -12,7 +12,7 @@ from mergebook.formats.dialects import Untranslatable, translate
 from mergebook.formats.huggingface import processor, schema
 from mergebook.formats.huggingface.spelling import DIGIT_SPLITS, METASPACE_SPLITS, NORMALIZERS
 from mergebook.formats.parsing import inexact, quoted
-from mergebook.formats.sentencepiece import BYTE_PIECES
+from mergebook.formats.sentencepiece_proto import BYTE_PIECES
 from mergebook.kernels.layout import MISSING, RANK
 from mergebook.tokenizer.byte_characters import spell_bytes
 from mergebook.tokenizer.definition import Definition

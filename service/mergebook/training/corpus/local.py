@@ -51,6 +51,11 @@ class Reading(NamedTuple):
                 yield encoder.encode_lines([{field: None if text is None else text.decode()} for _, text in rows])
 
 
+def name_before_upload(name: str) -> str:
+    """Undoes what `Reading.upload` does to the name of a Parquet file."""
+    return before if format_of(before := name.removesuffix(".jsonl")) == "parquet" else name
+
+
 def _blocks(path: Path) -> Iterator[bytes]:
     with open_input(path) as stream:
         yield from iter(lambda: stream.read(BLOCK_BYTES), b"")
