@@ -219,9 +219,10 @@ def test_a_small_compressed_body_cannot_expand_to_a_huge_one(client):
     problem(client.post("/count?model_id=demo", data=gzip.compress(b"a " * (4 << 20)), **request), 413, "expanded")
 
 
-def test_a_run_that_cannot_be_split_is_limited(client):
+def test_a_run_that_cannot_be_split_is_encoded(client):
     train(client, "runs", text="a" * 64, vocab_size=260, special_tokens=[])
-    problem(client.post("/count?model_id=runs", data=b"a" * ((32 << 20) + 1), content_type="text/plain"), 413, "run")
+    answer = client.post("/count?model_id=runs", data=b"a" * (1 << 20), content_type="text/plain")
+    assert answer.json["count"] == (1 << 20) // 16
 
 
 def test_the_work_of_a_comparison_is_limited(client, monkeypatch):

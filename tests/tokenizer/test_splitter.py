@@ -1,15 +1,18 @@
 import random
+import time
 from itertools import pairwise
 
 import numpy as np
 import pytest
+import regex
 import unicodedata2
 
+from mergebook.cancellation import watcher
 from mergebook.errors import Invalid
 from mergebook.kernels.arrays import ends_of
 from mergebook.tokenizer import unicode
 from mergebook.tokenizer.segments import plain_segments
-from mergebook.tokenizer.split import splitter
+from mergebook.tokenizer.split import backtracking, splitter
 from mergebook.tokenizer.split.patterns import STOCK_PATTERNS
 from mergebook.tokenizer.split.splitter import Splitter
 from tests.support import naive
@@ -62,6 +65,33 @@ def test_random_patterns_split_as_regex_does():
         compiled += Splitter(pattern).compiled
         assert pieces_of(pattern, texts) == [naive.split(text, pattern) for text in texts], pattern
     assert compiled > 50
+
+
+def test_random_chains_run_as_one_and_split_as_regex_does():
+    rng = random.Random(5)
+    patterns = [pattern for _ in range(300) if Splitter((pattern := random_pattern(rng, 1),)).compiled]
+    texts = ["".join(rng.choices("aabbB é\n", k=size)) for size in [*range(20), 200]]
+    joined = 0
+    for _ in range(60):
+        chain = tuple(rng.sample(patterns, rng.randint(2, 3)))
+        joined += Splitter(chain).scanner is not None
+        assert pieces_of(chain, texts) == [naive.split(text, chain) for text in texts], chain
+    assert joined > 50
+    assert Splitter(COMPILED[-1]).scanner
+
+
+@pytest.mark.parametrize("pattern", [r"\p{L}+| ", r"\b\w", r"\d*"])
+def test_matches_are_told_from_the_text_between_them(pattern):
+    rng = random.Random(6)
+    texts = [random_text(rng, size) for size in [*range(20), 300]]
+    parts = [text.encode() for text in texts]
+    segments = plain_segments(b"".join(parts), ends_of(parts))
+    segments.added_ids[5] = 7
+    (ends, _), is_match = splitter.matches(pattern, segments)
+    pieces = [segments.text[start:end].decode() for start, end in pairwise([0, *ends])]
+    plain = [text for text in texts[:5] + texts[6:] if text]
+    found = [text[slice(*match.span())] for text in plain for match in regex.finditer(pattern, unicode.pin(text))]
+    assert [piece for piece, chosen in zip(pieces, is_match, strict=True) if chosen] == found
 
 
 def test_damaged_patterns_are_refused_or_split_as_regex_does():
@@ -146,6 +176,24 @@ def test_repeats_side_by_side_do_not_multiply():
 
 
 def test_runaway_backtracking_is_stopped(monkeypatch):
-    monkeypatch.setattr(splitter, "REGEX_SECONDS", 0.05)
+    monkeypatch.setattr(backtracking, "CPU_SECONDS", 0.05)
     with pytest.raises(Invalid, match="backtracks"):
         pieces_of((r"(a|aa)+\1b",), ["a" * 200 + "c b"])
+
+
+def test_the_limit_of_regex_is_on_cpu_time_and_a_search_resumes_after_each_turn(monkeypatch):
+    monkeypatch.setattr(backtracking, "TURN_SECONDS", 0.0001)
+    monkeypatch.setattr(backtracking, "CPU_SECONDS", 0.5)
+    patterns, text = (r"(?<=\s)\S+|\b",), random_text(random.Random(7), 5000)
+    waits = [0.7]  # As on a busy machine.
+    token = watcher.set(lambda: time.sleep(waits.pop() if waits else 0))
+    try:
+        assert pieces_of(patterns, [text]) == [naive.split(text, patterns)]
+    finally:
+        watcher.reset(token)
+    assert not waits
+
+
+def test_a_piece_end_is_settled_however_far_back_it_lies():
+    text = b"words 12 and" + b" more words" * 200
+    assert Splitter((r"\p{N}{1,3}|\P{N}+",)).settled(text) in (6, 8)

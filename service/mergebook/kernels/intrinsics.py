@@ -60,6 +60,18 @@ def copy_16_bytes(_: Any, target: Any, target_index: Any, source: Any, source_in
 
 
 @intrinsic
+def copy_bytes(_: Any, target: Any, target_index: Any, source: Any, source_index: Any, count: Any) -> Any:
+    """Between arrays of bytes that do not overlap."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        addresses = [_pointer(context, builder, signature, args, I8, position) for position in (0, 2)]
+        cgutils.raw_memcpy(builder, *addresses, args[4], 1)
+        return context.get_dummy_value()
+
+    return types.void(target, target_index, source, source_index, types.int64), emit
+
+
+@intrinsic
 def copy_8_ints_plus(_: Any, target: Any, target_index: Any, source: Any, source_index: Any, addend: Any) -> Any:
     """Copy eight int32 values, adding `addend` to each."""
 

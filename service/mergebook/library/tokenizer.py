@@ -15,6 +15,7 @@ from mergebook.errors import Invalid
 from mergebook.files import Files, Progress, write_atomically
 from mergebook.kernels.arrays import Ints, Longs
 from mergebook.library.lists import FEW_IDS, Ids, as_ids, as_lists
+from mergebook.settings import usable_cores
 from mergebook.tokenizer import chunks
 from mergebook.tokenizer.batch import Batch
 from mergebook.tokenizer.chat.request import Chat, ChatFields, Message, chat_in
@@ -116,15 +117,17 @@ class Tokenizer:
 
     def encode_to_numpy(self, text: str | None = None, **options: Unpack[Choices]) -> Ints:
         """The ids as an int32 array, with no Python list on the way."""
-        # The core's array is a view of memory that is sized for the worst case, which a dataset should not keep.
-        return self._ids(text, options).copy()
+        return self._ids(text, options)
 
     def encode_batch(
         self, texts: Iterable[str], *, special: Special = "text", add_template: bool = False
     ) -> list[list[int]]:
         """The ids of each text, encoded on all cores."""
         checked(Counting, special=special, add_template=add_template)
-        return as_lists(self._core.encode_batch(_many_texts(texts), special, add_template), self.vocab_size)
+        rows: list[list[int]] = []
+        for batch in self._core.encode_groups(_many_texts(texts), special, add_template, usable_cores()):
+            rows += as_lists(batch, self.vocab_size)  # Meanwhile the threads go on with later groups.
+        return rows
 
     def encode_files(
         self, files: Files, output: str | os.PathLike[str], *, progress: Progress | None = None, **options: Any

@@ -1,12 +1,34 @@
 """The ids of several texts, in one array."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from mergebook.kernels.arrays import Ints
+
+
+class Joiner:
+    """Joins arrays as they come. A bytearray grows in place, where concatenating would hold everything twice."""
+
+    def __init__(self) -> None:
+        self.size = 0
+        self._first: Ints | None = None  # If it stays the only one, it is not copied.
+        self._joined = bytearray()
+
+    def add(self, part: Ints) -> None:
+        if self.size == 0:
+            self._first = part
+        else:
+            if self._first is not None:
+                self._joined, self._first = bytearray(self._first.data), None
+            self._joined += part.data
+        self.size += part.size
+
+    def result(self) -> Ints:
+        """Flat."""
+        return np.frombuffer(self._joined, np.int32) if self._first is None else self._first.reshape(-1)
 
 
 class Batch(NamedTuple):
@@ -16,6 +38,15 @@ class Batch(NamedTuple):
     @classmethod
     def of_one(cls, ids: Ints) -> "Batch":
         return cls(ids, np.array([len(ids)], np.int32))
+
+    @classmethod
+    def joined(cls, batches: Iterable["Batch"]) -> "Batch":
+        """There is at least one. Each can be freed as soon as it has come."""
+        ids, ends = Joiner(), Joiner()
+        for batch in batches:
+            ends.add(batch.ends + ids.size)
+            ids.add(batch.ids)
+        return cls(ids.result(), ends.result())
 
     def rows(self) -> list[Ints]:
         return [self.ids[start:end] for start, end in pairwise([0, *self.ends.tolist()])]

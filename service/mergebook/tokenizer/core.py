@@ -1,8 +1,9 @@
-"""A loaded model: text -> segments -> pieces -> ids, and back."""
+"""A loaded model. Text passes four stages: prepare, split, encode the pieces, finish."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from copy import copy
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -11,18 +12,21 @@ from mergebook.kernels.arrays import Ints, as_array
 from mergebook.kernels.finish.offsets import byte_spans
 from mergebook.kernels.layout import MISSING
 from mergebook.kernels.pieces.encode import BYTES_PER_TURN
+from mergebook.kernels.pieces.short_text import Stages
 from mergebook.tokenizer.batch import Batch
-from mergebook.tokenizer.decoder import Decoder, unknown_id
+from mergebook.tokenizer.decoder import Decoder
 from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.footprint import footprint
 from mergebook.tokenizer.models.kinds import model_of
-from mergebook.tokenizer.piece_cache import PieceCache, Seeds
-from mergebook.tokenizer.pipeline import Special
+from mergebook.tokenizer.piece_cache import SPARE_IDS, PieceCache, Seeds
+from mergebook.tokenizer.pipeline import Matching
 from mergebook.tokenizer.prepare.preparer import Preparer
-from mergebook.tokenizer.segments import Segments, plain_segments
-from mergebook.tokenizer.split.splitter import Pieces, Splitter
+from mergebook.tokenizer.segments import Segments, plain_segments, starts_of
+from mergebook.tokenizer.split.seams import needs_seams, seams_of
+from mergebook.tokenizer.split.splitter import Splitter
+from mergebook.tokenizer.texts import Text, groups, on_group, one_utf8, utf8
 
-__all__ = ["Batch", "TokenizerCore", "as_ids", "utf8"]
+__all__ = ["Batch", "TokenizerCore", "by_document", "utf8"]
 
 MAX_DECODED_BYTES = 1 << 30
 SHORT_TEXT_CHARS = BYTES_PER_TURN // 4
@@ -36,17 +40,20 @@ class TokenizerCore:
         self.definition = definition
         self.table = table = definition.table
         self.preparer = Preparer(table.pipeline)
-        self._splitter = Splitter(table.pipeline.splits)
         self.model = model_of(table)
-        self.decoder = Decoder(definition)
         self._seeds = Seeds(table, self.model)
-        self._is_simple = bool(self._splitter.only_automaton) and not self.model.has_unknowns and self.preparer.is_idle
-        self._cache = self._new_cache(small_cache)
+        # A cut could leave a part that is taken whole, or two unknown tokens for one.
+        may_cut = not self._seeds.required and not self.model.has_unknowns
+        self.splitter = Splitter(table.pipeline.splits, seams_of(table) if may_cut and needs_seams(table) else None)
+        self.decoder = Decoder(definition)
+        self._stages = self._stages_of_one_call()
+        self._cache = PieceCache(self.model, self._seeds, self._stages, small_cache)
+        self._helpers: list[TokenizerCore] = []
 
     def with_own_cache(self) -> "TokenizerCore":
         """A core that shares all tables with this one, but nothing that text leaves a trace in. It is quick to make."""
         other = copy(self)
-        other._cache = self._new_cache(small=True)
+        other._cache, other._helpers = PieceCache(self.model, self._seeds, self._stages, small=True), []
         return other
 
     @property
@@ -56,44 +63,67 @@ class TokenizerCore:
     @property
     def cache_nbytes(self) -> int:
         """The part of `nbytes` that is this core's alone."""
-        return self._cache.nbytes
-
-    @cached_property
-    def _shared_nbytes(self) -> int:
-        return footprint(*(part for part in vars(self).values() if part is not self._cache))
+        return sum(core._cache.nbytes for core in (self, *self._helpers))
 
     def take_cache_counts(self) -> tuple[int, int]:
         """The pieces that the cache knew, and those that it did not, since the last call."""
         return self._cache.take_counts()
 
-    def encode(self, text: str, special: Special = "text", add_template: bool = False) -> Ints:
-        ids = None if add_template else self._encode_short(text, special)
-        return self.encode_utf8(utf8((text,)), special, add_template).ids if ids is None else ids
+    def encode(self, text: Text, special: Matching = "text", add_template: bool = False) -> Ints:
+        if self._stages and special == "text" and len(text) < SHORT_TEXT_CHARS:
+            ids = self._cache.encode_short(one_utf8(text), add_template)
+            if ids is not None:
+                return ids
+        return self.encode_utf8([one_utf8(text)], special, add_template).ids
 
-    def encode_batch(self, texts: Sequence[str], special: Special = "text", add_template: bool = False) -> Batch:
+    def encode_batch(self, texts: Sequence[Text], special: Matching = "text", add_template: bool = False) -> Batch:
         if len(texts) == 1:
             return Batch.of_one(self.encode(texts[0], special, add_template))
-        return self.encode_utf8(utf8(texts), special, add_template)
+        return Batch.joined(self.encode_groups(texts, special, add_template))
 
-    def encode_utf8(self, documents: Sequence[bytes], special: Special = "text", add_template: bool = False) -> Batch:
+    def encode_groups(
+        self, texts: Sequence[Text], special: Matching = "text", add_template: bool = False, threads: int = 1
+    ) -> Iterator[Batch]:
+        """The rows of any number of texts, a group at a time and in order. No thread outlives the iterator."""
+
+        def encode(core: TokenizerCore, group: slice) -> Batch:
+            return on_group(partial(core.encode_utf8, special=special, add_template=add_template), texts, group)
+
+        def encode_beside_others(group: slice) -> Batch:
+            core = idle.pop()
+            try:
+                return encode(core, group)
+            finally:
+                idle.append(core)
+
+        all_groups = list(groups(texts))
+        threads = min(threads, len(all_groups))
+        if threads == 1:
+            yield from (encode(self, group) for group in all_groups)
+            return
+        # Threads that shared a cache would take turns.
+        self._helpers += [self.with_own_cache() for _ in range(threads - 1 - len(self._helpers))]
+        idle = [*self._helpers[: threads - 1], self]
+        with ThreadPoolExecutor(threads) as pool:
+            yield from pool.map(encode_beside_others, all_groups)
+
+    def encode_utf8(self, documents: Sequence[bytes], special: Matching = "text", add_template: bool = False) -> Batch:
+        """All of them at once."""
         segments = self.preparer.prepare(documents, special)
-        batch = by_document(self.encode_segments(segments), segments)
+        by_segment = self._split_and_encode(segments, self.splitter)
+        batch = by_document(self._without_marks(by_segment, segments), segments)
         return self.with_template(batch) if add_template else batch
 
-    def encode_segments(self, segments: Segments) -> Batch:
-        """A row for each segment."""
-        return self._without_marks(self._encode_split(segments, self._splitter.split(segments)), segments)
-
     def encode_segments_with_spans(self, segments: Segments) -> tuple[Batch, Ints]:
-        """Also where each token starts and ends in the segments' text."""
-        batch = self._encode_split(segments, self._splitter.split(segments))
+        """A row for each segment, and where each token starts and ends in their text."""
+        batch = self._split_and_encode(segments, self.splitter)
         spans = self._spans(batch, segments)
         return self._without_marks(batch, segments), spans
 
     def encode_pieces(self, text: bytes, ends: Ints) -> Batch:
         """A row for each piece of a text that is already split."""
         segments = plain_segments(text, ends)
-        return self._without_marks(self._encode_split(segments, Splitter(()).split(segments)), segments)
+        return self._without_marks(self._split_and_encode(segments, Splitter(())), segments)
 
     def with_template(self, batch: Batch) -> Batch:
         pipeline = self.table.pipeline
@@ -105,17 +135,26 @@ class TokenizerCore:
     def decode_batch(self, batch: Batch, skip_special: bool = False, max_bytes: int = MAX_DECODED_BYTES) -> list[bytes]:
         return self.decoder.decode(batch, skip_special, max_bytes)
 
-    def _encode_short(self, text: str, special: Special) -> Ints | None:
-        """The commonest request in one kernel call, or None if that cannot serve it."""
-        if self._is_simple and special == "text" and len(text) < SHORT_TEXT_CHARS:
-            return self._cache.encode_short(_utf8(text))
-        return None
+    @cached_property
+    def _shared_nbytes(self) -> int:
+        return footprint(*(part for name, part in vars(self).items() if name not in ("_cache", "_helpers")))
 
-    def _new_cache(self, small: bool) -> PieceCache:
-        return PieceCache(self.model, self._seeds, self._splitter.only_automaton, small)
+    def _stages_of_one_call(self) -> Stages | None:
+        if not (self.splitter.scanner and self.preparer.is_idle):
+            return None
+        pipeline, unknown_id = self.table.pipeline, self.model.unknown_id
+        template = np.array(pipeline.bos_ids, np.int32), np.array(pipeline.eos_ids, np.int32)
+        return Stages(self.splitter.scanner, MISSING if unknown_id is None else unknown_id, *template)
 
-    def _encode_split(self, segments: Segments, pieces: Pieces) -> Batch:
-        return self._cache.encode(as_array(segments.text), pieces, segments.added_ids)
+    def _split_and_encode(self, segments: Segments, splitter: Splitter) -> Batch:
+        """A row for each segment. Text that the vocabulary cannot spell has a mark in place of an id."""
+        # Of the room for the worst case, only the pages that are written take memory.
+        ids, id_ends = np.empty(len(segments.text) + SPARE_IDS, np.int32), np.empty_like(segments.ends)
+        count = 0
+        for text, pieces, rows in splitter.slices(segments):
+            count = self._cache.encode(text, pieces, segments.added_ids[rows], ids, id_ends[rows], count)
+        ids.resize(count, refcheck=False)  # In place. No view of it is left.
+        return Batch(ids, id_ends)
 
     def _spans(self, batch: Batch, segments: Segments) -> Ints:
         spans, model = np.empty((len(batch.ids), 2), np.int32), self.model
@@ -124,20 +163,21 @@ class TokenizerCore:
         return spans
 
     def _without_marks(self, batch: Batch, segments: Segments) -> Batch:
-        """Text that the vocabulary cannot spell becomes the unknown token or, if there is none, an error."""
+        """A mark becomes the unknown token or, if the model has none, an error."""
         if not self.model.has_unknowns or batch.ids.max(initial=0) < MISSING:
             return batch
         marked = batch.ids >= MISSING
-        if self.model.unknown_id is not None:
-            batch.ids[marked] = self.model.unknown_id
-            return batch
-        first = int(marked.argmax())
-        segment, position = batch.row_of(first)[0], self._spans(batch, segments)[first, 0]
-        starts = np.concatenate([[0], segments.ends])
-        document = np.searchsorted(segments.document_ends, segment, "right")
-        offset = position - (starts[segments.document_ends[document - 1]] if document else 0)
+        if self.model.unknown_id is None:
+            first = int(marked.argmax())
+            raise self._unencodable(segments, batch.row_of(first)[0], self._spans(batch, segments)[first, 0])
+        batch.ids[marked] = self.model.unknown_id
+        return batch
+
+    def _unencodable(self, segments: Segments, segment: int, position: int) -> Invalid:
+        document = segments.document_ends.searchsorted(segment, "right")
+        offset = position - starts_of(segments.ends)[starts_of(segments.document_ends)[document]]
         text = "the text" if len(segments.document_ends) == 1 else f"text {document}"
-        raise Invalid(
+        return Invalid(
             f"The model has no token for byte 0x{segments.text[position]:02X}, at position {offset} of {text}"
             f"{' as normalized' if self.preparer.rewrites else ''}. Remove that character or use another model.",
             "unencodable_byte",
@@ -148,25 +188,3 @@ def by_document(by_segment: Batch, segments: Segments) -> Batch:
     if len(segments.ends) == len(segments.document_ends):
         return by_segment
     return Batch(by_segment.ids, by_segment.ends[segments.document_ends - 1])
-
-
-def utf8(texts: Sequence[str]) -> list[bytes]:
-    try:
-        return list(map(str.encode, texts))
-    except UnicodeEncodeError:
-        return list(map(_utf8, texts))  # Raises with the cause.
-
-
-def _utf8(text: str) -> bytes:
-    try:
-        return text.encode()
-    except UnicodeEncodeError as error:
-        raise Invalid(f"The text has a lone surrogate at position {error.start}. Send valid Unicode.") from None
-
-
-def as_ids(values: Sequence[int]) -> Ints:
-    try:
-        return np.array(values, np.int32)
-    except OverflowError:
-        position = next(position for position, value in enumerate(values) if not 0 <= value < 2**31)
-        raise unknown_id(values[position], position) from None

@@ -11,9 +11,7 @@ from mergebook.kernels.arrays import Bytes, Ints, aligned_longs, as_array, rando
 from mergebook.kernels.layout import MAX_TOKEN_BYTES
 from mergebook.kernels.pieces import cache, encode
 from mergebook.kernels.pieces.keys import SHORT
-from mergebook.kernels.pieces.short_text import encode_short, hold
-from mergebook.kernels.split.scan import Automaton
-from mergebook.tokenizer.batch import Batch
+from mergebook.kernels.pieces.short_text import Stages, encode_short, hold
 from mergebook.tokenizer.footprint import footprint
 from mergebook.tokenizer.models.model import PieceModel
 from mergebook.tokenizer.split.splitter import Pieces
@@ -21,6 +19,7 @@ from mergebook.tokenizer.table import Table
 
 MIN_SLOTS, MAX_SLOTS = 1 << 12, 1 << 20
 GROWTH = 4
+SPARE_IDS = cache.INLINE_IDS
 TEXT_BYTES_PER_SLOT, IDS_PER_SLOT = 6, 2
 
 
@@ -46,8 +45,8 @@ class Seeds:
 class PieceCache:
     """Serves all its threads in short turns, so memory does not grow with their number."""
 
-    def __init__(self, model: PieceModel, seeds: Seeds, automaton: Automaton | None, small: bool) -> None:
-        self._model, self._seeds, self._automaton = model, seeds, automaton
+    def __init__(self, model: PieceModel, seeds: Seeds, stages: Stages | None, small: bool) -> None:
+        self._model, self._seeds, self._stages = model, seeds, stages
         self._least_slots = max(MIN_SLOTS, 1 << (2 * seeds.required + MIN_SLOTS // 2).bit_length())
         self._usage = np.zeros(cache.MISSES + 1, np.int64)
         self._counted = 0, 0
@@ -57,28 +56,29 @@ class PieceCache:
         self._start(0 if small else min(1 << (16 * len(seeds.ids)).bit_length(), MAX_SLOTS))
         _ALL.add(self)
 
-    def encode(self, text: Bytes, pieces: Pieces, added_ids: Ints) -> Batch:
-        """A row for each segment."""
-        ids, id_ends = np.empty(len(text) + cache.INLINE_IDS, np.int32), np.empty(len(added_ids), np.int32)
-        segment = piece = count = 0
+    def encode(self, text: Bytes, pieces: Pieces, added_ids: Ints, ids: Ints, id_ends: Ints, count: int) -> int:
+        """Appends to the `count` ids that are there, and returns the new count. `id_ends` gets one for each segment.
+
+        `ids` has room for one id a byte, and SPARE_IDS more.
+        """
+        segment = piece = 0
         while True:
+            checkpoint()
             with self._lock:
                 if not self._usage[cache.FREE_SLOTS]:
                     self._make_room()
                 cursor = segment, piece, count
                 segment, piece, count = encode.encode(self._space, text, *pieces, added_ids, ids, id_ends, cursor)
             if segment == len(added_ids):
-                return Batch(ids[:count], id_ends)
-            checkpoint()
+                return count
             next_piece = text[pieces.ends[piece - 1] if piece else 0 : pieces.ends[piece]]
             if len(next_piece) > MAX_TOKEN_BYTES:
                 piece, count = piece + 1, count + self._model.encode_long(next_piece, ids[count:])
 
-    def encode_short(self, text: bytes) -> Ints | None:
-        """The ids of one plain text, or None if it takes more than one turn."""
+    def encode_short(self, text: bytes, add_template: bool) -> Ints | None:
+        """All stages in one call, for one text. None if that cannot finish it."""
         with self._lock:
-            ids, finished = encode_short(self._held, text)
-        return ids if finished else None
+            return encode_short(self._held, text, add_template)
 
     def take_counts(self) -> tuple[int, int]:
         """Hits and misses since the last call. It waits for no turn, so a turn's pieces may come in the next call."""
@@ -138,8 +138,8 @@ class PieceCache:
         work, keys, news = self._scratch
         self._space = encode.Workspace(self._model.tables, work, new, keys, news)
         self.nbytes = footprint(new, self._scratch)
-        if self._automaton:
-            self._held = hold(self._automaton, self._space)
+        if self._stages:
+            self._held = hold(self._stages, self._space)
 
 
 def _capacity(slots: int) -> int:

@@ -8,18 +8,34 @@ import numpy as np
 from mergebook.kernels.arrays import Ints, as_array, ends_of
 from mergebook.kernels.finish.offsets import count_characters
 from mergebook.tokenizer import trimming
-from mergebook.tokenizer.batch import Batch
-from mergebook.tokenizer.core import TokenizerCore, by_document, utf8
-from mergebook.tokenizer.pipeline import Special
+from mergebook.tokenizer.batch import Batch, Joiner
+from mergebook.tokenizer.core import TokenizerCore, by_document
+from mergebook.tokenizer.pipeline import Matching
+from mergebook.tokenizer.texts import Text, groups, on_group
 
 Unit = Literal["bytes", "chars", "utf16"]
 
+_SPANS_AT_ONCE = 1 << 20
+
 
 def encode_with_offsets(
-    tokenizer: TokenizerCore, texts: Sequence[str], unit: Unit, special: Special = "text", add_template: bool = False
+    tokenizer: TokenizerCore, texts: Sequence[Text], unit: Unit, special: Matching = "text", add_template: bool = False
 ) -> tuple[Batch, Ints]:
     """The ids, and a (start, end) row for each. A template's tokens span (0, 0)."""
-    documents = utf8(texts)
+    all_spans = Joiner()
+
+    def encode(documents: list[bytes]) -> Batch:
+        batch, spans = _encode_group(tokenizer, documents, unit, special, add_template)
+        all_spans.add(spans)
+        return batch
+
+    batch = Batch.joined(on_group(encode, texts, group) for group in groups(texts))
+    return batch, all_spans.result().reshape(-1, 2)
+
+
+def _encode_group(
+    tokenizer: TokenizerCore, documents: list[bytes], unit: Unit, special: Matching, add_template: bool
+) -> tuple[Batch, Ints]:
     batch, spans = encode_with_byte_spans(tokenizer, documents, special)
     rule = tokenizer.definition.configuration.offset_rule
     if rule != "whole":
@@ -28,7 +44,7 @@ def encode_with_offsets(
         ends = ends_of(documents)
         # Each document's own span goes through the same conversion, to give its start in the unit.
         spans = np.concatenate([spans, np.column_stack([np.append(np.int32(0), ends[:-1]), ends])])
-    if unit != "bytes" and not all(map(str.isascii, texts)):
+    if unit != "bytes" and not all(map(bytes.isascii, documents)):
         count_characters(as_array(b"".join(documents)), spans, 2 if unit == "utf16" else 1)
     if len(documents) > 1:
         spans = spans[: len(batch.ids)] - spans[len(batch.ids) :, :1].repeat(batch.counts(), axis=0)
@@ -41,11 +57,13 @@ def encode_with_offsets(
     return tokenizer.with_template(batch), np.insert(spans, places, 0, axis=0)
 
 
-def encode_with_byte_spans(tokenizer: TokenizerCore, documents: list[bytes], special: Special) -> tuple[Batch, Ints]:
+def encode_with_byte_spans(tokenizer: TokenizerCore, documents: list[bytes], special: Matching) -> tuple[Batch, Ints]:
     """The spans count from the start of the joined documents."""
     segments, alignment = tokenizer.preparer.prepare_aligned(documents, special)
     batch, spans = tokenizer.encode_segments_with_spans(segments)
     if alignment is not None:
-        spans[:, 0] = alignment.starts(spans[:, 0])
-        spans[:, 1] = np.maximum(alignment.ends(spans[:, 1]), spans[:, 0])  # An inserted space spans nothing.
+        for first in range(0, len(spans), _SPANS_AT_ONCE):
+            starts, ends = spans[first : first + _SPANS_AT_ONCE].T
+            starts[:] = alignment.starts(starts)
+            ends[:] = np.maximum(alignment.ends(ends), starts)  # An inserted space spans nothing.
     return by_document(batch, segments), spans

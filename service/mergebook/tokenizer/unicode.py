@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from mergebook.kernels.arrays import Longs
 
 CODE_POINTS = 0x110000
+_PINNED_AT_ONCE = 1 << 16  # Characters, each of which takes some 20 bytes meanwhile.
 
 _PROPERTY = r"\\[pP](?:\{[\w =:^&-]+\}|[CLMNPSZ])|\\[dDsSwW]|\[:\^?\w+:\]"
 _CLASS_ITEM = regex.compile(rf"(?P<property>{_PROPERTY})|\\.|.", regex.DOTALL)
@@ -26,8 +27,10 @@ def category_runs() -> list[tuple[int, str]]:
 
 def pin(text: str) -> str:
     """A text of the same length that `regex` classifies as Unicode 16 classifies `text`."""
-    points = np.frombuffer(text.encode("utf-32-le"), "<u4")
-    return _text_of(_stand_ins()[points])
+    if text.isascii():
+        return text
+    parts = (text[start : start + _PINNED_AT_ONCE] for start in range(0, len(text), _PINNED_AT_ONCE))
+    return "".join(_text_of(_stand_ins()[np.frombuffer(part.encode("utf-32-le"), "<u4")]) for part in parts)
 
 
 @lru_cache(maxsize=512)

@@ -91,7 +91,7 @@ class CorpusEncoder:
             yield partial(self._documents, Documents([b"".join(opening)], (), 0))
             return
         yield lambda _: IdBlock(self._before.astype(self._dtype), _NO_IDS)
-        long_text = LongText(self._core.table.pipeline, self._core.preparer, self._core._splitter, self._special)
+        long_text = LongText(self._core.table.pipeline, self._core.preparer, self._core.splitter, self._special)
         for segments, stop in long_text.stretches(chain(opening, text.blocks), Limits().max_document_bytes):
             yield partial(self._stretch, segments, stop)
         yield lambda _: IdBlock(self._after.astype(self._dtype), np.array([len(self._after)], np.int32))

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
+from mergebook.cancellation import reserve
 from mergebook.errors import TooLarge
 from mergebook.kernels.arrays import Bytes, Ints
 from mergebook.kernels.layout import MAX_TOKEN_BYTES
@@ -11,7 +12,8 @@ from mergebook.kernels.models.kind import encode_uncached
 from mergebook.tokenizer.batch import Batch
 from mergebook.tokenizer.table import Table
 
-MAX_RUN_BYTES = 32 << 20  # Of text that a model must see at once, with many times as much memory to work in.
+MAX_RUN_BYTES = 32 << 20  # Of text that a model must see at once.
+_FORESEEN_BYTES, _WORK_PER_BYTE = 1 << 20, 32
 
 
 class PieceModel(ABC):
@@ -39,6 +41,8 @@ class PieceModel(ABC):
         """A row for each piece, without a cache. `spans` has the start and the end of each."""
         if piece_bytes > MAX_RUN_BYTES:
             raise TooLarge(f"The text has a run of over {MAX_RUN_BYTES} bytes that cannot be split. Cut it up.")
+        if piece_bytes > _FORESEEN_BYTES:
+            reserve(_WORK_PER_BYTE * piece_bytes)
         ids, ends = np.empty((spans[1::2] - spans[::2]).sum(), np.int32), np.empty(len(spans) // 2, np.int32)
         encode_uncached(self.tables, text, spans, self.new_work(piece_bytes), ids, ends)
         return Batch(ids[: ends.max(initial=0)], ends)

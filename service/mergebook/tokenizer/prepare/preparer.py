@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from mergebook.errors import Invalid
+from mergebook.errors import Invalid, TooLarge
 from mergebook.kernels.arrays import Ints
 from mergebook.kernels.layout import PLAIN
 from mergebook.tokenizer.joined import Joined
@@ -17,6 +17,7 @@ from mergebook.tokenizer.prepare.words import Words
 from mergebook.tokenizer.segments import Segments, plain_segments, starts_of
 from mergebook.tokenizer.steps import Precompiled
 
+MAX_INPUT_BYTES = 1 << 30  # Positions have 32 bits.
 # Shared by all requests for one text. Nothing writes to the arrays of a Segments.
 _ONE_PLAIN, _ONE_DOCUMENT = np.array([PLAIN], np.int32), np.array([1], np.int32)
 _NOT_NEEDED = np.empty(0, np.int32)
@@ -101,6 +102,8 @@ def normalized_spellings(pipeline: Pipeline) -> dict[bytes, AddedToken]:
 
 def _documents(texts: Sequence[bytes]) -> Segments:
     if len(texts) == 1:
+        if len(texts[0]) > MAX_INPUT_BYTES:
+            raise TooLarge(f"A text has at most {MAX_INPUT_BYTES} bytes. Encode it in parts.")
         return Segments(texts[0], np.array([len(texts[0])], np.int32), _ONE_PLAIN, _ONE_DOCUMENT)
     joined = Joined.of(texts)
     return plain_segments(joined.text, joined.ends)

@@ -1,28 +1,35 @@
-"""Cuts segments into pieces: by automaton where the pattern allows, else by `regex` under a time limit."""
+"""Cuts segments into pieces: by automata where the patterns allow, else by `regex`."""
 
-import time
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
-from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
 import regex
 
 from mergebook.errors import Invalid
-from mergebook.kernels.arrays import Ints, as_array
+from mergebook.kernels.arrays import Bytes, Flags, Ints, as_array
 from mergebook.kernels.layout import PLAIN
 from mergebook.kernels.split import scan
-from mergebook.tokenizer import unicode
+from mergebook.kernels.split.automata import Tables
+from mergebook.kernels.split.seams import REACH, Seams
 from mergebook.tokenizer.segments import Segments
-from mergebook.tokenizer.split.automaton import compile_pattern
+from mergebook.tokenizer.split.automata import Automata
+from mergebook.tokenizer.split.backtracking import split_by_regex
+from mergebook.tokenizer.split.compiler import compile_pattern
 from mergebook.tokenizer.split.pattern_size import unrolled_size
 from mergebook.tokenizer.split.patterns import MAX_PATTERN_CHARS
 from mergebook.tokenizer.split.syntax import Unsupported
+from mergebook.tokenizer.texts import character_end
 
 MAX_UNROLLED_SIZE = 50_000
-REGEX_SECONDS, REGEX_SECONDS_PER_MB = 2.0, 2.0
-_SETTLING_BYTES = 512
-_CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
+SLICE_BYTES = 1 << 19
+_NEAR_BYTES, _FAR_BYTES, _TRIED_ENDS = 64, 256, 4  # How hard `settled` looks.
+_NO_TABLES = Tables(np.empty(0, np.uint8), np.empty(0, np.uint16), np.empty(0, np.uint16))
+_NO_SEAMS = Seams(np.empty(0, np.uint8), np.empty(0, np.uint8))
+
+Engine = Automata | regex.Pattern[str]
 
 
 class Pieces(NamedTuple):
@@ -30,53 +37,143 @@ class Pieces(NamedTuple):
     segment_ends: Ints  # How many pieces there are up to the end of each segment.
 
 
+class Slice(NamedTuple):
+    """Its first segment may have begun in the slice before."""
+
+    text: Bytes
+    pieces: Pieces
+    segments: slice
+
+
 class Splitter:
-    def __init__(self, patterns: tuple[str, ...]) -> None:
-        self._engines = [_engine(pattern) for pattern in patterns]
-        automata = [engine for engine in self._engines if isinstance(engine, scan.Automaton)]
-        self.compiled = len(automata) == len(patterns)
-        self.only_automaton = automata[0] if self.compiled and len(automata) == 1 else None
+    """Each pattern splits the pieces of the one before. Last, pieces are cut where `seams` allow."""
+
+    def __init__(self, patterns: tuple[str, ...], seams: Seams | None = None) -> None:
+        engines = _engines(patterns)
+        self.compiled = all(isinstance(engine, Automata) for engine in engines)
+        self._first = engines[0] if engines else None
+        self._passes = [_scanner(engine) if isinstance(engine, Automata) else engine for engine in engines]
+        if self._passes and isinstance(self._passes[-1], scan.Scanner):
+            self._passes[-1] = self._passes[-1]._replace(seams=seams or _NO_SEAMS)
+        elif seams or not engines:
+            self._passes.append(scan.Scanner(_NO_TABLES, seams or _NO_SEAMS))
+        # If one run does it all.
+        self.scanner = self._passes[0] if len(self._passes) == 1 and isinstance(self._passes[0], scan.Scanner) else None
 
     def split(self, segments: Segments) -> Pieces:
         """An added token is one piece. Text that a pattern does not match forms pieces too."""
-        text, ends, added_ids, _, words = segments
-        if words:
-            return Pieces(*words)
-        if not self._engines:
-            filled = np.diff(ends, prepend=np.int32(0)) > 0
-            return Pieces(ends[filled], filled.cumsum(dtype=np.int32))
-        ends, totals = _split(self._engines[0], text, ends, added_ids)
-        for engine in self._engines[1:]:
-            ends, finer = _split(engine, text, ends, added_ids.repeat(np.diff(totals, prepend=0)))
-            totals = np.concatenate([np.zeros(1, np.int32), finer])[totals]
-        return Pieces(ends, totals)
+        if segments.words:
+            return Pieces(*segments.words)
+        return self._split(as_array(segments.text), segments.ends, segments.added_ids)
+
+    def slices(self, segments: Segments) -> Iterator[Slice]:
+        """The same pieces, a stretch of text at a time, so that neither time nor memory goes in one large step."""
+        text, ends = as_array(segments.text), segments.ends
+        if segments.words or len(text) <= SLICE_BYTES:
+            yield Slice(text, self.split(segments), slice(None))
+            return
+        start = first = 0
+        while first < len(ends):
+            stop, seen = self._slice_end(segments, start)
+            finished = int(ends.searchsorted(np.int32(stop), "right"))
+            rows = slice(first, finished + (stop < seen))
+            piece_ends, totals = self._split(
+                text[start:seen], np.minimum(ends[rows], seen) - start, segments.added_ids[rows]
+            )
+            totals[-1] = piece_ends.searchsorted(np.int32(stop - start), "right")
+            yield Slice(text[start:seen], Pieces(piece_ends[: totals[-1]], totals), rows)
+            start, first = stop, finished
 
     def settled(self, text: bytes | memoryview) -> int:
         """A late end of a piece, such that no continuation of `text` moves it or any before it; 0 if none is known."""
-        if not self._engines or not isinstance(automaton := self._engines[0], scan.Automaton):
-            return 0
-        window = bytes(text[-_SETTLING_BYTES:]).lstrip(_CONTINUATION_BYTES)
-        tail = window.decode(errors="ignore")  # `text` may end inside a character.
-        backward, forward = (table.reshape(-1, scan.ROW) // scan.ROW % scan.FLAG for table in automaton[1:])
-        starts = automaton.forward.reshape(-1, scan.ROW) // scan.ROW >= scan.FLAG
-
-        # What follows is unknown, so start from every state, and trust only the stretch where one is left.
-        states, known = np.arange(backward.max() + 1), list[int]()
-        for character in reversed(tail):
-            states = backward[states, automaton.symbols[ord(character)]]
-            if known or states.min() == states.max():
-                known.append(states[0])
-        # Likewise for what came before, unless this is the start.
-        states = np.arange(forward.max() + 1 if len(text) > _SETTLING_BYTES else 1)
-        for position, lookahead in enumerate(reversed(known)):
-            if position and starts[states, lookahead].all():
-                return len(text) - len(window) + len(tail[:position].encode())
-            states = forward[states, lookahead]
+        for start, end in self._likely_windows(memoryview(text)):
+            start = character_end(text, max(start, 0))
+            window = str(text[start:end], "utf-8", "ignore")  # It may end inside a character.
+            if cut := self._settled_in(window, is_start=start == 0):
+                return start + cut
         return 0
+
+    def _likely_windows(self, text: memoryview) -> Iterator[tuple[int, int]]:
+        """The end of the text. If pieces are long, also the surroundings of the last that end before it."""
+        yield len(text) - _NEAR_BYTES, len(text)
+        yield len(text) - 2 * _FAR_BYTES, len(text)
+        if isinstance(self._first, Automata):
+            ends, _ = scan.split(_scanner(self._first), *_one_segment(text))
+            for end in ends[ends < len(text) - _FAR_BYTES][: -_TRIED_ENDS - 1 : -1].tolist():
+                yield end - _FAR_BYTES, end + _FAR_BYTES
+
+    def _settled_in(self, text: str, is_start: bool) -> int:
+        if isinstance(self._first, Automata):
+            return len(text[: self._first.settled(text, is_start)].encode())
+        if self._first is not None:
+            return 0
+        data = text.encode()
+        cuts = self._split(*_one_segment(data)).ends
+        return int(cuts[(cuts >= REACH) & (cuts <= len(data) - REACH)].max(initial=0))
+
+    def _slice_end(self, segments: Segments, start: int) -> tuple[int, int]:
+        """Where the slice's pieces end, and how far the text must be seen to find them."""
+        text, seen = segments.text, start + SLICE_BYTES
+        while (seen := character_end(text, seen)) < len(text):
+            segment = int(segments.ends.searchsorted(np.int32(seen), "right"))
+            segment_start = int(segments.ends[segment - 1]) if segment else 0
+            if segment_start > start:
+                return segment_start, segment_start
+            if segments.added_ids[segment] == PLAIN and (cut := self.settled(memoryview(text)[start:seen])):
+                return start + cut, seen
+            seen += seen - start
+        return len(text), len(text)
+
+    def _split(self, text: Bytes, ends: Ints, added_ids: Ints) -> Pieces:
+        ends, totals = _run(self._passes[0], text, ends, added_ids)
+        for later in self._passes[1:]:
+            ends, finer = _run(later, text, ends, added_ids.repeat(np.diff(totals, prepend=0)))
+            totals = np.concatenate([np.zeros(1, np.int32), finer])[totals]
+        return Pieces(ends, totals)
+
+
+def matches(pattern: str, segments: Segments) -> tuple[Pieces, Flags]:
+    """The pieces, and whether each is a match rather than text between matches. Here a match may be empty."""
+    engine, arrays = _engine(pattern), (as_array(segments.text), segments.ends, segments.added_ids)
+    if isinstance(engine, Automata):
+        ends, totals, is_match = scan.split_at_matches(_scanner(engine), *arrays)
+    else:
+        ends, totals, is_match = split_by_regex(engine, *arrays, keeps_empty=True)
+    return Pieces(ends, totals), is_match
+
+
+def _run(engine: scan.Scanner | regex.Pattern[str], text: Bytes, ends: Ints, added_ids: Ints) -> tuple[Ints, Ints]:
+    if isinstance(engine, scan.Scanner):
+        return scan.split(engine, text, ends, added_ids)
+    return split_by_regex(engine, text, ends, added_ids)[:2]
+
+
+def _one_segment(text: bytes | memoryview) -> tuple[Bytes, Ints, Ints]:
+    return (
+        np.frombuffer(memoryview(text).toreadonly(), np.uint8),
+        np.array([len(text)], np.int32),
+        np.array([PLAIN], np.int32),
+    )
+
+
+def _scanner(automata: Automata) -> scan.Scanner:
+    return scan.Scanner(automata.tables, _NO_SEAMS)
 
 
 @lru_cache(maxsize=16)
-def _engine(pattern: str) -> scan.Automaton | regex.Pattern[str]:
+def _engines(patterns: tuple[str, ...]) -> list[Engine]:
+    """Neighbours in the chain are joined into one where they can be."""
+    engines: list[Engine] = []
+    for engine in map(_engine, patterns):
+        engines.append(engine)
+        if len(engines) > 1 and isinstance(coarser := engines[-2], Automata) and isinstance(engine, Automata):
+            with suppress(Unsupported):
+                engines[-2:] = [coarser.then(engine)]
+    return engines
+
+
+@lru_cache(maxsize=32)
+def _engine(pattern: str) -> Engine:
     if len(pattern) > MAX_PATTERN_CHARS:
         raise _bad_pattern(f"it is longer than {MAX_PATTERN_CHARS} characters")
     try:
@@ -95,30 +192,3 @@ def _engine(pattern: str) -> scan.Automaton | regex.Pattern[str]:
 
 def _bad_pattern(reason: str) -> Invalid:
     return Invalid(f"The split pattern is not valid: {reason}.", "invalid_pattern")
-
-
-def _split(engine: scan.Automaton | regex.Pattern[str], text: bytes, ends: Ints, added_ids: Ints) -> tuple[Ints, Ints]:
-    if isinstance(engine, scan.Automaton):
-        return scan.split(as_array(text), ends, added_ids, *engine)
-    seconds = REGEX_SECONDS + REGEX_SECONDS_PER_MB * len(text) / 1e6
-    deadline = time.monotonic() + seconds
-    piece_ends: list[int] = []
-    totals = []
-    try:
-        for (start, end), added_id in zip(pairwise([0, *ends.tolist()]), added_ids.tolist(), strict=True):
-            if added_id == PLAIN:
-                piece_ends += [start + at for at in _regex_ends(engine, text[start:end].decode(), deadline)]
-            elif end > start:
-                piece_ends.append(end)
-            totals.append(len(piece_ends))
-    except (TimeoutError, MemoryError):
-        detail = f"The split pattern backtracks too much on this text (limit: {seconds:.0f} s). Simplify the pattern."
-        raise Invalid(detail, "pattern_timeout") from None
-    return np.array(piece_ends, np.int32), np.array(totals, np.int32)
-
-
-def _regex_ends(pattern: regex.Pattern[str], text: str, deadline: float) -> list[int]:
-    timeout = max(deadline - time.monotonic(), 0.0)
-    matches = pattern.finditer(text if text.isascii() else unicode.pin(text), timeout=timeout, concurrent=True)
-    cuts = sorted({0, len(text), *(edge for match in matches for edge in match.span())})
-    return list(accumulate(len(text[start:end].encode()) for start, end in pairwise(cuts)))

@@ -1,0 +1,61 @@
+"""Texts on their way in: as UTF-8, and in groups that are small enough to be one step of work."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from mergebook.cancellation import checkpoint
+from mergebook.errors import Invalid
+
+Text = str | bytes  # Bytes are valid UTF-8.
+Result = TypeVar("Result")
+
+GROUP_SIZE = 1 << 18  # Characters or bytes.
+_SIZE_OF_A_ROW = 8  # What even an empty text costs.
+
+
+def utf8(texts: Sequence[Text]) -> list[bytes]:
+    try:
+        return list(map(str.encode, texts))  # type: ignore[arg-type]
+    except (TypeError, UnicodeEncodeError):
+        return list(map(one_utf8, texts))
+
+
+def one_utf8(text: Text) -> bytes:
+    try:
+        return text if isinstance(text, bytes) else text.encode()
+    except UnicodeEncodeError as error:
+        raise Invalid(f"The text has a lone surrogate at position {error.start}. Send valid Unicode.") from None
+
+
+def character_end(text: bytes | memoryview, position: int) -> int:
+    """`position`, or the end of the character that it cuts, but not beyond the text."""
+    while position < len(text) and text[position] & 0xC0 == 0x80:
+        position += 1
+    return min(position, len(text))
+
+
+def groups(texts: Sequence[Text], size: int = GROUP_SIZE) -> Iterator[slice]:
+    """A text of over `size` is a group alone. No texts are one group too."""
+    if len(texts) < 2 or sum(map(len, texts)) + _SIZE_OF_A_ROW * len(texts) <= size:
+        yield slice(0, len(texts))
+        return
+    ends = (np.fromiter(map(len, texts), np.int64, len(texts)) + _SIZE_OF_A_ROW).cumsum()
+    first = 0
+    while first < len(texts):
+        last = max(int(ends.searchsorted((ends[first - 1] if first else 0) + size, "right")), first + 1)
+        yield slice(first, last)
+        first = last
+
+
+def on_group(work: Callable[[list[bytes]], Result], texts: Sequence[Text], group: slice) -> Result:
+    """Does some work on a group. If that refuses a text, the error numbers it among all the texts."""
+    checkpoint()
+    documents = utf8(texts[group])
+    try:
+        return work(documents)
+    except Invalid as problem:
+        if len(documents) < len(texts) and problem.code in ("special_token", "unencodable_byte"):
+            work([*[b""] * group.start, *documents, b""])
+        raise
