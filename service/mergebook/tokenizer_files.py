@@ -40,7 +40,18 @@ def in_folder(folder: Path) -> dict[str, Path]:
 
 def pick(names: Collection[str]) -> list[str]:
     """The tokenizer's files among a repository's paths: no weights, no code, and one vocabulary."""
-    return vocabulary_names(names) + [name for pattern in _COMPANIONS for name in _matching(names, pattern)]
+    return vocabulary_names(names) + companion_names(names)
+
+
+def name_of(path: str) -> str:
+    """The name under which an import takes a file, wherever the sender kept it."""
+    *folders, name = path.replace("\\", "/").split("/")
+    is_named_template = name.endswith(".jinja") and (name != "chat_template.jinja" or folders[-1:] == [TEMPLATE_FOLDER])
+    return f"{TEMPLATE_FOLDER}/{name}" if is_named_template else name
+
+
+def companion_names(names: Collection[str]) -> list[str]:
+    return [name for pattern in _COMPANIONS for name in _matching(names, pattern)]
 
 
 def vocabulary_names(names: Collection[str]) -> list[str]:

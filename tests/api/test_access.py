@@ -64,6 +64,7 @@ RULES = {
     f"DELETE {MODEL}/aliases/<alias>": (CHANGES, {}),
     f"PUT {MODEL}/sharing": (CHANGES, {"json": {"teams": []}}),
     f"POST {MODEL}/shrink": (CHANGES, {"name": "secret@3", "json": {"vocab_size": 260}}),
+    f"POST {MODEL}/amend": (CHANGES, {"name": "secret@3", "json": {"max_length": 64}}),
     "GET /hub/<team>/<name>/resolve/<revision>/<path:file>": (READS, {}),
     "GET /hub/api/models/<team>/<name>": (READS, {}),
     "GET /hub/api/models/<team>/<name>/revision/<revision>": (READS, {}),

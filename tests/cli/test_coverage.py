@@ -29,6 +29,7 @@ compare every --on text
 models
 export every -o every.json
 import every-copy every.json
+amend every-copy --max-length 64
 alias every prod 1
 alias every prod --delete
 share every --private

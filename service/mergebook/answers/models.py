@@ -30,6 +30,15 @@ class ModelRecord(Struct, frozen=True, kw_only=True):
     deleted: bool
     purged: bool = False
     last_used_at: str | None = None
+    # Ordinary tokens that are matched by their spelling, whatever `special` says.
+    added_tokens: dict[str, int] = {}
+    roles: dict[str, str] = {}
+    assumed_roles: list[str] = []  # Those of `roles` that no file or amendment stated.
+    max_length: int | None = None
+    chat_template: str | dict[str, str] | None = None
+    pair_template: str | None = None
+    offset_rule: str = "whole"
+    tiktoken_pattern: str | None = None
 
 
 class PurgedRecord(ModelRecord, frozen=True, kw_only=True):

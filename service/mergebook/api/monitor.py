@@ -94,7 +94,12 @@ class Monitor:
         """Call in each worker, after the fork."""
         self._ids = _fresh_ids()
         # A thread each, so that a database that hangs or is locked does not hold the others up.
-        for chore in (self.flush, self._registry.refresh, self._registry.meter.save_if_due):
+        for chore in (
+            self.flush,
+            self._registry.refresh,
+            self._registry.meter.save_if_due,
+            self._registry.hub_cache.sweep_if_due,
+        ):
             threading.Thread(target=_repeat, args=(chore,), daemon=True).start()
 
     def flush(self) -> None:

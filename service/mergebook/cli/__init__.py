@@ -23,7 +23,8 @@ _MAKING = {
     "jobs": ("jobs:jobs", "List trainings, or show or wait for one."),
     "cancel": ("jobs:cancel", "Cancel a training."),
     "shrink": ("versions:shrink", "Store a smaller model, made of a model's first merges."),
-    "import": ("transfer:import_", "Store an existing tokenizer file, ids unchanged."),
+    "import": ("transfer:import_", "Store a tokenizer's file, folder or repository, ids unchanged."),
+    "amend": ("transfer:amend", "Store a version with a chat template, roles or more special tokens."),
     "export": ("transfer:export", "Download a model in another library's format."),
 }
 _REGISTRY = {

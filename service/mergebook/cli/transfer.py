@@ -1,6 +1,7 @@
-"""`mergebook import` and `export`: tokenizer files in and out."""
+"""`mergebook import`, `amend` and `export`: tokenizer files in and out."""
 
 from pathlib import Path
+from typing import BinaryIO
 
 import click
 
@@ -8,13 +9,16 @@ from mergebook.cli.connection import pass_client
 from mergebook.cli.models import show_record
 from mergebook.cli.terminal import json_option, note, print_bytes
 from mergebook.client import Client
+from mergebook.errors import Invalid
 from mergebook.files import STDIN, write_atomically
 
 
 @click.command("import")
 @click.argument("name")
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path))
-@click.option("--format", help="mergebook, tiktoken, huggingface, sentencepiece or minbpe.  [default: by content]")
+@click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
+@click.option(
+    "--format", help="mergebook, tiktoken, huggingface, sentencepiece, tekken, minbpe.  [default: by content]"
+)
 @click.option("--pattern", help="For a rank file: gpt2, gpt4, cl100k, o200k or none.")
 @click.option("--regex", help="For a rank file: its split pattern, instead of --pattern.")
 @click.option("--special-token", "specials", type=(str, int), multiple=True, help="For a rank file: a token, its id.")
@@ -22,17 +26,63 @@ from mergebook.files import STDIN, write_atomically
 @json_option
 @pass_client
 def import_(
-    client: Client, name: str, file: Path, specials: tuple[tuple[str, int], ...], as_json: bool, **fields: str | None
+    client: Client,
+    name: str,
+    sources: tuple[str, ...],
+    specials: tuple[tuple[str, int], ...],
+    as_json: bool,
+    **fields: str | None,
 ) -> None:
-    """Store the tokenizer in FILE as the next version of NAME, ids unchanged.
+    """Store a tokenizer as the next version of NAME, ids unchanged.
+
+    SOURCE is a file, several, a folder, or hf:org/repo[@revision] on the Hugging Face Hub. Of a folder or a repository,
+    only the tokenizer's files are sent.
 
     \b
     Examples:
+      mergebook import smol hf:HuggingFaceTB/SmolLM2-135M-Instruct
+      mergebook import chat ./checkpoint
       mergebook import gpt2 tokenizer.json
       mergebook import cl100k cl100k_base.tiktoken
       mergebook import llama3 tokenizer.model --pattern gpt4 --special-token '<|end_of_text|>' 128001
     """
-    show_record(client.import_model(name, file, special_tokens=dict(specials) or None, **fields), as_json)
+    show_record(client.import_model(name, sources, special_tokens=dict(specials) or None, **fields), as_json)
+
+
+@click.command()
+@click.argument("model")
+@click.option("--chat-template", type=click.File("rb"), help="A file with the Jinja template.")
+@click.option("--role", "roles", type=(str, str), multiple=True, help="A role and its token; '' for none.")
+@click.option("--special-token", "specials", multiple=True, help="A token to add, with the next id.")
+@click.option("--max-length", type=int, help="The most ids that the model takes.")
+@click.option("--name", help="Where to store the result.  [default: under MODEL's name]")
+@click.option("--description", help="Free text, stored with the version.")
+@json_option
+@pass_client
+def amend(
+    client: Client,
+    model: str,
+    chat_template: BinaryIO | None,
+    roles: tuple[tuple[str, str], ...],
+    specials: tuple[str, ...],
+    as_json: bool,
+    **fields: object,
+) -> None:
+    """Store a version of MODEL with a chat template, roles, a length or more special tokens. Its other ids stay.
+
+    \b
+    Examples:
+      mergebook amend docs --max-length 8192
+      mergebook amend docs --special-token '<|im_end|>' --role eos '<|im_end|>' --chat-template chat.jinja
+    """
+    if chat_template:
+        try:
+            fields["chat_template"] = chat_template.read().decode("utf-8-sig").replace("\r\n", "\n")
+        except UnicodeDecodeError:
+            raise Invalid(f"{chat_template.name} is not UTF-8. Save it as UTF-8.") from None
+    changes = {name: value for name, value in fields.items() if value is not None}
+    stated = {role: token or None for role, token in roles}
+    show_record(client.amend(model, roles=stated, special_tokens=specials, **changes), as_json)
 
 
 @click.command()
@@ -53,8 +103,10 @@ def export(client: Client, model: str, format_: str, output: Path) -> None:
       mergebook export docs@prod --format huggingface -o tokenizer.json
       mergebook export docs@3 --format tiktoken > docs.tiktoken
     """
-    model_id = client.model(model).model_id
-    data = client.export(model_id, format_)
+    record = client.model(model)
+    model_id, data = record.model_id, client.export(record.model_id, format_)
+    if format_ == "tiktoken":
+        note(f"Give tiktoken this pattern: {record.tiktoken_pattern}")
     if output == STDIN:
         print_bytes(data)
         return

@@ -17,8 +17,14 @@ from mergebook.tokenizer.split.splitter import Splitter
 Dialect = Literal["regex", "fancy_regex", "oniguruma"]
 
 _ESCAPE = r"\\(?:[pPxu]\{[^}]*\}|[pP].|x\w{2}|u\w{4}|U\w{8}|.)"
+_MEMBERS = r"(?:\\.|[^\]\\])"
+# A class may be cut down by others: [\p{L}&&[^\p{Han}]].
+_INTERSECTION = regex.compile(rf"(?P<first>\[\^?(?:(?!&&|\[){_MEMBERS})+)(?:&&(?P<other>\[\^?{_MEMBERS}+\]))+\]")
+_CLASS = rf"\[\^?(?:(?!&&|\[){_MEMBERS})+(?:&&\[{_MEMBERS}+\])+\]|\[\^?\]?{_MEMBERS}*\]"
+# What an intersection becomes, which looks at no character but its own.
+_CUT_DOWN_CLASS = regex.compile(rf"\(\?:(?:\(\?[=!]\[{_MEMBERS}+\]\))+\[{_MEMBERS}+\]\)")
 _LEXEME = regex.compile(
-    rf"\((?:\?(?:[a-zA-Z-]*[:)]|<?[=!]|.))?|(?:[?*+]|\{{\d+(?:,\d*)?\}})[?+]?|\[\^?\]?(?:\\.|[^\]\\])*\]|{_ESCAPE}|.",
+    rf"\((?:\?(?:[a-zA-Z-]*[:)]|<?[=!]|.))?|(?:[?*+]|\{{\d+(?:,\d*)?\}})[?+]?|{_CLASS}|{_ESCAPE}|.",
     regex.DOTALL,
 )
 _CLASS_ITEM = regex.compile(rf"{_ESCAPE}|&&|--|~~|.", regex.DOTALL)
@@ -73,7 +79,8 @@ def covers_all_text(pattern: str) -> bool:
         return True
     if not Splitter((pattern,)).compiled:
         return False
-    blind = [branch for branch in _alternatives(pattern) if not regex.search(r"\(\?[=!]|\\[zZ]|\$", branch)]
+    looks_around = regex.compile(r"\(\?[=!]|\\[zZ]|\$").search
+    blind = [branch for branch in _alternatives(pattern) if not looks_around(_CUT_DOWN_CLASS.sub(".", branch))]
     matcher = regex.compile("|".join(blind) or "(?!)")
     edges = [unicode.members(*node.atom) for node in syntax.parse(pattern).nodes if node.kind == "char"]
     codes = np.unique(np.concatenate([[0, 0xE000], *edges])).tolist()
@@ -134,9 +141,19 @@ def _atom(lexeme: str, source: Dialect, target: Dialect) -> str:
         return f"[{'^' * lexeme.isupper()}{_item(lexeme.lower(), source, target)}{superscripts_and_fractions}]"
     if lexeme == "{":
         raise Untranslatable("a { that is not escaped")
+    if source != "regex" and (classes := _INTERSECTION.fullmatch(lexeme)):
+        return _intersection(classes["first"] + "]", classes.captures("other"), source, target)
     if len(lexeme) > 1 and lexeme.startswith("["):
         return "[" + "".join(_item(item, source, target) for item in _CLASS_ITEM.findall(lexeme[1:]))
     return _item(lexeme, source, target)
+
+
+def _intersection(first: str, others: list[str], source: Dialect, target: Dialect) -> str:
+    """`regex` has no && in the syntax that we store, so the other classes become look-aheads."""
+    if first.startswith("[^"):
+        raise Untranslatable("&& in a negated class")
+    looks = "".join(f"(?={_atom(other, source, target)})" for other in others)
+    return f"(?:{looks}{_atom(first, source, target)})"
 
 
 def _item(item: str, source: Dialect, target: Dialect) -> str:

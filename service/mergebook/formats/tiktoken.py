@@ -17,44 +17,61 @@ from mergebook.tokenizer.table import Table
 
 _END, _PROMPT_END = "<|endoftext|>", "<|endofprompt|>"
 _FILL_IN = {"<|fim_prefix|>": 100258, "<|fim_middle|>": 100259, "<|fim_suffix|>": 100260}
+_CL100K_SPECIAL = {_END: 100257, **_FILL_IN, _PROMPT_END: 100276}
+_O200K_SPECIAL = {_END: 199999, _PROMPT_END: 200018}
+_KIMI_PATTERN = r"[\p{Han}]+|" + (
+    STOCK_PATTERNS["o200k"][0].replace(r"\p{M}]", r"\p{M}&&[^\p{Han}]]").replace(r"[\r\n/]", r"[\r\n]")
+)
 
-# r50k_base, p50k_base, cl100k_base and o200k_base, by SHA-256.
-_PUBLISHED: dict[str, tuple[PatternName, dict[str, int]]] = {
-    "306cd27f03c1a714eca7108e03d66b7dc042abe8c258b44c199a7ed9838dd930": ("gpt2", {_END: 50256}),
-    "94b5ca7dff4d00767bc256fdd1b27e5b17361d7b8a5f968547f9f23eb70d2069": ("gpt2", {_END: 50256}),
-    "223921b76ee99bde995b7ff738513eef100fb51d18c93597a113bcffe865b2a7": (
-        "cl100k",
-        {_END: 100257, **_FILL_IN, _PROMPT_END: 100276},
-    ),
-    "446a9538cb6c348e3516120d7c08b09f57c36495e2acfffe59a5bf8b0cfb1a2d": ("o200k", {_END: 199999, _PROMPT_END: 200018}),
+# The pattern and special tokens of r50k_base, p50k_base, cl100k_base, o200k_base and Kimi K2, by SHA-256.
+_PUBLISHED: dict[str, tuple[PatternName | None, str | None, dict[str, int]]] = {
+    "306cd27f03c1a714eca7108e03d66b7dc042abe8c258b44c199a7ed9838dd930": ("gpt2", None, {_END: 50256}),
+    "94b5ca7dff4d00767bc256fdd1b27e5b17361d7b8a5f968547f9f23eb70d2069": ("gpt2", None, {_END: 50256}),
+    "223921b76ee99bde995b7ff738513eef100fb51d18c93597a113bcffe865b2a7": ("cl100k", None, _CL100K_SPECIAL),
+    "446a9538cb6c348e3516120d7c08b09f57c36495e2acfffe59a5bf8b0cfb1a2d": ("o200k", None, _O200K_SPECIAL),
+    "b6c497a7469b33ced9c38afb1ad6e47f03f5e5dc05f15930799210ec050c5103": (None, _KIMI_PATTERN, {}),
 }
 
 
 def read(text: str, pattern: PatternName | None, regex: str | None, special: Mapping[str, int] | None) -> Table:
     tokens = _read_tokens(text)
     # The hash is of the file written afresh, so that it is known however it was saved.
-    known_pattern, known_special = _PUBLISHED.get(hashlib.sha256(_lines(tokens)).hexdigest(), (None, {}))
-    special = special or known_special
+    known = _PUBLISHED.get(hashlib.sha256(_lines(tokens)).hexdigest(), (None, None, {}))
+    if not (pattern or regex):
+        pattern, regex = known[:2]
+    special = special or known[2]
     for spelling, id_ in special.items():
         if id_ in tokens:
             raise Invalid(f"`special_tokens` gives {quoted(spelling)} the id {id_}, which the file already uses.")
-    pipeline = Pipeline(
-        added_tokens=tuple(
-            AddedToken(spelling, special[spelling]) for spelling in sorted(special, key=special.__getitem__)
-        ),
-        splits=_splits(pattern if regex else pattern or known_pattern, regex),
-        whole_pieces=True,
-    )
-    table = Table.from_tokens(tokens, [], pipeline)
+    return table_of(tokens, splits_of(pattern, regex), special)
+
+
+def table_of(tokens: Mapping[int, bytes], splits: tuple[str, ...], special: Mapping[str, int]) -> Table:
+    """The model that tiktoken makes of these. Of two spellings for one id, decoding gives the first."""
+    added = tuple(AddedToken(spelling, special[spelling]) for spelling in sorted(special, key=special.__getitem__))
+    table = Table.from_tokens(tokens, [], Pipeline(added_tokens=added, splits=splits, whole_pieces=True))
     return table.with_merges(merges_by_id(table))
+
+
+def pattern_of(table: Table) -> str | None:
+    """What tiktoken needs as `pat_str` to split as the model does, if any pattern would do."""
+    pipeline = table.pipeline
+    if pipeline.symbols != "bytes" or pipeline.word_steps or len(pipeline.splits) > 1:
+        return None
+    try:
+        return _translated(pipeline)
+    except Untranslatable:
+        return None
+
+
+def _translated(pipeline: Pipeline) -> str:
+    return translate(pipeline.splits[0], "regex", "fancy_regex") if pipeline.splits else r"[\s\S]+"
 
 
 def write(table: Table) -> bytes:
     require_plain_pipeline(table, "tiktoken")
     try:
-        for pattern in table.pipeline.splits:
-            if translate(pattern, "regex", "fancy_regex") != pattern and "$" in pattern:
-                raise Untranslatable("$")
+        _translated(table.pipeline)
     except Untranslatable as part:
         raise inexact("tiktoken", f"its pattern has {part}, which tiktoken reads differently") from None
     tokens = ordinary_tokens(table)
@@ -97,14 +114,14 @@ def _read_tokens(text: str) -> dict[int, bytes]:
     return tokens
 
 
-def _splits(pattern: PatternName | None, regex: str | None) -> tuple[str, ...]:
+def splits_of(pattern: PatternName | None, regex: str | None) -> tuple[str, ...]:
     if pattern and regex:
         raise Invalid("Give `pattern` or `regex`, not both.")
     if pattern:
         return STOCK_PATTERNS[pattern]
     if not regex:
         raise Invalid(
-            "A rank file holds no split pattern, and this is not one of OpenAI's. "
+            "A rank file holds no split pattern, and this is not one that Mergebook knows. "
             f"Give `regex`, or `pattern`: {', '.join(STOCK_PATTERNS)}."
         )
     try:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from mergebook.answers.models import ModelRecord
 from mergebook.errors import Unauthorized, Unavailable
+from mergebook.registry.hub_cache import HubCache
 from mergebook.registry.loaded import LoadedTokenizers
 from mergebook.registry.meter import Meter
 from mergebook.settings import Settings
@@ -47,6 +48,9 @@ class Registry:
         self.store = Store(settings)
         self.tokenizers = LoadedTokenizers(self.store.versions.definition, settings.memory_budget_bytes)
         self.meter = Meter(self.store.usage)
+        self.hub_cache = HubCache(
+            self.store.database.run_folder / "hub", self.store.versions.definition, settings.memory_budget_bytes
+        )
         self._stamp = self.store.database.registry_changed.stamp
         self._view = _View()
         self._refreshing = threading.Lock()

@@ -12,6 +12,7 @@ from mergebook.errors import Invalid, Unavailable
 from mergebook.kernels.arrays import Longs
 from mergebook.store import access, audit, blobs, numbering
 from mergebook.store.database import Database
+from mergebook.store.facts import facts_of
 from mergebook.store.lookup import find_version, newest, require_live
 from mergebook.store.names import Name, parse_model_id
 from mergebook.store.records import ADMIN, Caller, Draft
@@ -124,18 +125,12 @@ def _stored(record: ModelRecord) -> dict[str, object]:
 
 
 def _record_of(draft: Draft, name: Name, version: int, author: str) -> ModelRecord:
-    table = draft.definition.table
     return ModelRecord(
         model_id=f"{name}@{version}",
         team=name.team,
         name=name.name,
         version=version,
-        vocab_size=table.vocab_size,
-        merge_count=table.merge_count,
-        special_tokens=table.special_tokens,
-        patterns=list(table.pipeline.patterns),
-        lossless=draft.definition.lossless,
-        fingerprint=draft.definition.fingerprint,
+        **facts_of(draft.definition),
         description=draft.description,
         parent=draft.parent,
         source=draft.source,

@@ -56,3 +56,8 @@ class Configuration(Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
     # The id of a token that has no bytes, which the table cannot tell from a gap.
     empty_id: int | None = None
     client_settings: ClientSettings = ClientSettings()
+
+
+def named_templates(given: str | dict[str, str] | None) -> dict[str, str]:
+    """A template that has no name is the default one."""
+    return dict(given) if isinstance(given, dict) else {"default": given} if given else {}

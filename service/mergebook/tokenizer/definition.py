@@ -1,6 +1,7 @@
 """All that a version is: a table and its configuration. This is what gets stored, copied and fingerprinted."""
 
 import hashlib
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -8,11 +9,15 @@ import msgspec
 
 from mergebook.errors import Invalid
 from mergebook.tokenizer.configuration import Configuration
+from mergebook.tokenizer.pipeline import MAX_TEMPLATE_IDS
 from mergebook.tokenizer.roles import likely_roles
 from mergebook.tokenizer.stored_table import UNICODE_VERSION, StoredTable, from_format_1
 from mergebook.tokenizer.table import Table
 
 FORMAT_VERSION = 2
+MAX_ROLES = 256
+
+_ROLE_NAME = re.compile(r"[A-Za-z]\w{0,63}", re.ASCII)
 
 # Format 1 stored an empty token as a gap. Whisper's is the one in use, and is known by the tokens before it.
 _WHISPER_EMPTY_ID, _WHISPER_SHA256 = 50256, "25dabb682320c56cb600be0944d3ea9c2f18c8f47cbca7e2fee1e759c1c536c5"
@@ -32,6 +37,10 @@ class _Stored(_Header, forbid_unknown_fields=True):
 class Definition:
     table: Table
     configuration: Configuration = field(default_factory=Configuration)
+
+    def __post_init__(self) -> None:
+        self._check_roles()
+        self._check_templates()
 
     @staticmethod
     def from_bytes(data: bytes) -> "Definition":
@@ -84,6 +93,39 @@ class Definition:
             return self.table.fingerprint
         configuration = msgspec.msgpack.encode(self.configuration, order="sorted")
         return hashlib.sha256(self.table.fingerprint.encode() + configuration).hexdigest()
+
+    def _check_roles(self) -> None:
+        roles, listed = self.configuration.roles, self.configuration.client_settings.extra_special_tokens
+        spellings = {token.text for token in self.table.pipeline.added_tokens}
+        _require(len(roles) <= MAX_ROLES, f"A model has at most {MAX_ROLES} roles.")
+        for role, text in roles.items():
+            _require(
+                _ROLE_NAME.fullmatch(role) and not role.endswith("_token"),
+                f"{role[:70]!r} is no name for a role. Use one such as 'eos' or 'image', with no '_token' after it.",
+            )
+            _require(
+                text is None or text in spellings,
+                f"The role {role!r} names {(text or '')[:70]!r}, which is not among the model's `special_tokens`.",
+            )
+        _require(spellings.issuperset(listed), "`extra_special_tokens` names a token that the model lacks.")
+
+    def _check_templates(self) -> None:
+        table, configuration = self.table, self.configuration
+        ids = [slot.holds for slot in configuration.pair_template if isinstance(slot.holds, int)]
+        _require(
+            len(ids) <= 2 * MAX_TEMPLATE_IDS and len(configuration.pair_template) - len(ids) <= 2,
+            f"The template for a pair holds at most two texts and {2 * MAX_TEMPLATE_IDS} ids.",
+        )
+        _require(all(map(table.has, ids)), "The template for a pair names an id that has no token.")
+        places = len(table.pipeline.bos_ids) + 1 + len(table.pipeline.eos_ids)
+        _require(len(configuration.single_type_ids) in (0, places), "`single_type_ids` does not fit the template.")
+        if (empty_id := configuration.empty_id) is not None:
+            _require(0 <= empty_id < table.vocab_size and not table.has(empty_id), "`empty_id` is not an empty token.")
+
+
+def _require(condition: object, detail: str) -> None:
+    if not condition:
+        raise Invalid(detail, "invalid_model")
 
 
 def require_readable(format_version: int | None, unicode_version: str | None) -> None:

@@ -1,17 +1,19 @@
 """One immutable, validated description of a tokenizer. Everything else is derived from it."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Self
 
 import numpy as np
+from msgspec import structs
 
 from mergebook.errors import Invalid
 from mergebook.kernels.arrays import Ints, ends_of
 from mergebook.kernels.layout import LEFT, MAX_TOKEN_BYTES, MISSING, RANK, RESULT, RIGHT
-from mergebook.tokenizer.pipeline import Pipeline
+from mergebook.tokenizer.pipeline import AddedToken, Pipeline
 from mergebook.tokenizer.stored_table import NO_TOKEN, StoredTable, packed, unpacked
 from mergebook.tokenizer.table_kinds import BPE, Kind, Unigram, WordPiece
 
@@ -51,7 +53,7 @@ class Table:
         if byte_ids is None:
             singles = {token[0]: id_ for id_, token in tokens.items() if len(token) == 1}
             byte_ids = [singles.get(byte, MISSING) for byte in range(256)]
-        tokens = {added.id: added.text.encode() for added in pipeline.added_tokens} | dict(tokens)
+        tokens = {added.id: added.text.encode() for added in reversed(pipeline.added_tokens)} | dict(tokens)
         for id_ in (min(tokens, default=0), max(tokens, default=0)):
             _require(0 <= id_ < MAX_VOCAB_SIZE, f"Id {id_} is outside the range 0 to {MAX_VOCAB_SIZE - 1}.")
         ordered = [tokens.get(id_, b"") for id_ in range(max(tokens, default=0) + 1)]
@@ -72,6 +74,19 @@ class Table:
 
     def with_merges(self, merges: Ints) -> Self:
         return replace(self, kind=BPE(merges))
+
+    def with_pipeline(self, pipeline: Pipeline) -> Self:
+        return replace(self, pipeline=pipeline)
+
+    def with_added_tokens(self, tokens: Iterable[AddedToken]) -> Self:
+        """These take the place of the table's. One that has an ordinary token's id leaves that token's bytes."""
+        added = tuple(sorted(tokens, key=lambda token: token.id))
+        before = {token.id: token.text for token in self.pipeline.added_tokens}
+        new = {t.id: t.text.encode() for t in added if before.get(t.id, t.text) != t.text or not self.has(t.id)}
+        _require(max(new, default=0) < MAX_VOCAB_SIZE, f"A model has at most {MAX_VOCAB_SIZE} ids.")
+        token_bytes, token_ends = self.tokens_with(new)
+        pipeline = structs.replace(self.pipeline, added_tokens=added)
+        return replace(self, token_bytes=token_bytes, token_ends=token_ends, pipeline=pipeline)
 
     def require_bpe(self, purpose: str) -> BPE:
         """`purpose` ends the sentence "A WordPiece model has no merges"."""
@@ -178,7 +193,9 @@ class Table:
         _require("" not in spellings, "An added token is empty.")
         _require(len(spellings) == len(pipeline.added_tokens), "Two added tokens have the same text.")
         added_ids = {added.id for added in pipeline.added_tokens}
-        _require(len(added_ids) == len(pipeline.added_tokens), "Two added tokens have the same id.")
+        # A special token may have two spellings, as in OpenAI's harmony.
+        uses = Counter(added.id for added in pipeline.added_tokens)
+        _require(all(t.special or uses[t.id] == 1 for t in pipeline.added_tokens), "Two added tokens have the same id.")
         unknown_ids = () if pipeline.unknown_id is None else (pipeline.unknown_id,)
         for id_ in (*added_ids, *pipeline.bos_ids, *pipeline.eos_ids, *unknown_ids):
             _require(self.has(id_), f"Id {id_} has no token.")

@@ -2,19 +2,18 @@
 
 import hashlib
 import re
-from functools import lru_cache
 from typing import NamedTuple
 
+import msgspec
 from flask import Blueprint
 from msgspec import Struct
 
-from mergebook import formats
 from mergebook.answers.models import ModelRecord
 from mergebook.api.http.call import Call
 from mergebook.api.http.replies import JSON, Reply
 from mergebook.api.http.routing import Access, route
 from mergebook.errors import Gone, NotFound, Problem
-from mergebook.tokenizer.definition import Definition
+from mergebook.registry.hub_cache import Blob
 
 blueprint = Blueprint("hub", __name__, url_prefix="/hub")
 
@@ -41,9 +40,10 @@ class HubFile(Struct):
     oid: str
 
 
-class _Blob(NamedTuple):
-    data: bytes
-    digest: str
+class _Snapshot(NamedTuple):
+    record: ModelRecord
+    commit: str
+    blobs: dict[str, Blob]
 
 
 def _error_headers(problem: Problem) -> dict[str, str]:
@@ -63,10 +63,11 @@ def _error_headers(problem: Problem) -> dict[str, str]:
 )
 def download(call: Call, team: str, name: str, revision: str, file: str) -> Reply:
     """Download tokenizer.json or tokenizer_config.json. A revision is a version, an alias or `main`."""
-    commit, blobs = _snapshot(call, team, name, revision)
+    record, commit, blobs = _snapshot(call, team, name, revision)
     if file not in blobs:
-        raise NotFound(f"A model's only files are {' and '.join(blobs)}.", "file_not_found")
-    return Reply(blobs[file].data, headers=[("ETag", f'"{blobs[file].digest}"'), ("X-Repo-Commit", commit)])
+        raise NotFound(f"The model's only files are {', '.join(blobs)}.", "file_not_found")
+    headers = [("ETag", f'"{blobs[file].digest}"'), ("X-Repo-Commit", commit)]
+    return Reply(call.registry.hub_cache.read(record, file), headers=headers)
 
 
 @route(
@@ -80,7 +81,7 @@ def download(call: Call, team: str, name: str, revision: str, file: str) -> Repl
 )
 def describe_repository(call: Call, team: str, name: str, revision: str = "main") -> HubRepository:
     """Describe a model as a Hub repository."""
-    commit, blobs = _snapshot(call, team, name, revision)
+    _, commit, blobs = _snapshot(call, team, name, revision)
     return HubRepository(f"{team}/{name}", commit, [HubSibling(file) for file in blobs])
 
 
@@ -95,35 +96,28 @@ def describe_repository(call: Call, team: str, name: str, revision: str = "main"
 )
 def list_files(call: Call, team: str, name: str, revision: str, folder: str = "") -> list[HubFile]:
     """List a model's files."""
-    _, blobs = _snapshot(call, team, name, revision)
+    blobs = _snapshot(call, team, name, revision).blobs
     if folder:
         raise NotFound("A model has no folders.", "file_not_found")
-    return [HubFile("file", file, len(blob.data), blob.digest) for file, blob in blobs.items()]
+    return [HubFile("file", file, blob.size, blob.digest) for file, blob in blobs.items()]
 
 
-def _snapshot(call: Call, team: str, name: str, revision: str) -> tuple[str, dict[str, _Blob]]:
+def _snapshot(call: Call, team: str, name: str, revision: str) -> _Snapshot:
     is_commit = _COMMIT.fullmatch(revision)
     version = int(revision[:_VERSION_DIGITS], 16) if is_commit else revision
     try:
-        record, tokenizer = call.model(f"{team}/{name}@{version}")
+        record = call.use(f"{team}/{name}@{version}")
     except NotFound as problem:
         call.family(team, name)  # Raises if it is the whole model that is missing.
         raise NotFound(problem.detail, "revision_not_found") from None
-    if is_commit and revision != _commit(record):
+    blobs = call.registry.hub_cache.listing(record)
+    commit = _commit(record, blobs)
+    if is_commit and revision != commit:
         raise NotFound(f"No version of {team}/{name} has the commit {revision}.", "revision_not_found")
-    return _commit(record), _blobs(tokenizer.definition)
+    return _Snapshot(record, commit, blobs)
 
 
-def _commit(record: ModelRecord) -> str:
-    """Clients send this back as a revision, so it opens with the version."""
-    digest = hashlib.sha256(f"{record.model_id} {record.fingerprint}".encode()).hexdigest()
+def _commit(record: ModelRecord, blobs: dict[str, Blob]) -> str:
+    """Clients keep a commit's files for ever, so it follows their bytes. They send it back, so it holds the version."""
+    digest = hashlib.sha256(msgspec.json.encode([record.model_id, blobs])).hexdigest()
     return f"{record.version:0{_VERSION_DIGITS}x}{digest}"[:40]
-
-
-@lru_cache(maxsize=2)
-def _blobs(definition: Definition) -> dict[str, _Blob]:
-    """Cached, since one download is a dozen requests. The digests are Git's, as on the Hub."""
-    return {
-        file: _Blob(data, hashlib.sha1(b"blob %d\0%s" % (len(data), data), usedforsecurity=False).hexdigest())
-        for file, data in formats.hub_files(definition).items()
-    }

@@ -68,7 +68,9 @@ def restore_version(call: Call, team: str, name: str) -> ModelRecord:
 @route(blueprint, "POST", f"{MODEL}/purge", access=Access.ADMIN, returns=PurgedRecord)
 def purge_version(call: Call, team: str, name: str) -> ModelRecord:
     """Erase a deleted version for good. Its bytes leave the database's files, and its number stays taken."""
-    return _changed(call, call.store.retiring.purge(call.caller, f"{team}/{name}"))
+    record = call.store.retiring.purge(call.caller, f"{team}/{name}")
+    call.registry.hub_cache.forget(record)
+    return _changed(call, record)
 
 
 @route(blueprint, "PUT", f"{MODEL}/aliases/<alias>", access=Access.WRITE, returns=AliasRecord)

@@ -1,40 +1,52 @@
-"""Routes that take a model in from a file, and give one out."""
+"""Routes that take a model in from its files, amend what those said, and give one out."""
 
+import re
 from typing import NamedTuple
 
 import msgspec
 from flask import Blueprint
 
-from mergebook import formats
+from mergebook import formats, tokenizer_files
 from mergebook.api.http.body import read_within
 from mergebook.api.http.call import Call
 from mergebook.api.http.replies import MULTIPART, Reply
 from mergebook.api.http.routing import Access, route
 from mergebook.api.routes.models import MODEL, PUBLISHED, published
-from mergebook.api.schemas.models import ExportQuery, ImportOptions
-from mergebook.errors import Invalid
+from mergebook.api.schemas.models import AmendRequest, ExportQuery, ImportOptions
+from mergebook.errors import Invalid, TooLarge
+from mergebook.formats.amending import amend
 from mergebook.store.records import Draft
 
 blueprint = Blueprint("transfer", __name__)
 
 
+MAX_FILES = 64
+_MAX_HEADER_CHARS = 2000  # Proxies refuse an answer whose headers outgrow a small buffer.
+
+
 class ImportForm(NamedTuple):
     options: ImportOptions
-    data: bytes
+    files: dict[str, bytes]
 
 
 def _read_form(call: Call) -> ImportForm:
-    limit, form, data = call.settings.max_body_bytes, call.form(), None
+    limit, form = call.settings.max_body_bytes, call.form()
     call.body.refuse_over(limit)
+    files: dict[str, bytes] = {}
     for file in form.files():
-        if data is not None:
-            raise Invalid("The form has two parts named `file`. Import one file at a time.")
-        data = read_within(file.read, limit, "The file")
+        name = tokenizer_files.name_of(file.filename)
+        if name in files:
+            raise Invalid(f"The form has two parts with the file name {name[:100]!r}. Files are known by their names.")
+        if len(files) == MAX_FILES:
+            raise Invalid(f"An import takes at most {MAX_FILES} files. Send only the tokenizer's.")
+        files[name] = read_within(file.read, limit, "The file")
+        if sum(map(len, files.values())) > limit:
+            raise TooLarge(f"The files total more than {limit} bytes. Send only the tokenizer's.")
     call.body.require_whole()
-    if data is None:
+    if not files:
         raise Invalid("The form has no part named `file`. Send the vocabulary file as one.", "missing_field")
     # A browser sends the inputs that were left blank too.
-    return ImportForm(call.query(ImportOptions, [field for field in form.fields if field[1]]), data)
+    return ImportForm(call.query(ImportOptions, [field for field in form.fields if field[1]]), files)
 
 
 def _special_tokens(text: str) -> dict[str, int]:
@@ -54,15 +66,29 @@ def _special_tokens(text: str) -> dict[str, int]:
     options=ImportOptions,
 )
 def import_model(call: Call, body: ImportForm) -> Reply:
-    """Store a vocabulary file as the next version of a name, with its ids unchanged."""
+    """Store a tokenizer as the next version of a name, with its ids unchanged.
+
+    Send one vocabulary file, or a repository's tokenizer files as several `file` parts, each under its own name.
+    """
     options = body.options
     call.store.access.writable_name(call.caller, options.name)
     special_tokens = _special_tokens(options.special_tokens) if options.special_tokens else None
-    imported = formats.read(
-        body.data, options.format, pattern=options.pattern, regex=options.regex, special_tokens=special_tokens
+    imported = formats.read_files(
+        body.files, options.format, pattern=options.pattern, regex=options.regex, special_tokens=special_tokens
     )
     draft = Draft(imported, imported.merge_counts, options.description, source="imported", format=imported.format)
     return published(call, *call.store.versions.publish(call.caller, options.name, draft))
+
+
+@route(blueprint, "POST", f"{MODEL}/amend", access=Access.WRITE, returns=PUBLISHED)
+def amend_model(call: Call, body: AmendRequest, team: str, name: str) -> Reply:
+    """Store a version with another chat template, roles or length, or more special tokens. Its other ids stay."""
+    parent, tokenizer = call.model(f"{team}/{name}")
+    target = body.name or f"{parent.team}/{parent.name}"
+    call.store.access.writable_name(call.caller, target)
+    amended, counts = amend(tokenizer.definition, body), call.store.versions.merge_counts(parent)
+    draft = Draft(amended, counts, body.description, parent.model_id, "amended", parent.format, parent.training)
+    return published(call, *call.store.versions.publish(call.caller, target, draft))
 
 
 @route(blueprint, "GET", f"{MODEL}/export", access=Access.READ, returns="*/*")
@@ -75,4 +101,16 @@ def export_model(call: Call, query: ExportQuery, team: str, name: str) -> Reply:
         ("X-Content-Type-Options", "nosniff"),
         ("X-Model-Id", record.model_id),
     ]
+    if query.format == "tiktoken" and (pattern := _for_header(record.tiktoken_pattern or "")):
+        headers.append(("X-Tiktoken-Pattern", pattern))
     return Reply(file.data, file.media_type, headers=headers)
+
+
+def _for_header(pattern: str) -> str | None:
+    """The same pattern in printable ASCII, with no space at an end."""
+
+    def escaped(found: re.Match[str]) -> str:
+        return rf"\x{{{ord(found[1]):X}}}" if found[1] else found[0]
+
+    pattern = re.sub(r"\\?([^ -~]|\A | \Z)|\\.", escaped, pattern)
+    return pattern if len(pattern) <= _MAX_HEADER_CHARS else None

@@ -6,6 +6,7 @@ from msgspec import Meta
 
 from mergebook.api.schemas.common import Description, ModelId, ModelName, Page, Request
 from mergebook.formats import ExportFormat
+from mergebook.formats.amending import Amendment
 from mergebook.formats.options import FileOptions
 from mergebook.tokenizer.table import MAX_VOCAB_SIZE
 from mergebook.validation import MAX_INT
@@ -48,6 +49,11 @@ class ShrinkRequest(Request, kw_only=True):
 class ImportOptions(FileOptions, kw_only=True):
     name: ModelName
     special_tokens: Annotated[str | None, Meta(description="For a rank file: a JSON object, from text to id.")] = None
+    description: Description = ""
+
+
+class AmendRequest(Amendment, kw_only=True):
+    name: Annotated[ModelName | None, Meta(description="Where to store the result; the same name if left out.")] = None
     description: Description = ""
 
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from msgspec import Meta, Raw
+from msgspec import Meta, Raw, field
 
 from mergebook.answers.tokens import IDS, one_or_many
 from mergebook.api.schemas.common import Charset, ModelId, TextField
@@ -63,7 +63,7 @@ class DecodeRequest(DecodeOptions, kw_only=True):
     ids: Annotated[Raw, one_or_many(IDS, "A list of ids, or a list of such lists.")]
     previous_ids: Annotated[
         Raw, one_or_many(IDS, "Answer only what `ids` add after these, and hold back an unfinished character.")
-    ] = NULL
+    ] = field(default_factory=lambda: NULL)
 
 
 @takes_chat

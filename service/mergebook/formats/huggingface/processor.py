@@ -31,7 +31,7 @@ def read_configuration(processor: schema.Processor | None) -> Configuration:
     single, pair = _templates(processor)
     type_ids = tuple(slot.type_id for slot in single)
     return Configuration(
-        pair_template=() if pair == PLAIN_PAIR else pair,
+        pair_template=() if (single, pair) == ((Slot("A"),), PLAIN_PAIR) else pair,
         single_type_ids=type_ids if any(type_ids) else (),
         offset_rule=_offset_rule(processor),
     )
