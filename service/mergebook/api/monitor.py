@@ -38,7 +38,7 @@ class _Note(Struct, gc=False):
     tokens: int
     caller: Caller | None
     model: str | None
-    earlier_models: dict[str, int] | None
+    token_shares: dict[str, int] | None
     target: str | None
 
 
@@ -81,7 +81,7 @@ class Monitor:
                         get("mergebook.tokens", 0),
                         get("mergebook.caller"),
                         get("mergebook.model"),
-                        get("mergebook.earlier_models"),
+                        get("mergebook.token_shares"),
                         get("mergebook.target"),
                     )
                 )
@@ -144,15 +144,15 @@ class Monitor:
                 observe(note.seconds)
 
 
-def tokens_by_model(earlier: dict[str, int] | None, model: str, tokens: int) -> dict[str, int]:
-    """Of a request's `tokens`, the model that it took last has those that the `earlier` ones have not."""
-    if not earlier:
+def tokens_by_model(shares: dict[str, int] | None, model: str, tokens: int) -> dict[str, int]:
+    """The model that a request took last has those of its `tokens` that are not in `shares`."""
+    if not shares:
         return {model: tokens}
-    return earlier | {model: earlier.get(model, 0) + tokens - sum(earlier.values())}
+    return shares | {model: shares.get(model, 0) + tokens - sum(shares.values())}
 
 
 def _used(note: _Note) -> dict[str, int]:
-    return tokens_by_model(note.earlier_models, note.model, note.tokens) if note.model and note.status < "400" else {}
+    return tokens_by_model(note.token_shares, note.model, note.tokens) if note.model and note.status < "400" else {}
 
 
 def _fresh_ids() -> "itertools.count[int]":

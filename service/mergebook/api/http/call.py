@@ -15,7 +15,7 @@ from mergebook.api.http.decoding import from_pairs, query_pairs
 from mergebook.api.http.multipart import Form
 from mergebook.api.http.replies import BINARY, JSON
 from mergebook.api.isolation.ticket import Ticket
-from mergebook.api.monitor import Monitor, tokens_by_model
+from mergebook.api.monitor import Monitor
 from mergebook.errors import UnsupportedMedia
 from mergebook.jobs import Jobs
 from mergebook.registry import LoadedModel, Registry
@@ -101,7 +101,7 @@ class Call:
         return Form(self.body, self.media_parameters.get("boundary"))
 
     def model(self, model_id: str) -> LoadedModel:
-        """Counts as use of the model, with the `tokens` that are added from now on, if the request succeeds."""
+        """Counts as use of the model, with the call's `tokens`, if the request succeeds."""
         model = self.registry.load(self.caller, model_id)
         self._note_use(model.record)
         return model
@@ -111,6 +111,12 @@ class Call:
         record = self.registry.resolve(self.caller, model_id)
         self._note_use(record)
         return record
+
+    def add_tokens(self, model_id: str, tokens: int) -> None:
+        """For a view that takes several models, to say whose the tokens are. Otherwise all are the last one's."""
+        shares = self.environ.setdefault("mergebook.token_shares", {})
+        shares[model_id] = shares.get(model_id, 0) + tokens
+        self.tokens += tokens
 
     def record(self, model_id: str) -> ModelRecord:
         return self.shown(self.registry.resolve(self.caller, model_id))
@@ -127,12 +133,11 @@ class Call:
 
     def forget_use(self) -> None:
         """Before the request starts afresh."""
-        for name in ("mergebook.model", "mergebook.earlier_models"):
+        for name in ("mergebook.model", "mergebook.token_shares"):
             self.environ.pop(name, None)
 
     def _note_use(self, record: ModelRecord) -> None:
         environ = self.environ
         if previous := environ.get("mergebook.model"):
-            earlier = environ.get("mergebook.earlier_models")
-            environ["mergebook.earlier_models"] = tokens_by_model(earlier, previous, self.tokens)
+            self.add_tokens(previous, 0)
         environ["mergebook.model"] = record.model_id

@@ -58,7 +58,8 @@ def compare(call: Call, body: schemas.CompareRequest | Upload) -> Comparison:
         raise TooLarge(f"The models have more than {schemas.MAX_COMPARED_IDS} ids together. Compare fewer at a time.")
     models = [(model.record.model_id, model.tokenizer) for model in map(call.model, order.model_ids)]
     answer = comparison.compare(models, _limited(call, samples, len(models)), order.curve)
-    call.tokens += sum(model.total.tokens for model in answer.models)
+    for model in answer.models:
+        call.add_tokens(model.model_id, model.total.tokens)
     return answer
 
 
