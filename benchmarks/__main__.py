@@ -8,7 +8,19 @@ from benchmarks.measure import HEADER
 from benchmarks.plot import draw
 from mergebook.server.warmup import warm_up
 
-SECTIONS = ["encoding", "library", "serving", "training", "imports", "commands", "bulk", "routes", "registry", "memory"]
+SECTIONS = [
+    "encoding",
+    "library",
+    "serving",
+    "training",
+    "imports",
+    "commands",
+    "bulk",
+    "chunks",
+    "routes",
+    "registry",
+    "memory",
+]
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("sections", nargs="*", default=SECTIONS, help=f"default: {' '.join(SECTIONS)}")

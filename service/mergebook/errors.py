@@ -1,5 +1,8 @@
 """Failures that a user can act on. The API answers each as RFC 9457 describes, and the library raises it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class Problem(Exception):
     """`detail` names the cause, the field or position, and the cure. It may quote user text, so it is never logged."""
@@ -67,3 +70,14 @@ def problem_of(status: int, detail: str, code: str | None = None) -> Problem:
     problem = _BY_STATUS.get(status, Problem)(detail, code)
     problem.status = status
     return problem
+
+
+@contextmanager
+def at_place(place: str) -> Iterator[None]:
+    """Puts a place in the input, such as a file's name, before a refusal that it caused."""
+    try:
+        yield
+    except Problem as problem:
+        if not place:
+            raise
+        raise type(problem)(f"{place}: {problem.detail}", problem.code) from None

@@ -8,11 +8,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from mergebook.errors import Invalid
+from mergebook.errors import Invalid, at_place
 from mergebook.training.corpus.compression import decompressed
 from mergebook.training.corpus.limits import BLOCK_BYTES
 from mergebook.training.corpus.naming import compression_of, is_bookkeeping, is_left_out
-from mergebook.training.corpus.source import naming
 
 STDIN = Path("-")
 
@@ -88,7 +87,7 @@ def open_input(path: Path) -> Iterator[BinaryIO]:
 
 def read_text(path: Path, charset: str) -> str:
     """Line ends stay as they are: they are part of what is tokenized."""
-    with open_input(path) as stream, naming(label(path)):
+    with open_input(path) as stream, at_place(label(path)):
         expanded = decompressed(stream, compression_of(path.name))
         data = b"".join(iter(lambda: expanded.read(BLOCK_BYTES), b""))
     try:

@@ -175,6 +175,8 @@ def test_chunk(client):
     for chunk in chunks:
         assert chunk["text"] == CORPUS[chunk["start"] : chunk["end"]]
         assert chunk["count"] == len(ids_of(client, chunk["text"])) <= 100
+    assert ok(post(client, "/chunk", texts=["", CORPUS], max_tokens=100))["chunks"] == [[], chunks]
+    problem(post(client, "/chunk", text=CORPUS), 422, "max_tokens")
     problem(post(client, "/chunk", text=CORPUS, max_tokens=5, overlap=5), 422, "overlap")
     problem(post(client, "/chunk", model_id="bytes", text="🦊", max_tokens=3), 422, "max_tokens")
 

@@ -152,3 +152,16 @@ def test_large_ids_take_uint32(run):
 @pytest.mark.parametrize("eot", ["<|nothing|>", "5000"])
 def test_an_unknown_separator_is_refused(run, eot):
     assert eot in run("encode", "base", "--flat", "x", "--eot", eot, input=b'{"text": "z"}', status=1).stderr
+
+
+def test_chunks_come_with_their_source_and_span(run):
+    Path("a.md").write_text("the cat\n# the rat sat")
+    Path("b.jsonl").write_text('{"text": null}\n\n{"text": "the hat"}\n')
+    lines = run("chunk", "base", "a.md", "b.jsonl", "--max-tokens", 8, "--structure", "markdown").stdout.splitlines()
+    assert [
+        [found.get(name) for name in ("source", "row", "start", "end", "text")] for found in map(json.loads, lines)
+    ] == [
+        ["a.md", None, 0, 8, "the cat\n"],
+        ["a.md", None, 8, 21, "# the rat sat"],
+        ["b.jsonl", 3, 0, 7, "the hat"],
+    ]

@@ -62,7 +62,7 @@ class Chunk(Struct, gc=False):
 
 
 class Chunked(Struct):
-    """`start` and `end` are in code points."""
+    """`start` and `end` are in code points. For `texts`, `chunks` has a list for each."""
 
     model_id: str
-    chunks: list[Chunk]
+    chunks: list[Chunk | list[Chunk]]

@@ -14,11 +14,11 @@ from mergebook.cli.reading import reading_of, reading_options
 from mergebook.cli.terminal import json_option, print_json, print_table, say
 from mergebook.cli.tokens import special_option, template_option
 from mergebook.client import Client
+from mergebook.errors import at_place
 from mergebook.files import expand_paths, open_input
 from mergebook.training.corpus.limits import Limits
 from mergebook.training.corpus.local import Reading
 from mergebook.training.corpus.reader import Part, Reader, Text
-from mergebook.training.corpus.source import naming
 
 if TYPE_CHECKING:
     from mergebook.library.bulk.encoder import CorpusEncoder
@@ -73,7 +73,7 @@ class _Counter:
             source = self._reading.source(path, stream)
             if source.format != "text":
                 return self._count_here(Reader(Limits()).parts(source))
-            with naming(source.name):
+            with at_place(source.name):
                 blocks = source.utf8_blocks()
                 opening = list(islice(blocks, 2))
                 if len(opening) < 2:

@@ -1,26 +1,38 @@
 """`mergebook truncate` and `chunk`: text that fits a number of tokens."""
 
+from itertools import zip_longest
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import click
+from msgspec.structs import asdict
 
+from mergebook.answers.tokens import Chunk
 from mergebook.cli.chats import chat_instead_of, messages_option
 from mergebook.cli.connection import pass_client
+from mergebook.cli.reading import reading_of, reading_options
 from mergebook.cli.terminal import json_option, print_bytes, print_json
-from mergebook.cli.tokens import charset_option
+from mergebook.cli.tokens import charset_option, special_option
 from mergebook.client import Client
-from mergebook.files import STDIN, read_text
+from mergebook.errors import at_place
+from mergebook.files import STDIN, expand_paths, read_text
+from mergebook.training.corpus.limits import Limits
+from mergebook.training.corpus.local import Reading
+from mergebook.training.corpus.reader import read_documents
 
-file_argument = click.argument("file", type=click.Path(path_type=Path), default="-")
-max_tokens_option = click.option("--max-tokens", type=int, required=True, help="How many ids a slice may have.")
+max_tokens_option = click.option("--max-tokens", type=int, help="The most ids of a slice.  [default: the model's own]")
+template_option = click.option(
+    "--add-template/--no-add-template", default=True, help="Count the model's BOS and EOS ids.  [default: count them]"
+)
 
 
 @click.command()
 @click.argument("model")
-@file_argument
+@click.argument("file", type=click.Path(path_type=Path), default="-")
 @max_tokens_option
 @click.option("--keep", type=click.Choice(["start", "end"]), default="start", show_default=True, help="Which end.")
+@special_option
+@template_option
 @messages_option
 @charset_option
 @json_option
@@ -46,19 +58,34 @@ def truncate(
 
 @click.command()
 @click.argument("model")
-@file_argument
+@click.argument("files", nargs=-1)
 @max_tokens_option
 @click.option("--overlap", type=int, default=0, help="How many tokens neighbours share at most.")
-@charset_option
-@json_option
+@click.option("--structure", type=click.Choice(["text", "markdown", "code"]), default="text", show_default=True)
+@special_option
+@template_option
+@reading_options
 @pass_client
-def chunk(client: Client, model: str, file: Path, charset: str, as_json: bool, **options: Any) -> None:
-    """Cut FILE or standard input into slices that each fit a number of tokens, and print them as JSONL.
+def chunk(client: Client, /, model: str, files: tuple[str, ...], **options: Any) -> None:
+    """Cut documents into slices that the model takes whole, and print each as a line of JSON, with its source and span.
+
+    FILES, or standard input, are a corpus of any kind that `mergebook train` reads.
 
     \b
     Examples:
-      mergebook chunk docs@prod manual.md --max-tokens 512 --overlap 32 > chunks.jsonl
+      mergebook chunk minilm manual/ --structure markdown > chunks.jsonl
+      mergebook chunk docs@prod articles.jsonl.gz --max-tokens 512 --overlap 32
     """
-    answer = client.chunk(model, read_text(file, charset), **options)
-    for line in [answer] if as_json else answer.chunks:
-        print_json(line)
+    sources = reading_of(options).sources(expand_paths(files or ["-"]))
+    chunking = {name: value for name, value in options.items() if name not in Reading._fields}
+    model = client.model(model).model_id
+    for name, documents in read_documents(sources, Limits()):
+        texts, rows = list(map(bytes.decode, documents.texts)), documents.rows
+        if not texts:
+            continue
+        with at_place(f"{name}, from row {rows[0]}" if rows else name):
+            lists = cast(list[list[Chunk]], client.chunk(model, texts, **chunking).chunks)
+        for row, parts in zip_longest(rows, lists):
+            origin = {"source": name} if row is None else {"source": name, "row": row}
+            for part in parts:
+                print_json(origin | asdict(part))

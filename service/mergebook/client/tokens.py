@@ -26,9 +26,9 @@ class Tokens(Resource):
         fields = {"model_id": model, "text": text, "max_tokens": max_tokens, **options}
         return self._call("POST", "/truncate", Truncated, fields, safe=True)
 
-    def chunk(self, model: str, text: str, max_tokens: int, **options: object) -> Chunked:
-        """A text in slices that each fit `max_tokens`."""
-        fields = {"model_id": model, "text": text, "max_tokens": max_tokens, **options}
+    def chunk(self, model: str, text: str | Sequence[str], max_tokens: int | None = None, **options: object) -> Chunked:
+        """A text, or each of several, in slices that each fit `max_tokens`."""
+        fields = {"model_id": model, **text_field(text), "max_tokens": max_tokens, **options}
         return self._call("POST", "/chunk", Chunked, fields, safe=True)
 
 

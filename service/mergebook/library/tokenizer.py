@@ -4,13 +4,12 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Unpack, overload
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, overload
 
 import numpy as np
 from msgspec import Struct
 
 from mergebook.answers.tokens import Chunk
-from mergebook.answers.vocabulary import NewToken
 from mergebook.errors import Invalid
 from mergebook.files import Files, Progress, write_atomically
 from mergebook.kernels.arrays import Ints, Longs
@@ -22,10 +21,9 @@ from mergebook.tokenizer.chat.request import Chat, ChatFields, Message, chat_in
 from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.inputs import Texts, encode_input
-from mergebook.tokenizer.options import Chunking, Counting, Decoding, Encoding, Truncating, Unit
+from mergebook.tokenizer.options import Chunking, Counting, Decoding, Encoding, Structure, Truncating, Unit
 from mergebook.tokenizer.pipeline import Special
 from mergebook.tokenizer.readable import as_text, readable_forms
-from mergebook.training import lineage
 from mergebook.validation import checked
 
 if TYPE_CHECKING:
@@ -50,6 +48,13 @@ class Tokens(Struct):
 class Choices(ChatFields, total=False):
     """The options of `encode` that change only the ids."""
 
+    special: Special
+    add_template: bool
+
+
+class ChunkChoices(TypedDict, total=False):
+    overlap: int
+    structure: Structure
     special: Special
     add_template: bool
 
@@ -164,9 +169,19 @@ class Tokenizer:
         return self._core.decode(as_ids(ids), checked(Decoding, skip_special=skip_special).skip_special)
 
     @overload
-    def truncate(self, text: str, max_tokens: int, *, keep: Literal["start", "end"] = ...) -> str: ...
+    def truncate(
+        self,
+        text: str,
+        max_tokens: int | None = ...,
+        *,
+        keep: Literal["start", "end"] = ...,
+        special: Special = ...,
+        add_template: bool = ...,
+    ) -> str: ...
     @overload
-    def truncate(self, *, max_tokens: int, **chat: Unpack[ChatFields]) -> list[Message]: ...
+    def truncate(
+        self, *, max_tokens: int | None = ..., special: Special = ..., **chat: Unpack[ChatFields]
+    ) -> list[Message]: ...
     def truncate(self, text: str | None = None, max_tokens: int | None = None, **options: Any) -> str | list[Message]:
         """As much of a text as fits `max_tokens`, without cutting a character; or the newest `messages` that fit."""
         chat, others = _chat_among(options, text)
@@ -174,18 +189,23 @@ class Tokenizer:
         if chat:
             from mergebook.tokenizer.chat.truncation import truncate_chat  # Only a chat needs Jinja.
 
-            return truncate_chat(self._core, chat, "text", limits.max_tokens)[0]
-        return chunks.truncate(self._core, _one_text(text), limits.max_tokens, limits.keep).text
+            return truncate_chat(self._core, chat, limits.special, chunks.max_tokens_of(self._core, limits))[0]
+        return chunks.truncate(self._core, _one_text(text), limits).text
 
-    def chunk(self, text: str, max_tokens: int, *, overlap: int = 0) -> list[Chunk]:
-        """A text in slices that each fit `max_tokens`, cut at a paragraph, sentence or word end when one is near."""
-        options = checked(Chunking, max_tokens=max_tokens, overlap=overlap)
-        return chunks.chunk(self._core, _one_text(text), options.max_tokens, options.overlap)
-
-    def new_tokens(self, base: "Tokenizer") -> list[NewToken]:
-        """The tokens that extending `base` added, each with the base's ids for it, to initialise embeddings from."""
-        table = self._definition.table
-        return lineage.new_tokens(table, base._core, lineage.new_ids(table, base._definition.table))
+    @overload
+    def chunk(self, text: str, max_tokens: int | None = ..., **options: Unpack[ChunkChoices]) -> list[Chunk]: ...
+    @overload
+    def chunk(
+        self, text: list[str], max_tokens: int | None = ..., **options: Unpack[ChunkChoices]
+    ) -> list[list[Chunk]]: ...
+    def chunk(
+        self, text: str | list[str], max_tokens: int | None = None, **options: Unpack[ChunkChoices]
+    ) -> list[Chunk] | list[list[Chunk]]:
+        """A text, or each of a list, in slices that fit `max_tokens`, by default the model's maximum length."""
+        chunking = checked(Chunking, max_tokens=max_tokens, **options)
+        if isinstance(text, list):
+            return chunks.chunk(self._core, _many_texts(text), chunking)
+        return chunks.chunk(self._core, [_one_text(text)], chunking)[0]
 
     def save(self, path: str | os.PathLike[str], format: str = "mergebook") -> None:
         """Writes the file that `mergebook export` would. A format that would give other ids is refused."""

@@ -5,10 +5,11 @@ from io import BytesIO
 import numpy as np
 
 from mergebook.api.http import id_json
-from mergebook.tokenizer.chunks import chunk
+from mergebook.tokenizer.chunks import chunk, truncate
 from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.models.ranked import merges_from_ranks
+from mergebook.tokenizer.options import Chunking, Truncating
 from mergebook.tokenizer.pipeline import AddedToken, Pipeline
 from mergebook.tokenizer.split.patterns import STOCK_PATTERNS
 from mergebook.tokenizer.table import Table
@@ -41,7 +42,8 @@ def _encode() -> Definition:
     batch = tokenizer.encode_batch([_WORDS], "parse")
     tokenizer.decode_batch(batch)
     id_json.from_json(id_json.to_json(*batch, nested=False), max_lists=0)
-    chunk(tokenizer, _WORDS, 512)
+    chunk(tokenizer, [_WORDS], Chunking(max_tokens=512))
+    truncate(tokenizer, _WORDS, Truncating(max_tokens=512))
     return tokenizer.definition
 
 

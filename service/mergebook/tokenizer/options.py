@@ -10,7 +10,12 @@ from mergebook.validation import MAX_INT
 Unit = Literal["bytes", "chars", "utf16"]
 Offsets = Annotated[Unit | None, Meta(description="Add each token's span, in this unit.")]
 Tokens = Annotated[bool, Meta(description="Add each token's readable form.")]
-MaxTokens = Annotated[int, Meta(ge=1, le=MAX_INT, description="A slice, encoded alone, has at most this many ids.")]
+SpecialOption = Annotated[Special, Meta(description="What a special token's spelling in the input means.")]
+MaxTokens = Annotated[
+    Annotated[int, Meta(ge=1, le=MAX_INT)] | None,
+    Meta(description="The most ids of a slice, encoded alone. By default the model's maximum length.", examples=[512]),
+]
+Structure = Literal["text", "markdown", "code"]
 
 
 class Options(Struct, kw_only=True, forbid_unknown_fields=True):
@@ -18,7 +23,7 @@ class Options(Struct, kw_only=True, forbid_unknown_fields=True):
 
 
 class Counting(Options, kw_only=True):
-    special: Annotated[Special, Meta(description="What a special token's spelling in the input means.")] = "text"
+    special: SpecialOption = "text"
     add_template: Annotated[bool, Meta(description="Add an imported model's BOS and EOS ids.")] = False
 
 
@@ -34,11 +39,16 @@ class Decoding(Options, kw_only=True):
     ] = "replace"
 
 
-class Truncating(Options, kw_only=True):
-    max_tokens: MaxTokens
+class Slicing(Options, kw_only=True):
+    max_tokens: MaxTokens = None
+    special: SpecialOption = "text"
+    add_template: Annotated[bool, Meta(description="Count the model's BOS and EOS ids, as the model will.")] = True
+
+
+class Truncating(Slicing, kw_only=True):
     keep: Annotated[Literal["start", "end"], Meta(description="Which end of the text to keep.")] = "start"
 
 
-class Chunking(Options, kw_only=True):
-    max_tokens: MaxTokens
+class Chunking(Slicing, kw_only=True):
+    structure: Annotated[Structure, Meta(description="What the text is, and so where a chunk best ends.")] = "text"
     overlap: Annotated[int, Meta(ge=0, le=MAX_INT, description="How many tokens neighbours share at most.")] = 0

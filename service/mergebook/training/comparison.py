@@ -8,7 +8,7 @@ import numpy as np
 
 from mergebook.answers.comparison import Comparison, ModelCosts, ModelPair, SampleCost
 from mergebook.answers.vocabulary import CurvePoint
-from mergebook.errors import TooLarge
+from mergebook.errors import TooLarge, at_place
 from mergebook.kernels.arrays import Bytes, Longs
 from mergebook.kernels.layout import RANK, RESULT
 from mergebook.tokenizer.compare import Vocabulary, curve_steps, overlap
@@ -17,7 +17,7 @@ from mergebook.tokenizer.table import Table
 from mergebook.training.corpus.limits import Limits
 from mergebook.training.corpus.local import name_before_upload
 from mergebook.training.corpus.reader import read_documents
-from mergebook.training.corpus.source import Source, naming
+from mergebook.training.corpus.source import Source
 from mergebook.training.lineage import SmallerSizes, smaller_sizes
 
 MAX_LABELS = 256
@@ -34,7 +34,7 @@ def compare(models: Sequence[tuple[str, TokenizerCore]], samples: Iterable[Label
         sizes[label] = sizes.get(label, 0) + sum(map(len, documents))
         if len(sizes) > MAX_LABELS:
             raise TooLarge(f"A comparison has at most {MAX_LABELS} rows. Name folders instead of their files.")
-        with naming(label):
+        with at_place(label):
             for meter in meters:
                 meter.add(label, documents)
     costs = [meter.costs(name, sizes, with_curve) for (name, _), meter in zip(models, meters, strict=True)]

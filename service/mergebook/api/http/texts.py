@@ -10,7 +10,7 @@ from mergebook.api.http.call import Call
 from mergebook.api.http.multipart import Form
 from mergebook.api.http.replies import MULTIPART, TEXT
 from mergebook.api.http.uploads import DOCUMENT_TYPES, body_source, form_sources
-from mergebook.api.schemas.tokens import MAX_BATCH, CountQuery, CountRequest
+from mergebook.api.schemas.tokens import MAX_BATCH, ChunkRequest, CountQuery, CountRequest
 from mergebook.api.schemas.training import TrainRequest
 from mergebook.cancellation import reserve
 from mergebook.errors import Invalid, TooLarge
@@ -22,13 +22,13 @@ from mergebook.training.corpus.source import known_charset, not_in_charset
 _BYTES_PER_ROW = 128
 
 
-def texts_of(request: CountRequest | TrainRequest) -> list[str]:
+def texts_of(request: CountRequest | ChunkRequest | TrainRequest) -> list[str]:
     text, texts = request.text, request.texts
     if text is not None and texts is None:
         return [text]
     if text is not None or texts is None:
         raise Invalid("Give either `text` or `texts`.")
-    if isinstance(request, CountRequest) and len(texts) > MAX_BATCH:
+    if not isinstance(request, TrainRequest) and len(texts) > MAX_BATCH:
         raise TooLarge(f"A batch has at most {MAX_BATCH} texts. Send them in several requests.")
     return texts
 

@@ -26,6 +26,7 @@ from mergebook.kernels.arrays import Ints
 from mergebook.tokenizer import chunks
 from mergebook.tokenizer.chat.request import Chat, chat_in
 from mergebook.tokenizer.chat.truncation import truncate_chat
+from mergebook.tokenizer.chunks.chunking import CHUNK_OVERHEAD
 from mergebook.tokenizer.core import Batch
 from mergebook.tokenizer.inputs import Encodings, Texts, encode_input
 from mergebook.tokenizer.readable import as_text, readable_forms
@@ -162,26 +163,25 @@ def truncate(call: Call, body: schemas.TruncateRequest) -> Truncated:
     record, tokenizer = call.model(body.model_id)
     chat = chat_in(body)
     if chat and body.text is None:
-        messages, encoded = truncate_chat(tokenizer, chat, "text", body.max_tokens)
+        messages, encoded = truncate_chat(tokenizer, chat, body.special, chunks.max_tokens_of(tokenizer, body))
         call.tokens, truncated = len(encoded.ids), messages != chat.messages
         rendered = encoded.rendered if chat.rendered else None
         return Truncated(record.model_id, call.tokens, truncated, messages=messages, rendered=rendered)
     if chat or body.text is None:
         raise Invalid("Give either `text` or `messages`.", "missing_field")
-    kept = chunks.truncate(tokenizer, body.text, body.max_tokens, body.keep)
+    kept = chunks.truncate(tokenizer, body.text, body)
     call.tokens = kept.count
     return Truncated(record.model_id, kept.count, len(kept.text) < len(body.text), kept.text)
 
 
 @route(blueprint, "POST", "/chunk", access=Access.READ, returns=Chunked)
 def chunk(call: Call, body: schemas.ChunkRequest) -> Chunked:
-    """Cut a text into slices that each fit a number of tokens.
+    """Cut a text, or each of several, into slices that the model takes whole.
 
-    A slice ends at a paragraph, sentence or word end when one is near.
+    A slice ends at a paragraph, sentence or word end when one is near, or where its `structure` suggests.
     """
-    model = call.model(body.model_id)
-    max_chars = schemas.MAX_CHUNK_GROWTH * len(body.text) + schemas.FREE_CHUNK_CHARS
-    max_chars = min(max_chars, 2 * call.settings.max_body_bytes)
-    slices = chunks.chunk(model.tokenizer, body.text, body.max_tokens, body.overlap, max_chars)
-    call.tokens = sum(part.count for part in slices)
-    return Chunked(model.record.model_id, slices)
+    texts, model = texts_of(body), call.model(body.model_id)
+    max_chars = schemas.MAX_CHUNK_GROWTH * sum(map(len, texts)) + CHUNK_OVERHEAD * len(texts) + schemas.FREE_CHUNK_CHARS
+    lists = chunks.chunk(model.tokenizer, texts, body, min(max_chars, 2 * call.settings.max_body_bytes))
+    call.tokens = sum(part.count for parts in lists for part in parts)
+    return Chunked(model.record.model_id, [*lists[0]] if body.texts is None else [*lists])

@@ -74,4 +74,5 @@ class TruncateRequest(Truncating, kw_only=True):
 
 class ChunkRequest(Chunking, kw_only=True):
     model_id: ModelId
-    text: str
+    text: Annotated[str | None, Meta(description="One text. Give this or `texts`.", examples=["Hello"])] = None
+    texts: Annotated[list[str] | None, Meta(description=f"Up to {MAX_BATCH} texts, each cut alone.")] = None

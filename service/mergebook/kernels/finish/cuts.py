@@ -1,52 +1,117 @@
-"""Proposes where chunks start and end, from the tokens of the whole text. The caller proves that each fits."""
+"""Proposes where chunks start and end, from where the text's tokens start. The caller proves that each fits."""
 
-import numpy as np
+from typing import NamedTuple
 
 from mergebook.kernels.arrays import Bytes, Ints
-from mergebook.kernels.jit import allocating_kernel, inlined, signed, subroutine
-from mergebook.kernels.utf8 import character_end, character_start, is_inside_character
+from mergebook.kernels.finish.clusters import cluster_end, cluster_start
+from mergebook.kernels.jit import inlined, kernel, signed, subroutine
+from mergebook.kernels.utf8 import character_end, is_inside_character
 
-INSIDE, CHARACTER, WORD, SENTENCE, PARAGRAPH = range(5)  # Places to end a chunk, from worst to best.
+# Places to end a chunk, from worst to best.
+INSIDE, CHARACTER, WORD, LINE_OF_PROSE, SENTENCE, LINE_OF_CODE, PARAGRAPH = range(7)
 NEAR = 4  # A better place is taken if it lies in the last 1/NEAR of the budget.
+UNSURE_TOKENS = 128  # So many at the edge of a window may differ from those of the whole text.
 
 _NEWLINE, _RETURN, _SPACE = b"\n\r "
 _STOPS = tuple(b".!?")
 _WIDE_STOPS = tuple(int.from_bytes(stop.encode()) for stop in "。！？।")
 
 
-@allocating_kernel
-def propose(text: Bytes, token_ends: Ints, previous: tuple[int, int], budget: int, overlap: int, most: int) -> Ints:
-    """The byte spans of up to `most` chunks that follow the `previous` one."""
-    spans, count = np.empty((most, 2), np.int32), 0
-    start, end = previous
-    while count < most and end < len(text):
-        covered = end
-        first_new = np.searchsorted(token_ends, covered, "right")
-        if overlap:
-            back = signed(token_ends[first_new - overlap - 1]) if first_new > overlap else 0
-            start = min(character_end(text, max(back, start + 1)), covered)
-        else:
+class Outline(NamedTuple):
+    classes: Bytes  # Of each code point, for grapheme clusters.
+    sections: Ints  # Where they start. A chunk ends at the last one in its reach, however short that leaves it.
+    blocks: Ints  # The start and the end of each. No chunk starts or ends inside one.
+    line: int  # How good a place the start of any line is.
+
+
+@kernel
+def propose(
+    text: Bytes,
+    outline: Outline,
+    starts: Ints,
+    has_all: bool,
+    previous: tuple[int, int],
+    budget: int,
+    overlap: int,
+    spans: Ints,
+) -> int:
+    """Fills `spans` with the chunks after the `previous` one, and returns how many.
+
+    It stops early where the tokens run out, or where the next block or cluster seems to exceed the budget.
+    """
+    start, covered = previous
+    count = 0
+    while count < len(spans) and covered < len(text):
+        if not has_all and _count_below(starts, covered) + budget + UNSURE_TOKENS >= len(starts):
+            break
+        start = _shared_from(text, outline, starts, start, covered, overlap)
+        end = _end(text, outline, starts, start, covered, budget)
+        if end <= covered and start < covered:
             start = covered
-        last = max(np.searchsorted(token_ends, start, "right") + budget - 1, first_new)
-        if last >= len(token_ends) - 1:
-            end = len(text)
-        else:
-            best = _best_place(text, token_ends[max(last - budget // NEAR, first_new) : last + 1])
-            end = max(character_start(text, best), character_end(text, covered + 1))
+            end = _end(text, outline, starts, start, covered, budget)
+        if end <= covered:
+            break
         spans[count, 0], spans[count, 1] = start, end
+        covered = end
         count += 1
-    return spans[:count]
+    return count
 
 
 @subroutine
-def _best_place(text: Bytes, places: Ints) -> int:
-    """The last of the best kind."""
-    best, best_kind = places[-1], INSIDE
-    for index in range(len(places) - 1, -1, -1):
-        kind = _kind_of_place(text, places[index])
+def _shared_from(text: Bytes, outline: Outline, starts: Ints, previous_start: int, covered: int, overlap: int) -> int:
+    """Where the next chunk starts, if it shares up to `overlap` tokens with the previous one."""
+    first = max(_count_below(starts, covered) - overlap, 0)
+    if not overlap or previous_start == covered or first == len(starts):
+        return covered
+    at = character_end(text, max(signed(starts[first]), previous_start + 1))
+    at = cluster_end(text, outline.classes, previous_start, at)
+    return min(_block_around(outline.blocks, at)[1], covered)
+
+
+@subroutine
+def _end(text: Bytes, outline: Outline, starts: Ints, start: int, covered: int, budget: int) -> int:
+    """For a chunk from `start`. It is no use unless it lies beyond `covered`."""
+    first = _count_below(starts, start)
+    if 0 < first < len(starts) and starts[first] > start:
+        first -= 1  # The chunk may start inside that token.
+    beyond = first + budget
+    if beyond >= len(starts):
+        return len(text)
+    limit = signed(starts[beyond])
+    if limit <= covered:
+        return covered
+    sections = _count_below(outline.sections, limit + 1)
+    if sections and outline.sections[sections - 1] > covered:
+        end = signed(outline.sections[sections - 1])
+    else:
+        nearest = max(beyond - budget // NEAR, _count_below(starts, covered + 1))
+        block_start, block_end = _block_around(
+            outline.blocks, _best_place(text, starts[nearest : beyond + 1], outline.line)
+        )
+        end = block_end if block_end <= limit else block_start
+    return cluster_start(text, outline.classes, covered, max(end, covered))
+
+
+@subroutine
+def _best_place(text: Bytes, starts: Ints, line: int) -> int:
+    """The last of the best kind. Lines are found in the text, since a model may drop or absorb their ends."""
+    best, best_kind = signed(starts[-1]), INSIDE
+    for index in range(len(starts) - 1, -1, -1):
+        kind = _kind_of_place(text, starts[index])
         if kind > best_kind:
-            best, best_kind = places[index], kind
-    return signed(best)
+            best, best_kind = signed(starts[index]), kind
+    for at in range(starts[-1], starts[0] - 1, -1):
+        if text[at - 1] == _NEWLINE:
+            kind = PARAGRAPH if _ends_blank_line(text, at) else line
+            if kind > best_kind:
+                best, best_kind = at, kind
+    return best
+
+
+@inlined
+def _ends_blank_line(text: Bytes, at: int) -> bool:
+    before = at - 3 if at > 1 and text[at - 2] == _RETURN else at - 2
+    return before >= 0 and text[before] == _NEWLINE
 
 
 @inlined
@@ -56,8 +121,29 @@ def _kind_of_place(text: Bytes, at: int) -> int:
     if at < 3 or at == len(text):
         return CHARACTER
     third, second, last = signed(text[at - 3]), signed(text[at - 2]), signed(text[at - 1])
-    if last == _NEWLINE and (second == _NEWLINE or (second == _RETURN and third == _NEWLINE)):
-        return PARAGRAPH
     if last > _SPACE and text[at] > _SPACE:
         return SENTENCE if third << 16 | second << 8 | last in _WIDE_STOPS else CHARACTER
+    if last <= _SPACE and second <= _SPACE and text[at] > _SPACE:
+        second = third  # Two spaces, or CRLF.
     return SENTENCE if last in _STOPS or (last <= _SPACE and second in _STOPS) else WORD
+
+
+@inlined
+def _block_around(blocks: Ints, at: int) -> tuple[int, int]:
+    """The start and end of the block that `at` cuts, or else `at` twice."""
+    before = _count_below(blocks, at)
+    if before % 2 == 1 and blocks[before] > at:
+        return signed(blocks[before - 1]), signed(blocks[before])
+    return at, at
+
+
+@subroutine
+def _count_below(ordered: Ints, value: int) -> int:
+    low, high = 0, len(ordered)
+    while low < high:
+        middle = (low + high) // 2
+        if ordered[middle] < value:
+            low = middle + 1
+        else:
+            high = middle
+    return low

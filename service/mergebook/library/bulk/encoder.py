@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from mergebook.errors import Invalid
+from mergebook.errors import Invalid, at_place
 from mergebook.kernels.arrays import Ints
 from mergebook.kernels.corpus.frames import FileIds, frame_documents
 from mergebook.settings import usable_cores
@@ -22,7 +22,6 @@ from mergebook.training.corpus.documents import Documents
 from mergebook.training.corpus.limits import Limits
 from mergebook.training.corpus.long_text import LongText
 from mergebook.training.corpus.reader import Part, Rows, TallyFile, Text
-from mergebook.training.corpus.source import naming
 
 IdType = Literal["uint16", "uint32"]
 
@@ -65,7 +64,7 @@ class CorpusEncoder:
             mine.core = idle.pop()
 
         def run(name: str, task: Task) -> IdBlock:
-            with naming(name):
+            with at_place(name):
                 return task(mine.core)
 
         pending: deque[Future[IdBlock]] = deque()
@@ -79,7 +78,7 @@ class CorpusEncoder:
 
     def _tasks(self, parts: Iterable[Part]) -> Iterator[tuple[str, Task]]:
         for part in parts:
-            with naming(part.name):
+            with at_place(part.name):
                 if isinstance(part, TallyFile):
                     raise part.refusal()
                 tasks = [partial(self._rows, part)] if isinstance(part, Rows) else self._tasks_of_text(part)
@@ -113,7 +112,7 @@ class CorpusEncoder:
         except Invalid:
             # A place in a block means nothing to the user, so the row is looked for.
             for row, text in zip(documents.rows, documents.texts, strict=False):
-                with naming(f"Row {row}"):
+                with at_place(f"Row {row}"):
                     core.encode_utf8([text], self._special)
             raise
 

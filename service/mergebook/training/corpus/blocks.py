@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mergebook.errors import TooLarge
+from mergebook.errors import TooLarge, at_place
 from mergebook.kernels.arrays import Ints, Longs
 from mergebook.kernels.layout import PLAIN
 from mergebook.tokenizer.core import utf8
@@ -21,7 +21,7 @@ from mergebook.training.corpus.documents import Documents
 from mergebook.training.corpus.limits import BLOCK_BYTES, Limits
 from mergebook.training.corpus.long_text import LongText
 from mergebook.training.corpus.reader import Reader, Rows, TallyFile, Text
-from mergebook.training.corpus.source import Source, naming
+from mergebook.training.corpus.source import Source
 from mergebook.training.counts import ONCE_EACH
 from mergebook.training.sample import Passages, leading_passages, passages_of
 from mergebook.training.tally import Tally
@@ -81,7 +81,7 @@ class Blocks:
 
     def _of_source(self, source: Source) -> Iterator[Block]:
         for part in self._reader.parts(source):
-            with naming(part.name):
+            with at_place(part.name):
                 if isinstance(part, Rows):
                     yield partial(self._documents, part)
                 elif isinstance(part, Text):
@@ -118,7 +118,7 @@ class Blocks:
         return self.of_tally(Tally.from_bytes(bytes(data)))
 
     def _documents(self, rows: Rows) -> Counted:
-        with naming(rows.name):
+        with at_place(rows.name):
             documents = rows.read()
             texts = Joined.of(documents.texts)
             segments = self._preparer.prepare(texts, "parse")

@@ -6,12 +6,12 @@ from typing import BinaryIO, NamedTuple
 
 import msgspec
 
-from mergebook.errors import Invalid
+from mergebook.errors import Invalid, at_place
 from mergebook.files import label, open_input
 from mergebook.training.corpus.documents import row_blocks
 from mergebook.training.corpus.limits import BLOCK_BYTES
 from mergebook.training.corpus.naming import FORMATS, MEDIA_TYPES, Format, format_of
-from mergebook.training.corpus.source import DEFAULT_TEXT_FIELD, Source, naming
+from mergebook.training.corpus.source import DEFAULT_TEXT_FIELD, Source
 
 
 class Reading(NamedTuple):
@@ -46,7 +46,7 @@ class Reading(NamedTuple):
         from mergebook.training.corpus.parquet import read_parquet
 
         field, encoder = self.text_field or DEFAULT_TEXT_FIELD, msgspec.json.Encoder()
-        with open_input(path) as stream, naming(label(path)):
+        with open_input(path) as stream, at_place(label(path)):
             for rows in row_blocks(read_parquet(self.source(path, stream))):
                 yield encoder.encode_lines([{field: None if text is None else text.decode()} for _, text in rows])
 

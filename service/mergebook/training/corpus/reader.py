@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from mergebook.cancellation import checkpoint
-from mergebook.errors import Invalid, TooLarge
+from mergebook.errors import Invalid, TooLarge, at_place
 from mergebook.training.corpus.compression import Readable
 from mergebook.training.corpus.documents import Documents, Pending, in_blocks
 from mergebook.training.corpus.limits import Limits
-from mergebook.training.corpus.source import Source, naming
+from mergebook.training.corpus.source import Source
 
 _MAX_NESTING = 4
 
@@ -35,7 +35,7 @@ class TallyFile(NamedTuple):
         return Invalid("A tally holds no text, so it serves only for training.")
 
 
-# Use one under `naming(part.name)`, and take all of its `blocks` before the next part.
+# Use one under `at_place(part.name)`, and take all of its `blocks` before the next part.
 Part = Rows | Text | TallyFile
 
 
@@ -47,7 +47,7 @@ class Reader:
 
     def parts(self, source: Source) -> Iterator[Part]:
         for file in self._files(source if source.format == "parquet" else self._metered(source), 0):
-            with naming(file.name):
+            with at_place(file.name):
                 yield from self._parts_of_file(file)
 
     def count(self, size: int) -> None:
@@ -70,7 +70,7 @@ class Reader:
 
         members = files_of(source.stream)
         while True:
-            with naming(source.name):
+            with at_place(source.name):
                 if depth == _MAX_NESTING:
                     raise Invalid(f"Archives may lie {_MAX_NESTING} deep in one another.")
                 name, stream = next(members, ("", None))
@@ -116,7 +116,7 @@ def read_documents(sources: Iterable[Source], limits: Limits) -> Iterator[tuple[
     reader = Reader(limits)
     for source in sources:
         for part in reader.parts(source):
-            with naming(part.name):
+            with at_place(part.name):
                 if isinstance(part, TallyFile):
                     raise part.refusal()
                 documents = part.read() if isinstance(part, Rows) else _whole(part, limits.max_document_bytes)

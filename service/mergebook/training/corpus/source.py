@@ -2,10 +2,9 @@
 
 import codecs
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import NamedTuple, Self
 
-from mergebook.errors import Invalid, Problem, UnsupportedMedia
+from mergebook.errors import Invalid, UnsupportedMedia
 from mergebook.training.corpus.compression import Readable, decompressed
 from mergebook.training.corpus.limits import BLOCK_BYTES
 from mergebook.training.corpus.naming import Format, compression_of, format_of, format_of_type
@@ -87,14 +86,3 @@ def not_in_charset(charset: str, position: int) -> Invalid:
 def holds_nul() -> Invalid:
     detail = "It holds a NUL, as UTF-16 and binary files do. Name its `charset`, such as utf-16-le, or leave it out."
     return Invalid(detail, "invalid_text")
-
-
-@contextmanager
-def naming(name: str) -> Iterator[None]:
-    """Puts a file's name before a refusal that it caused."""
-    try:
-        yield
-    except Problem as problem:
-        if not name:
-            raise
-        raise type(problem)(f"{name}: {problem.detail}", problem.code) from None

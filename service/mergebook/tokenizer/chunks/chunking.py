@@ -1,0 +1,88 @@
+"""Texts as chunks that fit a budget and, with no overlap, join to them."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from mergebook.answers.tokens import Chunk
+from mergebook.cancellation import reserve
+from mergebook.errors import Invalid, TooLarge, at_place
+from mergebook.kernels.arrays import as_array
+from mergebook.kernels.finish.offsets import count_characters
+from mergebook.tokenizer.chunks.budget import Budget
+from mergebook.tokenizer.chunks.cutter import WINDOW_BYTES, Cutter
+from mergebook.tokenizer.chunks.outline import outline_of
+from mergebook.tokenizer.core import TokenizerCore
+from mergebook.tokenizer.options import Chunking
+from mergebook.tokenizer.texts import groups, one_utf8, utf8
+
+CHUNK_OVERHEAD = 48  # What a chunk's numbers and field names add to an answer.
+_MEMORY_PER_CHARACTER = 6  # Of that answer, with the objects behind it.
+_FREE_CHARS, _MAX_GROWTH = 1 << 28, 16
+_LIKELY_CHARS_PER_TOKEN = 5
+
+
+def chunk(
+    core: TokenizerCore, texts: Sequence[str], options: Chunking, max_chars: int | None = None
+) -> list[list[Chunk]]:
+    """The chunks of each text. `max_chars` bounds them all together."""
+    chunker = _Chunker(Budget(core, options), options, max_chars or _FREE_CHARS + _MAX_GROWTH * sum(map(len, texts)))
+    chunks = []
+    for number, (text, count) in enumerate(zip(texts, chunker.counts_of_short(texts), strict=True)):
+        with at_place(f"texts[{number}]" if len(texts) > 1 else ""):
+            chunks.append(chunker.chunks(text, count))
+    return chunks
+
+
+class _Chunker:
+    def __init__(self, budget: Budget, options: Chunking, max_chars: int) -> None:
+        if options.overlap >= budget.max_tokens:
+            raise Invalid(
+                f"`overlap` is {options.overlap}, but must be below `max_tokens`, which is {budget.max_tokens}."
+            )
+        self._budget, self._structure, self._max_chars = budget, options.structure, max_chars
+        self._overlap = min(options.overlap, budget.for_text - 1)
+        self._chars = self._reserved = 0
+
+    def counts_of_short(self, texts: Sequence[str]) -> Iterator[int | None]:
+        """Texts that are likely to fit whole are counted many at a time. The others get None."""
+        longest = min(_LIKELY_CHARS_PER_TOKEN * self._budget.for_text, WINDOW_BYTES)
+        for group in groups(texts):
+            counts = iter(self._counts_if_valid([text for text in texts[group] if len(text) <= longest]))
+            yield from (next(counts, None) if len(text) <= longest else None for text in texts[group])
+
+    def _counts_if_valid(self, texts: list[str]) -> list[int]:
+        try:
+            return self._budget.counts(utf8(texts)) if texts else []
+        except Invalid:
+            return []  # Taken one by one, the text at fault is named.
+
+    def chunks(self, text: str, count: int | None) -> list[Chunk]:
+        if count is not None and count <= self._budget.max_tokens:
+            self._add(len(text) + CHUNK_OVERHEAD)
+            return [Chunk(text, 0, len(text), count)] if text else []
+        data = one_utf8(text)
+        self._budget.admit(data)
+        texts, counted = [], []
+        for proven in Cutter(
+            self._budget, data, (0, len(data)), outline_of(data, self._structure), self._overlap
+        ).rounds():
+            slices = [data[start:end].decode() for start, end, _ in proven]
+            self._add(sum(map(len, slices)) + CHUNK_OVERHEAD * len(slices))
+            texts += slices
+            counted += proven
+        table = np.array(counted, np.int32).reshape(-1, 3)
+        spans = table[:, :2].copy()
+        if len(data) > len(text):
+            count_characters(as_array(data), spans, 1)
+        return list(map(Chunk, texts, *spans.T.tolist(), table[:, 2].tolist()))
+
+    def _add(self, chars: int) -> None:
+        self._chars += chars
+        if self._chars > self._max_chars:
+            raise TooLarge(
+                f"The chunks would total more than {self._max_chars} characters. Lower `overlap` or raise `max_tokens`."
+            )
+        if self._chars > self._reserved:
+            self._reserved = self._chars + WINDOW_BYTES
+            reserve(_MEMORY_PER_CHARACTER * self._reserved)
