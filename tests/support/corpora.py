@@ -6,6 +6,7 @@ import gzip
 import io
 import json
 import lzma
+import re
 import tarfile
 
 import pyarrow
@@ -71,6 +72,8 @@ FORMS = {
     "strings.json": json.dumps(TEXTS).encode(),
     "a.csv": table().encode(),
     "excel.csv": ("sep=;\r\n" + table(";") + ";\r\n\r\n").encode("utf-8-sig"),
+    "typed.csv": table().replace("id,text", "Id,Text ").encode(),
+    "spaced.csv": re.sub(r"(?m)^(id|\d),", r"\1, ", table()).encode(),
     "a.tsv.2.xz": lzma.compress(table("\t", "\n").encode()),
     "a.jsonl.bz2": bz2.compress(JSONL[:9]) + bz2.compress(JSONL[9:]),
     "a.jsonl.xz": lzma.compress(JSONL[:9]) + bytes(8) + lzma.compress(JSONL[9:]),

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 from mergebook.kernels.arrays import Bytes, Ints
 from mergebook.kernels.finish.clusters import cluster_end, cluster_start
-from mergebook.kernels.jit import inlined, kernel, signed, subroutine
+from mergebook.kernels.jit import inlined, kernel, signed, subroutine, unsigned
 from mergebook.kernels.utf8 import character_end, is_inside_character
 
-# Places to end a chunk, from worst to best.
-INSIDE, CHARACTER, WORD, LINE_OF_PROSE, SENTENCE, LINE_OF_CODE, PARAGRAPH = range(7)
+# Places to end a chunk, from worst to best. The end of a paragraph is better still.
+INSIDE, CHARACTER, WORD, LINE_OF_PROSE, SENTENCE, LINE_OF_CODE = range(6)
 NEAR = 4  # A better place is taken if it lies in the last 1/NEAR of the budget.
 UNSURE_TOKENS = 128  # So many at the edge of a window may differ from those of the whole text.
 
@@ -95,17 +95,20 @@ def _end(text: Bytes, outline: Outline, starts: Ints, start: int, covered: int, 
 @subroutine
 def _best_place(text: Bytes, starts: Ints, line: int) -> int:
     """The last of the best kind. Lines are found in the text, since a model may drop or absorb their ends."""
+    last_line = 0
+    for at in range(starts[-1], starts[0] - 1, -1):
+        if text[unsigned(at - 1)] == _NEWLINE:
+            if _ends_blank_line(text, at):
+                return at
+            last_line = max(last_line, at)
     best, best_kind = signed(starts[-1]), INSIDE
     for index in range(len(starts) - 1, -1, -1):
         kind = _kind_of_place(text, starts[index])
         if kind > best_kind:
             best, best_kind = signed(starts[index]), kind
-    for at in range(starts[-1], starts[0] - 1, -1):
-        if text[at - 1] == _NEWLINE:
-            kind = PARAGRAPH if _ends_blank_line(text, at) else line
-            if kind > best_kind:
-                best, best_kind = at, kind
-    return best
+        if kind == SENTENCE:
+            break
+    return last_line if last_line and line > best_kind else best
 
 
 @inlined

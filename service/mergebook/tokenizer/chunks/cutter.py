@@ -38,10 +38,10 @@ class Cutter:
                 (index for index, count in enumerate(counts) if count > self._budget.max_tokens), len(counts)
             )
             if fitting:
-                yield [self._placed(span, count) for span, count in zip(proposed[:fitting], counts, strict=False)]
+                yield self._placed(proposed[:fitting], counts[:fitting])
                 previous = proposed[fitting - 1]
             if fitting < len(proposed) and (shrunk := self._shrunk(previous, counts[fitting])):
-                yield [self._placed(*shrunk)]
+                yield self._placed([shrunk[0]], [shrunk[1]])
                 previous = shrunk[0]
             elif fitting < len(proposed) or not proposed:
                 end = yield from self._next_unit(previous[1])
@@ -98,5 +98,6 @@ class Cutter:
         yield from inner.rounds()
         return end
 
-    def _placed(self, span: Span, count: int) -> Counted:
-        return self._offset + span[0], self._offset + span[1], count
+    def _placed(self, spans: list[Span], counts: list[int]) -> list[Counted]:
+        offset = self._offset
+        return [(offset + start, offset + end, count) for (start, end), count in zip(spans, counts, strict=True)]

@@ -13,6 +13,7 @@ from mergebook.training.corpus.lines import whole_lines
 from mergebook.training.corpus.source import Source
 
 MAX_ROW_BYTES = 32 << 20  # The parser takes four bytes for each character.
+_MAX_HEADER_CHARS = 1 << 20  # That are searched for the separator.
 _SEPARATORS = {"csv": ",;\t|", "tsv": "\t,;|"}  # Where a comma is the decimal mark, a spreadsheet's CSV has semicolons.
 _NO_HEADER = re.compile(r"\s*|sep=.\s*")  # The latter is a hint for Excel.
 
@@ -38,7 +39,9 @@ def read_table(source: Source) -> Iterator[Row]:
     if header is None:
         return
     separator = _separator(header, source)
-    reader = _parser.reader(chain([header], lines), delimiter=separator, strict=True)
+    # As in `id, text`. Where the header has none, a space that opens a cell belongs to its text.
+    is_spaced = separator in header and header.count(separator) == header.count(f"{separator} ")
+    reader = _parser.reader(chain([header], lines), delimiter=separator, skipinitialspace=is_spaced, strict=True)
     line = skipped + 1
     try:
         names = next(reader)
@@ -57,18 +60,26 @@ def _separator(header: str, source: Source) -> str:
     """The one that sets the column of the text apart or, for the message that lists them, the most columns."""
 
     def fit(separator: str) -> tuple[bool, int]:
-        names = next(_parser.reader([header], delimiter=separator))
-        return source.text_field in names, 0 if source.text_field in names else len(names)
+        names = next(_parser.reader([header[:_MAX_HEADER_CHARS]], delimiter=separator, skipinitialspace=True))
+        return (True, 0) if _named(names, source.text_field) else (False, len(names))
 
     return max(_SEPARATORS[source.format], key=fit)
 
 
 def _column(names: list[str], text_field: str | None) -> int:
-    if text_field is not None and names.count(text_field) == 1:
-        return names.index(text_field)
-    if text_field in names:
+    columns = _named(names, text_field)
+    if len(columns) > 1:
         raise Invalid(f"Several columns are named `{text_field}`. Rename all but one.")
-    raise no_column(names, text_field)
+    if not columns:
+        raise no_column(names, text_field)
+    return columns[0]
+
+
+def _named(names: list[str], text_field: str | None) -> list[int]:
+    """The columns of that name or, with none, those that differ from it only in case and surrounding space."""
+    exact = [column for column, name in enumerate(names) if name == text_field]
+    loose = text_field and text_field.casefold()
+    return exact or [column for column, name in enumerate(names) if name.strip().casefold() == loose]
 
 
 def no_column(names: list[str], text_field: str | None) -> Invalid:
