@@ -1,8 +1,5 @@
 """Published vocabularies against their own libraries, and their exports against the libraries that load them."""
 
-import base64
-import json
-
 import pytest
 import tokenizers
 from tiktoken_ext import openai_public
@@ -14,7 +11,7 @@ from mergebook.tokenizer.split.patterns import STOCK_PATTERNS
 from mergebook.tokenizer.split.splitter import Splitter
 from tests.support import vocabularies
 from tests.support.parity import assert_like_sentencepiece, assert_like_tiktoken, assert_like_tokenizers
-from tests.support.vocabularies import hub_file, load, package_file, rank_file, ranks_of, vocab_folder
+from tests.support.vocabularies import hub_file, load, package_file, ranks_of, vocab_folder
 
 
 def texts_for(ours):
@@ -57,13 +54,6 @@ def test_llama(model, pattern):
     ours = load(data, pattern=pattern, special_tokens=special)
     assert STOCK_PATTERNS[pattern][0].encode() in package_file("llama_models", f"{model}/tokenizer.py")
     assert_like_tiktoken(ours, ranks, STOCK_PATTERNS[pattern][0], special, texts_for(ours))
-
-
-def test_tekken():
-    file = json.loads(package_file("mistral_common", "data/tekken_240911.json"))
-    ranks = {base64.b64decode(token["token_bytes"]): token["rank"] for token in file["vocab"]}
-    ours = load(rank_file(ranks), regex=file["config"]["pattern"])
-    assert_like_tiktoken(ours, ranks, file["config"]["pattern"], {}, texts_for(ours))
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,7 @@ from mergebook.tokenizer import chunks
 from mergebook.tokenizer.batch import Batch
 from mergebook.tokenizer.chat.request import Chat, ChatFields, Message, chat_in
 from mergebook.tokenizer.core import TokenizerCore
+from mergebook.tokenizer.decoder import DecodeStream
 from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.inputs import Texts, encode_input
 from mergebook.tokenizer.options import Chunking, Counting, Decoding, Encoding, Structure, Truncating, Unit
@@ -87,6 +88,16 @@ class Tokenizer:
     def special_tokens(self) -> dict[str, int]:
         """The id of each special token."""
         return dict(self._definition.table.special_tokens)
+
+    @property
+    def roles(self) -> dict[str, str]:
+        """The token for each role, such as "eos", whether stated or assumed."""
+        return dict(self._definition.roles)
+
+    @property
+    def max_length(self) -> int | None:
+        """The most ids that the model takes, if its files said."""
+        return self._definition.configuration.max_length
 
     @overload
     def encode(self, text: str = ..., **options: Unpack[Choices]) -> list[int]: ...
@@ -168,6 +179,13 @@ class Tokenizer:
         """The exact bytes of some ids, whether or not they are UTF-8."""
         return self._core.decode(as_ids(ids), checked(Decoding, skip_special=skip_special).skip_special)
 
+    def decode_stream(self, previous_ids: Ids = (), *, skip_special: bool = False) -> DecodeStream:
+        """For ids that come one at a time: its `step(id)` gives the text that each adds after `previous_ids`."""
+        stream = DecodeStream(self._core.decoder, checked(Decoding, skip_special=skip_special).skip_special)
+        for id_ in as_ids(previous_ids).tolist():
+            stream.step(id_)
+        return stream
+
     @overload
     def truncate(
         self,
@@ -206,6 +224,12 @@ class Tokenizer:
         if isinstance(text, list):
             return chunks.chunk(self._core, _many_texts(text), chunking)
         return chunks.chunk(self._core, [_one_text(text)], chunking)[0]
+
+    def amend(self, **changes: Any) -> "Tokenizer":
+        """A tokenizer with another `chat_template`, `roles` or `max_length`, or with more `special_tokens`."""
+        from mergebook.formats.amending import Amendment, amend
+
+        return Tokenizer(amend(self._definition, checked(Amendment, **changes)), merge_counts=self._merge_counts)
 
     def save(self, path: str | os.PathLike[str], format: str = "mergebook") -> None:
         """Writes the file that `mergebook export` would. A format that would give other ids is refused."""

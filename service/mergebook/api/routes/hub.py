@@ -66,8 +66,9 @@ def download(call: Call, team: str, name: str, revision: str, file: str) -> Repl
     record, commit, blobs = _snapshot(call, team, name, revision)
     if file not in blobs:
         raise NotFound(f"The model's only files are {', '.join(blobs)}.", "file_not_found")
-    headers = [("ETag", f'"{blobs[file].digest}"'), ("X-Repo-Commit", commit)]
-    return Reply(call.registry.hub_cache.read(record, file), headers=headers)
+    etag = f'"{blobs[file].digest}"'
+    headers = [("ETag", etag), ("X-Repo-Commit", commit)]
+    return Reply(b"" if call.holds(etag) else call.registry.hub_cache.read(record, file), headers=headers)
 
 
 @route(
