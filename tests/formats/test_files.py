@@ -95,17 +95,19 @@ def own_format(**changes):
 
 
 REFUSED = {
-    "WordPiece": lambda: b'{"model": {"vocab": {}, "max_input_chars_per_word": 100}}',
-    "Unigram model at": lambda: b'{"model": {"type": "Unigram", "vocab": [["a", 0.0]]}}',
+    "`continuing_subword_prefix`": lambda: b'{"model": {"vocab": {}, "max_input_chars_per_word": 100}}',
+    "WordLevel model at": lambda: b'{"model": {"type": "WordLevel", "vocab": {"a": 0}}}',
+    "$.model.vocab[1][1]": lambda: b'{"model": {"vocab": [["a", 0.0], ["b", "1"]]}}',
+    "$.model.unk_id": lambda: b'{"model": {"vocab": [["a", 0.0]], "unk_id": 1}}',
     "$.model.dropout": lambda: tokenizer_json(model={"dropout": 0.1}),
-    "$.model.end_of_word_suffix": lambda: tokenizer_json(model={"end_of_word_suffix": "</w>"}),
-    "'Precompiled' at `$.normalizer`": lambda: tokenizer_json(normalizer={"type": "Precompiled"}),
-    "'Whitespace' at `$.pre_tokenizer.pretokenizers[0]`": lambda: tokenizer_json(
-        pre_tokenizer=sequence({"type": "Whitespace"})
+    "`precompiled_charsmap` is cut short": lambda: tokenizer_json(
+        normalizer={"type": "Precompiled", "precompiled_charsmap": "AAQAAA=="}
     ),
-    "'Removed'": lambda: tokenizer_json(pre_tokenizer=sequence(split("a+", "Removed", True), BYTE_LEVEL)),
-    "Split after ByteLevel": lambda: tokenizer_json(pre_tokenizer=sequence(BYTE_LEVEL, split("a"))),
-    "prefix space after": lambda: tokenizer_json(pre_tokenizer=sequence(split("a"), {"type": "ByteLevel"})),
+    "'UnicodeScripts' at `$.pre_tokenizer.pretokenizers[0]`": lambda: tokenizer_json(
+        pre_tokenizer=sequence({"type": "UnicodeScripts"})
+    ),
+    "$.pre_tokenizer.behavior": lambda: tokenizer_json(pre_tokenizer=split("a+", "Doubled")),
+    "ByteLevel after ByteLevel": lambda: tokenizer_json(pre_tokenizer=sequence(BYTE_LEVEL, BYTE_LEVEL)),
     "split pattern is not valid": lambda: tokenizer_json(pattern="(a"),
     "$.model.merges[0]": lambda: tokenizer_json(merges=[(b"a", b"b")]),
     "$.added_tokens[0]": lambda: tokenizer_json(added_tokens=[added("<s>", 5)]),
@@ -129,8 +131,7 @@ REFUSED = {
     ),
     "$.merges[0]": lambda: own_format(merges=[[98, 97, 256, 0]]),
     "Upgrade Mergebook": lambda: own_format(format_version=3),
-    "a Unigram model, not": lambda: sentencepiece_model(model_type="unigram", hard_vocab_limit=False),
-    "'nmt_nfkc'": lambda: sentencepiece_model(normalization_rule_name="nmt_nfkc"),
+    "single characters, not BPE": lambda: sentencepiece_model(model_type="char", hard_vocab_limit=False),
     "treat_whitespace_as_suffix": lambda: sentencepiece_model(treat_whitespace_as_suffix=True),
     "the file is damaged or cut short": lambda: sentencepiece_model()[:-3],
 }

@@ -152,5 +152,5 @@ def test_sentencepiece(prefixes, trims, symbols):
             formats.write(ours.definition, "huggingface")
     else:
         exported = formats.write(ours.definition, "huggingface").data
-        assert_like_tokenizers(ours, exported, texts, decodes=not symbols)
-        assert_like_tokenizers(load(exported), exported, texts, decodes=not symbols)
+        assert_like_tokenizers(ours, exported, texts, decodes=not (symbols or trims))
+        assert_like_tokenizers(load(exported), exported, texts, decodes=not (symbols or trims))

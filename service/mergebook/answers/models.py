@@ -39,6 +39,8 @@ class ModelRecord(Struct, frozen=True, kw_only=True):
     pair_template: str | None = None
     offset_rule: str = "whole"
     tiktoken_pattern: str | None = None
+    kind: str = "BPE"  # Or "WordPiece" or "Unigram".
+    unknown_id: int | None = None  # What stands for text that the vocabulary cannot spell.
 
 
 class PurgedRecord(ModelRecord, frozen=True, kw_only=True):

@@ -23,6 +23,7 @@ class Counted(Struct, kw_only=True, omit_defaults=True):
     model_id: str
     count: int | None = None
     counts: list[int] | None = None
+    unknown: Annotated[int | None, Meta(description="How many ids are the unknown token, if the model has one.")] = None
     rendered: Annotated[str | None, Meta(description="A chat's prompt, if asked for.")] = None
 
 

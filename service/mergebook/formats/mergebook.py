@@ -14,6 +14,7 @@ from mergebook.tokenizer.definition import FORMAT_VERSION, Definition, require_r
 from mergebook.tokenizer.pipeline import Pipeline
 from mergebook.tokenizer.stored_table import UNICODE_VERSION
 from mergebook.tokenizer.table import MAX_MERGES, MAX_VOCAB_SIZE, Table
+from mergebook.tokenizer.table_kinds import BPE, Unigram, WordPiece
 
 _Id = Annotated[int, Meta(ge=0, lt=MAX_VOCAB_SIZE)]
 _Rank = Annotated[int, Meta(ge=0, lt=MAX_MERGES)]
@@ -36,6 +37,7 @@ class _File(Struct, forbid_unknown_fields=True):
     merges: Annotated[list[tuple[_Id, _Id, _Id, _Rank]], Meta(max_length=MAX_MERGES)]  # Left, right, result, rank.
     merge_counts: list[_Count] | None = None
     configuration: Configuration = Configuration()
+    kind: WordPiece | Unigram | None = None  # None is BPE.
 
 
 def recognizes(text: str) -> bool:
@@ -47,11 +49,14 @@ def read(text: str) -> tuple[Definition, Longs | None]:
     if header.format == "mergebook":
         require_readable(header.format_version, header.unicode_version)
     file = parse_json(text, _File)
+    if file.kind and file.merges:
+        raise damaged("`$.merges` must be empty in a model that has a `kind`.")
     tokens = file.tokens
     byte_ids = [MISSING if id_ is None else id_ for id_ in file.byte_ids]
-    table = Table.from_tokens(dict(enumerate(tokens)), file.merges, file.pipeline, byte_ids)
+    table = Table.from_tokens(dict(enumerate(tokens)), file.kind or file.merges, file.pipeline, byte_ids)
+    prefix = file.pipeline.continuing_prefix.encode()
     for index, (left, right, result, _) in enumerate(file.merges):
-        if max(left, right, result) >= len(tokens) or tokens[left] + tokens[right] != tokens[result]:
+        if max(left, right, result) >= len(tokens) or tokens[left] + tokens[right][len(prefix) :] != tokens[result]:
             raise damaged(f"At `$.merges[{index}]`, tokens {left} and {right} do not spell token {result}.")
     definition = Definition(table, file.configuration)
     if file.merge_counts is None:
@@ -71,7 +76,8 @@ def write(definition: Definition, merge_counts: Longs | None) -> bytes:
         pipeline=table.pipeline,
         tokens=[tokens.get(id_, b"") for id_ in range(table.vocab_size)],
         byte_ids=[None if id_ == MISSING else id_ for id_ in table.byte_ids.tolist()],
-        merges=table.merges.tolist(),
+        merges=table.merges.tolist() if isinstance(table.kind, BPE) else [],
+        kind=None if isinstance(table.kind, BPE) else table.kind,
         merge_counts=None if merge_counts is None else merge_counts.tolist(),
         configuration=definition.configuration,
     )

@@ -7,6 +7,7 @@ from mergebook.formats.parsing import inexact, quoted
 from mergebook.kernels.arrays import Ints
 from mergebook.tokenizer.models.ranked import merges_from_ranks
 from mergebook.tokenizer.table import Table
+from mergebook.tokenizer.table_kinds import BPE
 
 
 def ordinary_tokens(table: Table) -> dict[int, bytes]:
@@ -23,11 +24,15 @@ def merges_by_id(table: Table) -> Ints:
 
 def require_plain_pipeline(table: Table, format: str) -> None:
     pipeline = table.pipeline
+    if not isinstance(table.kind, BPE):
+        raise inexact(format, f"it is a {table.kind_name} model, not BPE")
+    if pipeline.marks_words or pipeline.unknown_id is not None:
+        raise inexact(format, "it marks where words start or end, or has an unknown token")
     if pipeline.symbols != "bytes":
         raise inexact(format, "it merges characters, not bytes")
     if pipeline.rewrites:
         raise inexact(format, "it normalizes text or adds a prefix space")
-    if len(pipeline.splits) > 1:
+    if len(pipeline.splits) > 1 or pipeline.word_steps:
         raise inexact(format, "it chains several split patterns")
     if not all(map(covers_all_text, pipeline.splits)):
         raise inexact(format, f"its pattern may leave text unmatched, which {format} drops")

@@ -10,6 +10,7 @@ from mergebook.formats.parsing import inexact, quoted
 from mergebook.formats.protobuf import encoded
 from mergebook.kernels.arrays import Ints
 from mergebook.kernels.layout import MISSING, RANK, RESULT
+from mergebook.tokenizer.byte_characters import BYTE_PIECES
 from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.models.ranked import merges_from_ranks
 from mergebook.tokenizer.pipeline import AddedToken, Pipeline
@@ -64,7 +65,7 @@ def _pieces(definition: Definition) -> list[tuple[str, int]]:
     if definition.roles.get("unk") not in table.special_tokens:
         raise _inexact("no special token has the role `unk`")
     pieces = [(token.decode(errors="replace").replace(" ", METASPACE), proto.NORMAL) for token in tokens.values()]
-    for id_, text in zip(table.byte_ids.tolist(), proto.BYTE_PIECES, strict=True):
+    for id_, text in zip(table.byte_ids.tolist(), BYTE_PIECES, strict=True):
         pieces[id_] = text, proto.BYTE
     for added in table.pipeline.added_tokens:
         pieces[added.id] = added.text, _kind_of_added(added, table.pipeline)

@@ -12,8 +12,8 @@ Unit 0 is the root. Base 0 has no children.
 
 import numpy as np
 
-from mergebook.kernels.arrays import Bytes, Ints, Longs
-from mergebook.kernels.jit import allocating_kernel, inlined, signed, subroutine, unsigned
+from mergebook.kernels.arrays import Bytes, Flags, Ints, Longs
+from mergebook.kernels.jit import allocating_kernel, inlined, kernel, signed, subroutine, unsigned
 
 USED = 0x100  # Beside the byte, in the low bits of a unit.
 VALUE_SHIFT, BASE_SHIFT = 9, 32
@@ -44,6 +44,14 @@ def longest_key(trie: Longs, node: int, text: Bytes, start: int, last: int) -> t
         if value_of(node) != NO_VALUE:
             value, end = value_of(node), position + 1
     return value, end
+
+
+@kernel
+def find_node(trie: Longs, key: Bytes) -> int:
+    node = signed(trie[0])
+    for byte in key:
+        node = child(trie, node, signed(byte))
+    return node
 
 
 @allocating_kernel
@@ -94,7 +102,7 @@ def _list_children(text: Bytes, ends: Ints, low: int, high: int, depth: int, byt
 
 
 @subroutine
-def _free_base(trie: Longs, taken: np.typing.NDArray[np.bool_], base: int, bytes_: Longs, count: int) -> int:
+def _free_base(trie: Longs, taken: Flags, base: int, bytes_: Longs, count: int) -> int:
     while True:
         fitting = 0
         while fitting < count and not trie[unsigned(base + bytes_[fitting])]:

@@ -5,6 +5,7 @@ from io import BytesIO
 import numpy as np
 
 from mergebook.api.http import id_json
+from mergebook.server.warm_kinds import warm_up_kinds
 from mergebook.tokenizer.chunks import chunk, truncate
 from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.definition import Definition
@@ -29,6 +30,7 @@ def warm_up() -> None:
     for splits in (*STOCK_PATTERNS.values(), (r"\b",)):  # The last is left to `regex`.
         TokenizerCore(Definition(Table.from_tokens(_BYTES, [], Pipeline(splits=splits)))).encode("short")
     _train(_encode(), [_WORDS, "xy", "xy"])
+    warm_up_kinds()
     list(read_texts([Source.of(BytesIO(b'{"text": "a"}'), "a.jsonl")]))
     _train(None, ["abcdefg", "abcdefg"])
     _train(None, ["abcdefg", "abcdefg"], "characters")

@@ -11,6 +11,8 @@ def facts_of(definition: Definition) -> dict[str, Any]:
     table, configuration = definition.table, definition.configuration
     templates = configuration.chat_templates
     return {
+        "kind": table.kind_name,
+        "unknown_id": table.pipeline.unknown_id,
         "vocab_size": table.vocab_size,
         "merge_count": table.merge_count,
         "special_tokens": table.special_tokens,

@@ -1,4 +1,4 @@
-"""GPT-2's way to write bytes as printable characters, which byte-level vocabulary files use."""
+"""How vocabulary files write bytes: as GPT-2's printable characters, or by SentencePiece's names."""
 
 import codecs
 
@@ -7,6 +7,7 @@ _OTHERS = [byte for byte in range(256) if byte not in _PRINTABLE]
 
 # Each byte is itself if printable, else the next character from U+0100.
 BYTE_CHARACTERS = "".join(chr(byte if byte in _PRINTABLE else 0x100 + _OTHERS.index(byte)) for byte in range(256))
+BYTE_PIECES = {f"<0x{byte:02X}>": byte for byte in range(256)}
 _BYTE_OF = {ord(character): byte for byte, character in enumerate(BYTE_CHARACTERS)}
 
 

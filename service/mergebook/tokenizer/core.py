@@ -11,6 +11,7 @@ from mergebook.errors import Invalid
 from mergebook.kernels.arrays import Ints, as_array
 from mergebook.kernels.finish.offsets import byte_spans
 from mergebook.kernels.layout import MISSING
+from mergebook.kernels.models.kind import ID_MASK, WIDENED
 from mergebook.kernels.pieces.encode import BYTES_PER_TURN
 from mergebook.kernels.pieces.short_text import Stages
 from mergebook.tokenizer.batch import Batch
@@ -125,6 +126,11 @@ class TokenizerCore:
         segments = plain_segments(text, ends)
         return self._without_marks(self._split_and_encode(segments, Splitter(())), segments)
 
+    def count_unknown(self, ids: Ints) -> int | None:
+        """How many are the unknown token. None if the model has none."""
+        unknown_id = self.table.pipeline.unknown_id
+        return None if unknown_id is None else int(np.count_nonzero(ids == unknown_id))
+
     def with_template(self, batch: Batch) -> Batch:
         pipeline = self.table.pipeline
         return batch.framed(pipeline.bos_ids, pipeline.eos_ids) if pipeline.bos_ids or pipeline.eos_ids else batch
@@ -166,11 +172,12 @@ class TokenizerCore:
         """A mark becomes the unknown token or, if the model has none, an error."""
         if not self.model.has_unknowns or batch.ids.max(initial=0) < MISSING:
             return batch
-        marked = batch.ids >= MISSING
-        if self.model.unknown_id is None:
-            first = int(marked.argmax())
+        places = np.flatnonzero(batch.ids >= MISSING)
+        marks, unknown_id = batch.ids[places], self.model.unknown_id
+        if unknown_id is None and marks.min() < WIDENED:
+            first = int(places[(marks < WIDENED).argmax()])
             raise self._unencodable(segments, batch.row_of(first)[0], self._spans(batch, segments)[first, 0])
-        batch.ids[marked] = self.model.unknown_id
+        batch.ids[places] = np.where(marks < WIDENED, unknown_id or 0, marks & ID_MASK)
         return batch
 
     def _unencodable(self, segments: Segments, segment: int, position: int) -> Invalid:

@@ -26,6 +26,8 @@ class Decoder:
         self.opening, self.closing = surfaces.opening, surfaces.closing
         self.is_special = np.zeros(table.vocab_size, np.bool_)
         self.is_special[list(table.special_tokens.values())] = True
+        if table.pipeline.unknown_id is not None and table.pipeline.reading.unknown is not None:
+            self.is_special[table.pipeline.unknown_id] = False
         self._exists = table.token_lengths > 0
         if definition.empty_id is not None:
             self._exists[definition.empty_id] = True

@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from mergebook.errors import Invalid
-from mergebook.tokenizer.steps import Inserted, Normalizer, Split, WordStep
+from mergebook.tokenizer.steps import Inserted, Normalizer, Reading, Split, WordStep
 
 Special = Literal["text", "parse", "reject"]
 # With "ignore" no added token is looked for, special or not.
@@ -60,6 +60,7 @@ class Pipeline(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tr
     fuses_unknowns: bool = False
     # Whose rule leads offsets back through changed text. By ours, any part of a replacement spans all that it replaced.
     offsets_as: Literal["mergebook", "tokenizers", "sentencepiece"] = "mergebook"
+    reading: Reading = Reading()
 
     def __post_init__(self) -> None:
         if len(self.normalizers) > MAX_NORMALIZERS:
@@ -68,6 +69,11 @@ class Pipeline(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tr
             raise Invalid(f"A model has at most {MAX_WORD_STEPS} steps that cut words.", "invalid_model")
         if self.word_steps and (self.splits or self.prefix_space != "never"):
             raise Invalid("`word_steps` cannot go with `splits` or `prefix_space`.", "invalid_model")
+        on_bytes = [isinstance(step, Split) and step.on_bytes for step in self.word_steps]
+        if on_bytes != sorted(on_bytes) or (any(on_bytes) and self.symbols != "bytes"):
+            raise Invalid("A split on bytes may cut a character, so only such splits can follow it.", "invalid_model")
+        if any(len(new.encode()) > len(old.encode()) for old, new in self.reading.replacements):
+            raise Invalid("A decoder's replacement cannot be longer than what it replaces.", "invalid_model")
         if len(self.bos_ids) + len(self.eos_ids) > MAX_TEMPLATE_IDS:
             raise Invalid(f"A model's template adds at most {MAX_TEMPLATE_IDS} ids.", "invalid_model")
         sizes = [len(added.text.encode()) for added in self.added_tokens]
@@ -84,6 +90,15 @@ class Pipeline(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tr
         return bool(self.normalizers) or self.prefix_space != "never" or not only_cuts
 
     @property
+    def marks_words(self) -> bool:
+        return bool(self.continuing_prefix or self.word_suffix)
+
+    @property
+    def stores_spaces(self) -> bool:
+        """Whether the tokens have a space where their file has U+2581."""
+        return "metaspace" in (*self.normalizers, *self.word_steps)
+
+    @property
     def patterns(self) -> tuple[str, ...]:
         """All that cut the text, in order."""
         return self.splits + tuple(step.pattern for step in self.word_steps if isinstance(step, Split))
@@ -92,5 +107,5 @@ class Pipeline(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tr
     def lossless(self) -> bool:
         """Whether decode(encode(x)) = x for every text that encodes, when special tokens count as text."""
         swallows = any((added.lstrip or added.rstrip) and not added.special for added in self.added_tokens)
-        marks_words = self.continuing_prefix or self.word_suffix
-        return not (self.rewrites or swallows or self.decode_strips_space or marks_words or self.unknown_id is not None)
+        reads_otherwise = self.decode_strips_space or self.reading != Reading() or self.marks_words
+        return not (self.rewrites or swallows or reads_otherwise or self.unknown_id is not None)

@@ -11,6 +11,7 @@ from mergebook.tokenizer import trimming
 from mergebook.tokenizer.batch import Batch, Joiner
 from mergebook.tokenizer.core import TokenizerCore, by_document
 from mergebook.tokenizer.pipeline import Matching
+from mergebook.tokenizer.prepare.draft import Alignment
 from mergebook.tokenizer.texts import Text, groups, on_group
 
 Unit = Literal["bytes", "chars", "utf16"]
@@ -61,9 +62,20 @@ def encode_with_byte_spans(tokenizer: TokenizerCore, documents: list[bytes], spe
     """The spans count from the start of the joined documents."""
     segments, alignment = tokenizer.preparer.prepare_aligned(documents, special)
     batch, spans = tokenizer.encode_segments_with_spans(segments)
-    if alignment is not None:
+    if alignment is not None and tokenizer.table.pipeline.offsets_as == "sentencepiece":
+        _tile(spans, batch, alignment)
+    elif alignment is not None:
         for first in range(0, len(spans), _SPANS_AT_ONCE):
             starts, ends = spans[first : first + _SPANS_AT_ONCE].T
             starts[:] = alignment.starts(starts)
             ends[:] = np.maximum(alignment.ends(ends), starts)  # An inserted space spans nothing.
     return by_document(batch, segments), spans
+
+
+def _tile(spans: Ints, by_segment: Batch, alignment: Alignment) -> None:
+    """In SentencePiece, a token ends where the next one starts."""
+    lasts = by_segment.ends[by_segment.counts() > 0] - 1
+    last_ends = alignment.ends(spans[lasts, 1])
+    spans[:, 0] = alignment.starts(spans[:, 0])
+    spans[:-1, 1] = spans[1:, 0]
+    spans[lasts, 1] = np.maximum(last_ends, spans[lasts, 0])

@@ -1,4 +1,4 @@
-"""The steps that rewrite or cut text before the model sees it. Stored, so a meaning or a default never changes."""
+"""The steps that rewrite or cut text around the model. They are stored, so a meaning or a default never changes."""
 
 from typing import Annotated, Literal
 
@@ -6,6 +6,7 @@ from msgspec import Meta, Struct
 
 METASPACE = "\u2581"
 MAX_INSERTED_CHARS = 64
+MAX_READING_REPLACEMENTS = 4
 
 Inserted = Annotated[str, Meta(max_length=MAX_INSERTED_CHARS)]
 NormalForm = Literal["NFC", "NFD", "NFKC", "NFKD"]
@@ -67,5 +68,21 @@ class Prefix(_Step, frozen=True):
     only_first: bool = False  # Only before a word that starts where the text as sent does.
 
 
+class Reading(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """How tokens read once decoded, where that is not just their bytes. The fields apply to each token, in order."""
+
+    replacements: Annotated[tuple[tuple[Inserted, Inserted], ...], Meta(max_length=MAX_READING_REPLACEMENTS)] = ()
+    first_drops: Inserted = ""  # The first token of a text loses this, wherever in it.
+    # Every token but the first follows a space, unless it starts with the prefix, which it then loses.
+    joins_words: bool = False
+    continuing_prefix: Inserted | None = None
+    cleans_up: bool = False  # As WordPiece does, with no space before a full stop and the like.
+    word_suffix: Inserted = ""  # It reads as a space, or as nothing at the end of the text.
+    unknown: Inserted | None = None  # What the unknown token reads as, also where special tokens are skipped.
+
+
 Normalizer = NormalForm | CharacterMap | SpaceRule | Replace | Prepend | Precompiled
 WordStep = Literal["metaspace"] | Replace | Split | Prefix
+
+WHITESPACE_SPLIT = Split(r"\S+", "removed", invert=True)
+SPACE_WORDS = Split("[^ ]+| [^ ]*")  # Each space starts a word.

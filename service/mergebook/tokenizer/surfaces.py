@@ -9,10 +9,19 @@ from typing import NamedTuple
 
 from mergebook.kernels.arrays import Ints
 from mergebook.tokenizer.prepare.preparer import normalized_spellings
+from mergebook.tokenizer.steps import Reading
 from mergebook.tokenizer.table import Table
 
 # From an id and what it reads as in the middle, to what it reads as first. After None, the next id is first too.
 Opening = Callable[[int, bytes], bytes | None]
+
+_CLEANUP = (
+    *((b" " + mark, mark) for mark in (b".", b"?", b"!", b",")),
+    (b" ' ", b"'"),
+    *((b" " + ending, ending) for ending in (b"n't", b"'m")),
+    (b" do not", b" don't"),
+    *((b" " + ending, ending) for ending in (b"'s", b"'ve", b"'re")),
+)
 
 
 class Surfaces(NamedTuple):
@@ -24,7 +33,54 @@ class Surfaces(NamedTuple):
 
 
 def surfaces_of(table: Table) -> Surfaces:
-    return Surfaces(*table.tokens_with(_normalized_added_tokens(table)), _opening(table))
+    reading, changed = table.pipeline.reading, _normalized_added_tokens(table)
+    if reading == Reading():
+        return Surfaces(*table.tokens_with(changed), _opening(table))
+    reader = _Reader(table, table.tokens() | changed)
+    opening = reader.opening if reading.joins_words or reading.first_drops or reading.unknown else _opening(table)
+    return Surfaces(*table.tokens_with(reader.middles()), opening, reader.closing if reading.word_suffix else None)
+
+
+class _Reader:
+    """Applies a pipeline's `reading`."""
+
+    def __init__(self, table: Table, tokens: dict[int, bytes]) -> None:
+        self._reading, self._tokens, self._unknown_id = table.pipeline.reading, tokens, table.pipeline.unknown_id
+        self._otherwise_first = _opening(table)
+        self._replacements = [(old.encode(), new.encode()) for old, new in self._reading.replacements if old]
+        self._suffix = self._reading.word_suffix.encode()
+        # The spaces in these do not stand for U+2581.
+        self._verbatim = {*table.byte_ids.tolist(), *(token.id for token in table.pipeline.added_tokens)}
+
+    def middles(self) -> dict[int, bytes]:
+        return {id_: self._read(id_, token, first=False) for id_, token in self._tokens.items()}
+
+    def opening(self, id_: int, surface: bytes) -> bytes | None:
+        reading, token = self._reading, self._tokens.get(id_, b"")
+        if id_ == self._unknown_id and reading.unknown is not None:
+            return surface
+        if reading.first_drops and not (reading.first_drops == " " and id_ in self._verbatim):
+            surface = self._read(id_, token.replace(reading.first_drops.encode(), b""), first=True)
+        elif reading.joins_words:
+            surface = self._read(id_, token, first=True)
+        return self._otherwise_first(id_, surface) if self._otherwise_first else surface
+
+    def closing(self, id_: int) -> int:
+        return int(self._tokens.get(id_, b"").endswith(self._suffix))
+
+    def _read(self, id_: int, token: bytes, first: bool) -> bytes:
+        reading = self._reading
+        if id_ == self._unknown_id and reading.unknown is not None:
+            return reading.unknown.encode()
+        for old, new in self._replacements:
+            token = token.replace(old, new)
+        if reading.joins_words and not first:
+            prefix = None if reading.continuing_prefix is None else reading.continuing_prefix.encode()
+            token = token[len(prefix) :] if prefix is not None and token.startswith(prefix) else b" " + token
+        if reading.cleans_up and b" " in token:
+            for old, new in _CLEANUP:
+                token = token.replace(old, new)
+        return token.replace(self._suffix, b" ") if self._suffix else token
 
 
 def _normalized_added_tokens(table: Table) -> dict[int, bytes]:

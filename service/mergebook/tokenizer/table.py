@@ -147,6 +147,14 @@ class Table:
         ordered = [tokens.get(id_, b"") for id_ in range(max(self.vocab_size - 1, *changed) + 1)]
         return b"".join(ordered), ends_of(ordered)
 
+    def unmarked_lengths(self) -> Ints:
+        """How much text each token stands for: its length without the marks of its place in a word."""
+        prefix, suffix = self.pipeline.continuing_prefix.encode(), self.pipeline.word_suffix.encode()
+        lengths = self.token_lengths.copy()
+        for id_, token in self.tokens().items() if prefix or suffix else ():
+            lengths[id_] = len(token.removeprefix(prefix).removesuffix(suffix))
+        return lengths
+
     def _check_tokens(self) -> None:
         _require(self.vocab_size <= MAX_VOCAB_SIZE, f"A model has at most {MAX_VOCAB_SIZE} ids.")
         _require(len(self.token_bytes) > 0, "The vocabulary is empty.")
@@ -168,11 +176,17 @@ class Table:
             return
         _require(len(self.token_bytes) <= MAX_TRIE_BYTES, f"The tokens total more than {MAX_TRIE_BYTES} bytes.")
         _require(not pipeline.word_suffix, f"A {self.kind_name} model has no word suffix.")
-        if isinstance(kind, Unigram):
+        if isinstance(kind, WordPiece):
+            _require(pipeline.symbols == "characters" or not kind.skips_whitespace, "Bytes have no whitespace to skip.")
+            _require(not kind.skips_whitespace or self._is_text(), "A token is not UTF-8.")
+        else:
             _require(not pipeline.continuing_prefix, "A Unigram model has no prefix for tokens that continue a word.")
             _require(len(kind.scores) in range(8, 8 * self.vocab_size + 1, 8), "The scores do not fit the tokens.")
             too_large = np.abs(np.append(kind.score_array(), kind.unknown_score)) > MAX_SCORE
             _require(not too_large.any(), f"A score is outside the range {-MAX_SCORE} to {MAX_SCORE}.")
+
+    def _is_text(self) -> bool:
+        return all(token.decode(errors="ignore").encode() == token for token in self.tokens().values())
 
     def _check_merges(self) -> None:
         _require(len(self.merges) <= MAX_MERGES, f"A model has at most {MAX_MERGES} merges.")

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from mergebook.kernels.arrays import Ints
 
+UNKNOWN_PENALTY = 10.0  # In both libraries, an unknown character scores this much less than the worst token.
+
 
 class BPE(Struct, frozen=True, eq=False):
     """Neighbours merge: the lowest rank first and, among equal ranks, the leftmost."""
@@ -15,10 +17,13 @@ class BPE(Struct, frozen=True, eq=False):
     merges: Ints  # Sorted by rank.
 
 
-class WordPiece(Struct, frozen=True, tag=True, forbid_unknown_fields=True):
+class WordPiece(Struct, frozen=True, tag=True, omit_defaults=True, forbid_unknown_fields=True):
     """Takes the longest token that fits, from left to right. A word that this cannot finish is unknown as a whole."""
 
     max_word_chars: Annotated[int, Meta(ge=0, lt=2**31)]  # So is a longer word.
+    # The whitespace that opens a piece is no part of its word. So the split need not remove it, which saves a pass.
+    skips_whitespace: bool = False
+    added_words: tuple[int, ...] = ()  # The added tokens that are in the vocabulary as well.
 
 
 class Unigram(Struct, frozen=True, tag=True, forbid_unknown_fields=True):

@@ -27,7 +27,7 @@ from mergebook.tokenizer import chunks
 from mergebook.tokenizer.chat.request import Chat, chat_in
 from mergebook.tokenizer.chat.truncation import truncate_chat
 from mergebook.tokenizer.chunks.chunking import CHUNK_OVERHEAD
-from mergebook.tokenizer.core import Batch
+from mergebook.tokenizer.core import Batch, TokenizerCore
 from mergebook.tokenizer.inputs import Encodings, Texts, encode_input
 from mergebook.tokenizer.readable import as_text, readable_forms
 
@@ -60,7 +60,7 @@ def encode(call: Call, body: schemas.EncodeRequest) -> Reply:
         limit_described(batch.ids)
     if binary:
         return binary_ids_reply(record.model_id, batch.ids, None if single else batch.counts())
-    more = _counts(given, encoded, single)
+    more = _counts(tokenizer, given, encoded, single)
     if encoded.type_ids is not None:
         more["type_ids"] = encoded.type_ids if single else Batch(encoded.type_ids, batch.ends).rows()
     if body.tokens:
@@ -80,13 +80,15 @@ def _input_of(body: schemas.CountRequest) -> Texts | Chat:
     return Texts(texts, [seconds] if isinstance(seconds, str) else seconds)
 
 
-def _counts(given: Texts | Chat, encoded: Encodings, single: bool) -> dict[str, Any]:
+def _counts(tokenizer: TokenizerCore, given: Texts | Chat, encoded: Encodings, single: bool) -> dict[str, Any]:
     """What /encode and /count both answer."""
-    if not single:
-        return {"counts": encoded.batch.counts()}
+    batch = encoded.batch
+    answer: dict[str, Any] = {"count": len(batch.ids)} if single else {"counts": batch.counts()}
+    if (unknown := tokenizer.count_unknown(batch.ids)) is not None:
+        answer["unknown"] = unknown
     if isinstance(given, Chat) and given.rendered:
-        return {"count": len(encoded.batch.ids), "rendered": encoded.texts[0]}
-    return {"count": len(encoded.batch.ids)}
+        answer["rendered"] = encoded.texts[0]
+    return answer
 
 
 @route(
@@ -104,7 +106,7 @@ def count(call: Call, body: schemas.CountRequest) -> dict[str, Any]:
     record, tokenizer = call.model(body.model_id)
     encoded = encode_input(tokenizer, given, body)
     call.tokens = len(encoded.batch.ids)
-    return {"model_id": record.model_id, **_counts(given, encoded, body.texts is None)}
+    return {"model_id": record.model_id, **_counts(tokenizer, given, encoded, body.texts is None)}
 
 
 def _read_binary_ids(call: Call) -> tuple[schemas.DecodeOptions, Ints]:

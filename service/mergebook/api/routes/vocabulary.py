@@ -27,7 +27,7 @@ def list_merges(call: Call, query: schemas.MergesQuery, team: str, name: str) ->
         raise Invalid(f"With `tokens`, `limit` is at most {schemas.MAX_READABLE_PAGE}. Ask for several pages.")
     record, tokenizer = call.model(f"{team}/{name}")
     table = tokenizer.table
-    found = np.arange(len(table.merges))
+    found = np.arange(len(table.require_bpe("to list").merges))
     if query.q:
         found = found[np.isin(table.merges[:, RESULT], find_tokens(table, query.q))]
     page = found[query.offset : query.offset + query.limit]

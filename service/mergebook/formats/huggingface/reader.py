@@ -1,37 +1,109 @@
 """tokenizer.json -> table."""
 
-from mergebook.formats.huggingface import schema
+import numpy as np
+from msgspec.structs import asdict, replace
+
+from mergebook.formats.huggingface import schema, spelling
+from mergebook.formats.huggingface.scores import read_score
 from mergebook.formats.huggingface.steps import read_pipeline
 from mergebook.formats.parsing import damaged, parse_json, quoted, unsupported
-from mergebook.formats.sentencepiece_proto import BYTE_PIECES
 from mergebook.kernels.layout import MISSING, RANK
-from mergebook.tokenizer.byte_characters import BYTE_CHARACTERS, spelled_bytes
+from mergebook.tokenizer.byte_characters import BYTE_CHARACTERS, BYTE_PIECES, spelled_bytes
 from mergebook.tokenizer.pipeline import Pipeline
 from mergebook.tokenizer.steps import METASPACE
 from mergebook.tokenizer.table import Table
+from mergebook.tokenizer.table_kinds import UNKNOWN_PENALTY, Unigram, WordPiece
 
 _Merge = tuple[int, int, int, int]
 
 
 def parse(text: str) -> schema.File:
-    if (kind := parse_json(text, schema.Outline).model.name) != "BPE":
-        raise unsupported(f"a {kind[:60]} model at `$.model`, not BPE")
-    return parse_json(text, schema.File)
+    """Its model always has a `type`, and a `vocab` by spelling."""
+    kind = parse_json(text, schema.Outline).model.name
+    if kind not in ("BPE", "WordPiece", "Unigram"):
+        raise unsupported(f"a {kind[:60]} model at `$.model`, not BPE, WordPiece or Unigram")
+    if kind == "Unigram":
+        scored = parse_json(text, schema.UnigramFile)
+        return schema.File(**asdict(scored) | {"model": _scored_model(scored.model)})
+    file = parse_json(text, schema.File)
+    file.model.type = kind
+    return file
 
 
 def read(file: schema.File) -> Table:
     model = file.model
-    for option in ("dropout", "continuing_subword_prefix", "end_of_word_suffix"):
-        if getattr(model, option):
-            raise unsupported(f"`$.model.{option}`")
-    pipeline = read_pipeline(file)
+    if model.dropout:
+        raise unsupported("`$.model.dropout`")
+    if model.type == "WordPiece":
+        model = replace(model, end_of_word_suffix=None, byte_fallback=False, ignore_merges=False)
+    pipeline = read_pipeline(replace(file, model=model))
     _check_ids(file)
-    merges = _read_merges(model)
+    names = {id_: name for name, id_ in model.vocab.items()}
+    if isinstance(model, schema.ScoredModel):
+        names = {id_: name for id_, (name, _) in enumerate(model.pieces)}
+    merges = _read_merges(model) if model.type == "BPE" else []
     if pipeline.symbols == "bytes":
-        tokens, byte_ids = _byte_tokens(model, pipeline, merges)
+        tokens, byte_ids = _byte_tokens(model, names, pipeline, merges)
     else:
-        tokens, byte_ids = _character_tokens(model, pipeline)
+        tokens, byte_ids = _character_tokens(model, names, pipeline)
+    pipeline = _with_unknown(model, pipeline, byte_ids)
+    if isinstance(model, schema.ScoredModel):
+        return Table.from_tokens(tokens, _unigram(model), pipeline, byte_ids)
+    if model.type == "WordPiece":
+        return Table.from_tokens(tokens, *_word_piece(model, pipeline), byte_ids)
     return Table.from_tokens(tokens, merges, pipeline, byte_ids)
+
+
+def _scored_model(model: schema.UnigramModel) -> schema.ScoredModel:
+    pieces = []
+    for index, (name, score) in enumerate(model.vocab):
+        try:
+            pieces.append((name, read_score(bytes(score).decode())))
+        except ValueError:
+            raise damaged(f"`$.model.vocab[{index}][1]` must be a score.") from None
+    if not pieces or (model.unk_id or 0) >= len(pieces):
+        raise damaged("`$.model.vocab` is empty, or lacks the token of `$.model.unk_id`.")
+    return schema.ScoredModel(
+        type="Unigram",
+        vocab={name: id_ for id_, (name, _) in enumerate(pieces)},
+        pieces=pieces,
+        unk_token=None if model.unk_id is None else pieces[model.unk_id][0],
+        byte_fallback=model.byte_fallback,
+    )
+
+
+def _unigram(model: schema.ScoredModel) -> Unigram:
+    scores = np.array([score for _, score in model.pieces], "<f8")
+    unknown_score = float(scores.min()) - UNKNOWN_PENALTY
+    scores[[id_ for id_, (name, _) in enumerate(model.pieces) if not name or model.vocab[name] != id_]] = np.nan
+    return Unigram(scores.tobytes(), unknown_score, "tokenizers")
+
+
+def _word_piece(model: schema.Model, pipeline: Pipeline) -> tuple[WordPiece, Pipeline]:
+    if model.max_input_chars_per_word is None or model.continuing_subword_prefix is None:
+        raise damaged("`$.model` needs `max_input_chars_per_word` and `continuing_subword_prefix`.")
+    added_words = tuple(token.id for token in pipeline.added_tokens if token.text in model.vocab)
+    kind = WordPiece(min(model.max_input_chars_per_word, 2**31 - 1), added_words=added_words)
+    for part, pattern in spelling.SPACED_WORDS.items():
+        if pipeline.word_steps == (spelling.NAMED_SPLITS[part],) and pipeline.symbols == "characters":
+            return replace(kind, skips_whitespace=True), replace(pipeline, word_steps=(), splits=(pattern,))
+    return kind, pipeline
+
+
+def _with_unknown(model: schema.Model, pipeline: Pipeline, byte_ids: list[int]) -> Pipeline:
+    """A model that can spell every text has no use for its unknown token."""
+    if model.type == "BPE" and pipeline.symbols == "bytes":
+        prefix, suffix = pipeline.continuing_prefix, pipeline.word_suffix
+        names = (p + byte + s for byte in BYTE_CHARACTERS for p in ("", prefix) for s in ("", suffix))
+        spells_all = all(name in model.vocab for name in names)
+    else:
+        spells_all = model.type != "WordPiece" and MISSING not in byte_ids
+    unknown_id = None if model.unk_token is None else model.vocab.get(model.unk_token)
+    # Between bytes and unknown tokens, tokenizers' BPE loses the order of the text. Such a text stays refused.
+    mixes = model.type == "BPE" and model.byte_fallback and any(id_ != MISSING for id_ in byte_ids)
+    if spells_all or mixes or unknown_id is None:
+        return pipeline
+    return replace(pipeline, unknown_id=unknown_id, fuses_unknowns=model.type == "BPE" and model.fuse_unk)
 
 
 def _check_ids(file: schema.File) -> None:
@@ -48,14 +120,16 @@ def _check_ids(file: schema.File) -> None:
 
 
 def _read_merges(model: schema.Model) -> list[_Merge]:
-    vocab = model.vocab
+    if model.merges is None:
+        raise damaged("`$.model` lacks `merges`.")
+    vocab, prefix = model.vocab, model.continuing_subword_prefix or ""
     results: dict[tuple[int, int], int] = {}
     for index, merge in enumerate(model.merges):
         if isinstance(merge, str) and merge.startswith("#version"):
             continue
         try:
             left, right = merge.split(" ") if isinstance(merge, str) else merge
-            pair, result = (vocab[left], vocab[right]), vocab[left + right]
+            pair, result = (vocab[left], vocab[right]), vocab[left + right.removeprefix(prefix)]
         except ValueError:
             raise damaged(f"`$.model.merges[{index}]` must be two tokens with one space between.") from None
         except KeyError as error:
@@ -65,36 +139,39 @@ def _read_merges(model: schema.Model) -> list[_Merge]:
     return [(left, right, result, rank) for rank, ((left, right), result) in enumerate(results.items())]
 
 
-def _byte_tokens(model: schema.Model, pipeline: Pipeline, merges: list[_Merge]) -> tuple[dict[int, bytes], list[int]]:
+def _byte_tokens(
+    model: schema.Model, names: dict[int, str], pipeline: Pipeline, merges: list[_Merge]
+) -> tuple[dict[int, bytes], list[int]]:
     byte_ids = [model.vocab.get(character, MISSING) for character in BYTE_CHARACTERS]
     if model.byte_fallback and MISSING in byte_ids:
         raise unsupported("`$.model.byte_fallback` in a byte-level model that lacks some bytes")
+    marks = pipeline.continuing_prefix + pipeline.word_suffix
+    if spelled_bytes(marks) != marks.encode():
+        raise unsupported("a word prefix or suffix beyond printable ASCII in a byte-level model")
     # An added token is spelled as plain text, unless it takes part in merging too.
     literal = {token.id for token in pipeline.added_tokens}.difference(byte_ids, *(m[:RANK] for m in merges))
     tokens = {}
-    for name, id_ in model.vocab.items():
+    for id_, name in names.items():
         token = name.encode() if id_ in literal else spelled_bytes(name)
-        if token is None and pipeline.whole_pieces:
-            raise unsupported(f"`$.model.ignore_merges` with the token {quoted(name)}, which spells no bytes")
+        if token is None and (pipeline.whole_pieces or model.type != "BPE"):
+            raise unsupported(f"a byte-level model that could give the token {quoted(name)}, which spells no bytes")
         tokens[id_] = token or name.encode()
-    return tokens, byte_ids
+    return tokens, byte_ids if model.type == "BPE" else [MISSING] * 256
 
 
-def _character_tokens(model: schema.Model, pipeline: Pipeline) -> tuple[dict[int, bytes], list[int]]:
-    names = {id_: name for name, id_ in model.vocab.items()}
+def _character_tokens(
+    model: schema.Model, names: dict[int, str], pipeline: Pipeline
+) -> tuple[dict[int, bytes], list[int]]:
     added = {token.id: token for token in pipeline.added_tokens}
     for token in added.values():
-        if token.special and len(token.text) == 1 and token.id in names:
+        if token.special and len(token.text) == 1 and token.id in names and model.type == "BPE":
             raise unsupported(f"a special token that is also a character of `$.model.vocab`, {quoted(token.text)}")
-    if "metaspace" in pipeline.normalizers:
-        if METASPACE not in model.vocab:
-            raise unsupported("U+2581 for spaces without a token for it at `$.model.vocab`")
-        if pipeline.whole_pieces and model.byte_fallback:
-            raise unsupported("`$.model.ignore_merges` with `byte_fallback`")
-        for id_, name in ({id_: token.text for id_, token in added.items()} | names).items():
-            if name == " " or (" " in name and id_ not in added):
-                raise unsupported(f"U+2581 for spaces, and a real space in the token {quoted(name)}")
-            names[id_] = name if id_ in added and added[id_].special else name.replace(METASPACE, " ")
+    if model.byte_fallback and (pipeline.marks_words or (pipeline.whole_pieces and pipeline.stores_spaces)):
+        raise unsupported("`$.model.byte_fallback` with `ignore_merges`, a word prefix or a word suffix")
+    if pipeline.stores_spaces:
+        special = {id_ for id_, token in added.items() if token.special}
+        names = {id_: token.text for id_, token in added.items()} | names
+        names = {id_: name if id_ in special else name.replace(METASPACE, " ") for id_, name in names.items()}
     tokens = {id_: name.encode() for id_, name in names.items()}
     byte_ids = [model.vocab.get(name, MISSING) if model.byte_fallback else MISSING for name in BYTE_PIECES]
     return tokens | {id_: bytes([byte]) for byte, id_ in enumerate(byte_ids) if id_ != MISSING}, byte_ids

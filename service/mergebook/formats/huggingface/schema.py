@@ -3,13 +3,16 @@
 from collections.abc import Iterator
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct, field
+from msgspec import Meta, Raw, Struct, field
 
 from mergebook.tokenizer.configuration import TypeId
 from mergebook.tokenizer.pipeline import MAX_TEMPLATE_IDS
+from mergebook.tokenizer.steps import Inserted
 from mergebook.tokenizer.table import MAX_MERGES, MAX_VOCAB_SIZE
 
 Id = Annotated[int, Meta(ge=0, lt=MAX_VOCAB_SIZE)]
+Character = Annotated[str, Meta(min_length=1, max_length=1)]
+Behavior = Literal["Isolated", "Removed", "MergedWithPrevious", "MergedWithNext", "Contiguous"]
 PrependScheme = Literal["always", "first", "never"]
 
 
@@ -43,12 +46,34 @@ class Lowercase(Part, frozen=True): ...
 
 
 class Prepend(Part, frozen=True):
-    prepend: str
+    prepend: Inserted
 
 
 class Replace(Part, frozen=True):
     pattern: Pattern
-    content: str
+    content: Inserted
+
+
+class StripAccents(Part, frozen=True): ...
+
+
+class StripWhitespace(Part, tag="Strip", frozen=True):
+    strip_left: bool
+    strip_right: bool
+
+
+class BertNormalizer(Part, frozen=True):
+    clean_text: bool
+    handle_chinese_chars: bool
+    lowercase: bool
+    strip_accents: bool | None = None  # If not said, it goes with `lowercase`.
+
+
+class Precompiled(Part, frozen=True):
+    precompiled_charsmap: bytes | None
+
+
+class Nmt(Part, frozen=True): ...
 
 
 class Normalizers(Part, tag="Sequence", frozen=True):
@@ -67,15 +92,36 @@ class Digits(Part, frozen=True):
 
 class Split(Part, frozen=True):
     pattern: Pattern
-    behavior: str = "Isolated"
+    behavior: Behavior = "Isolated"
     invert: bool = False
 
 
+class Punctuation(Part, frozen=True):
+    behavior: Behavior = "Isolated"
+
+
+class Whitespace(Part, frozen=True): ...
+
+
+class WhitespaceSplit(Part, frozen=True): ...
+
+
+class BertPreTokenizer(Part, frozen=True): ...
+
+
+class CharDelimiterSplit(Part, frozen=True):
+    delimiter: Character
+
+
 class Metaspace(Part, frozen=True, omit_defaults=True):
-    replacement: str
+    replacement: Character
     prepend_scheme: PrependScheme | None = None
     split: bool = True
     add_prefix_space: bool = True  # What older files have in place of `prepend_scheme`.
+
+    @property
+    def scheme(self) -> PrependScheme:
+        return (self.prepend_scheme or "always") if self.add_prefix_space else "never"
 
 
 class PreTokenizers(Part, tag="Sequence", frozen=True):
@@ -86,7 +132,7 @@ class PrefixSpace(Part, frozen=True): ...
 
 
 class PieceMetaspace(Part, tag="Metaspace", frozen=True):
-    replacement: str
+    replacement: Character
     prepend: PrependScheme = "always"
     whitespace_match: str = "only_space"
 
@@ -143,14 +189,25 @@ class Strip(Part, frozen=True):
     stop: int
 
 
+class WordPiece(Part, frozen=True):
+    prefix: Inserted
+    cleanup: bool
+
+
+class BPEDecoder(Part, frozen=True):
+    suffix: Inserted
+
+
 class Decoders(Part, tag="Sequence", frozen=True):
     parts: "tuple[Decoder, ...]" = field(name="decoders")
 
 
-Normalizer = NFC | NFD | NFKC | NFKD | Lowercase | Prepend | Replace | Normalizers
-PreTokenizer = ByteLevel | Digits | Split | Metaspace | PreTokenizers
+_CharacterMap = NFC | NFD | NFKC | NFKD | Lowercase | StripAccents | BertNormalizer | Nmt
+_NamedSplit = Digits | Punctuation | Whitespace | WhitespaceSplit | BertPreTokenizer | CharDelimiterSplit
+Normalizer = _CharacterMap | Prepend | Replace | StripWhitespace | Precompiled | Normalizers
+PreTokenizer = _NamedSplit | Split | ByteLevel | Metaspace | PreTokenizers
 Processor = ByteLevel | TemplateProcessing | BertProcessing | RobertaProcessing | Processors
-Decoder = ByteLevel | Metaspace | Replace | ByteFallback | Fuse | Strip | Decoders
+Decoder = ByteLevel | Metaspace | Replace | ByteFallback | Fuse | Strip | WordPiece | BPEDecoder | Decoders
 
 
 def flatten(part: Part | None) -> Iterator[Part]:
@@ -175,18 +232,38 @@ class Added(Struct):
 
 
 class Model(Struct, kw_only=True, omit_defaults=True):
+    """The fields of all three kinds."""
+
     type: str | None = None
     dropout: float | None = None
-    continuing_subword_prefix: str | None = None
-    end_of_word_suffix: str | None = None
+    unk_token: str | None = None
+    continuing_subword_prefix: Inserted | None = None
+    end_of_word_suffix: Inserted | None = None
+    max_input_chars_per_word: Annotated[int, Meta(ge=0)] | None = None
+    fuse_unk: bool = False
     byte_fallback: bool = False
     ignore_merges: bool = False
     byte_level: bool = False  # Version 2.0
     vocab: Annotated[dict[str, Id], Meta(max_length=MAX_VOCAB_SIZE)]
-    merges: Annotated[list[str | tuple[str, str]], Meta(max_length=MAX_MERGES)]
+    merges: Annotated[list[str | tuple[str, str]], Meta(max_length=MAX_MERGES)] | None = None
 
 
-class File(Struct, kw_only=True, omit_defaults=True):
+class UnigramModel(Struct, kw_only=True):
+    """As it is in the file. Scores stay text, since tokenizers has its own way to read them."""
+
+    type: str | None = None
+    unk_id: Id | None = None
+    vocab: Annotated[list[tuple[str, Raw]], Meta(max_length=MAX_VOCAB_SIZE)]
+    byte_fallback: bool = False
+
+
+class ScoredModel(Model, kw_only=True):
+    """A Unigram model once it is read. Of two tokens with one spelling, `vocab` has the later."""
+
+    pieces: list[tuple[str, float]]
+
+
+class Steps(Struct, kw_only=True, omit_defaults=True):
     version: Literal["1.0", "2.0"] | None = None
     added_tokens: list[Added] | None = None
     normalizer: Normalizer | None = None
@@ -194,7 +271,14 @@ class File(Struct, kw_only=True, omit_defaults=True):
     pre_tokenizer: PreTokenizer | None = None
     post_processor: Processor | None = None
     decoder: Decoder | None = None
+
+
+class File(Steps, kw_only=True):
     model: Model
+
+
+class UnigramFile(Steps, kw_only=True):
+    model: UnigramModel
 
 
 class ModelKind(Struct):
@@ -202,13 +286,15 @@ class ModelKind(Struct):
 
     type: str | None = None
     max_input_chars_per_word: int | None = None
-    unk_id: int | None = None
+    vocab: Raw = Raw()
 
     @property
     def name(self) -> str:
-        return self.type or (
-            "WordPiece" if self.max_input_chars_per_word else "BPE" if self.unk_id is None else "Unigram"
-        )
+        if self.type:
+            return self.type
+        if bytes(memoryview(self.vocab)[:1]) == b"[":
+            return "Unigram"
+        return "BPE" if self.max_input_chars_per_word is None else "WordPiece"
 
 
 class Outline(Struct):

@@ -1,8 +1,19 @@
-"""How tokenizer.json spells tokens and the fixed steps of a pipeline, for both reading and writing."""
+"""The steps that tokenizer.json has names for, for both reading and writing."""
+
+import regex
 
 from mergebook.formats.huggingface import schema
-from mergebook.formats.huggingface.schema import Digits, Pattern, Replace, Split
-from mergebook.tokenizer.steps import METASPACE, Normalizer
+from mergebook.formats.huggingface.schema import Pattern
+from mergebook.tokenizer.prepare import pinned
+from mergebook.tokenizer.steps import METASPACE, SPACE_WORDS, WHITESPACE_SPLIT, Behavior, Normalizer, Replace, Split
+
+BEHAVIORS: dict[schema.Behavior, Behavior] = {
+    "Isolated": "isolated",
+    "Removed": "removed",
+    "MergedWithPrevious": "merged_with_previous",
+    "MergedWithNext": "merged_with_next",
+    "Contiguous": "contiguous",
+}
 
 NORMALIZERS: dict[Normalizer, schema.Normalizer] = {
     "NFC": schema.NFC(),
@@ -10,17 +21,59 @@ NORMALIZERS: dict[Normalizer, schema.Normalizer] = {
     "NFKC": schema.NFKC(),
     "NFKD": schema.NFKD(),
     "lowercase": schema.Lowercase(),
-    "metaspace": Replace(Pattern(string=" "), METASPACE),
-    "collapse_spaces": Replace(Pattern(regex=r"\A +|(?<= ) +"), ""),
-    "trim_end": Replace(Pattern(regex=METASPACE + r"+\z"), ""),
+    "drop_marks": schema.StripAccents(),
 }
+# These mean the same there only in their usual places.
+SPACE_NORMALIZERS: dict[Normalizer, schema.Normalizer] = {
+    "metaspace": schema.Replace(Pattern(string=" "), METASPACE),
+    "collapse_spaces": schema.Replace(Pattern(regex=r"\A +|(?<= ) +"), ""),
+    "trim_end": schema.Replace(Pattern(regex=METASPACE + r"+\z"), ""),
+}
+NMT = (
+    Replace(r"[\x01-\x08\x0B\x0E-\x1F\x7F\u008F\u009F]", ""),
+    Replace(r"[\t\n\f\r\u1680\u200B-\u200F\u2028\u2029\u2581\uFEFF\uFFFD]", " "),
+)
+
+
+def escaped(literal: str) -> str:
+    return regex.sub(r"[\\^$.|?*+(){}\[\]]", r"\\\g<0>", literal)
+
+
+def bert_steps(part: schema.BertNormalizer) -> list[Normalizer]:
+    strips_accents = part.lowercase if part.strip_accents is None else part.strip_accents
+    steps: dict[Normalizer, bool] = {
+        "clean": part.clean_text,
+        "space_ideographs": part.handle_chinese_chars,
+        "NFD": strips_accents,
+        "drop_nonspacing_marks": strips_accents,
+        "lowercase": part.lowercase,
+    }
+    return [step for step, wanted in steps.items() if wanted]
+
 
 # `Digits` asks Rust's standard library, which knows the numbers of Unicode 17.
 _NUMBER = r"[\p{N}\U00011DE0-\U00011DE9\U00016FF4-\U00016FF6]"
-DIGIT_SPLITS = {_NUMBER: Digits(individual_digits=True), _NUMBER + "+": Digits(individual_digits=False)}
+_PUNCTUATION = "".join(rf"\U{first:08X}-\U{last:08X}" for first, last in pinned.rows("punctuation") if first < 0x80)
+_PUNCTUATION += "".join(f"{chr(first)}-{chr(last)}" for first, last in pinned.rows("punctuation") if first >= 0x80)
 
-WORDS = "[^ ]+| [^ ]*"
-METASPACE_SPLITS = {
-    WORDS: Split(Pattern(string=METASPACE), "MergedWithNext"),
-    "[^ ]+ ?| ": Split(Pattern(string=METASPACE), "MergedWithPrevious"),
+# These treat a space and U+2581 alike.
+CLASS_SPLITS: dict[schema.PreTokenizer, Split] = {
+    schema.Digits(individual_digits=True): Split(_NUMBER),
+    schema.Digits(individual_digits=False): Split(_NUMBER + "+"),
+    **{schema.Punctuation(name): Split(f"[{_PUNCTUATION}]", behavior) for name, behavior in BEHAVIORS.items()},
+    schema.Punctuation("Contiguous"): Split(f"[{_PUNCTUATION}]+"),
+}
+# Each of these patterns matches a word, and leaves out all whitespace and nothing else.
+WORD_PATTERNS: dict[schema.PreTokenizer, str] = {
+    schema.WhitespaceSplit(): WHITESPACE_SPLIT.pattern,
+    schema.Whitespace(): r"\w+|[^\w\s]+",
+    schema.BertPreTokenizer(): rf"[^\s{_PUNCTUATION}]+|\S",
+}
+NAMED_SPLITS = CLASS_SPLITS | {part: Split(word, "removed", invert=True) for part, word in WORD_PATTERNS.items()}
+# The same words with the whitespace before them, for a model that skips it.
+SPACED_WORDS = {part: rf"\s*(?:{word})" for part, word in WORD_PATTERNS.items()}
+# Where we keep spaces, and tokenizer.json has U+2581 by then.
+METASPACE_SPLITS: dict[schema.PreTokenizer, Split] = {
+    schema.Split(Pattern(string=METASPACE), "MergedWithNext"): SPACE_WORDS,
+    schema.Split(Pattern(string=METASPACE), "MergedWithPrevious"): Split("[^ ]+ ?| "),
 }

@@ -1,153 +1,240 @@
-"""The steps around the model of a tokenizer.json, as a pipeline."""
+"""The steps around the model of a tokenizer.json, as a pipeline.
+
+Where a file turns spaces into U+2581, we turn U+2581 into spaces, and store its tokens so. That is less work, and
+tokens read as text. It gives the same ids only if no step or token tells the two apart afterwards. For a file that has
+one, the steps are taken literally instead.
+"""
 
 from typing import Literal
 
-import regex
+from msgspec.structs import replace
 
 from mergebook.formats.dialects import Untranslatable, covers_all_text, translate
-from mergebook.formats.huggingface import processor, schema
-from mergebook.formats.huggingface.spelling import DIGIT_SPLITS, METASPACE_SPLITS, NORMALIZERS, WORDS
+from mergebook.formats.huggingface import processor, schema, spelling
+from mergebook.formats.huggingface.decoders import read_decoder
 from mergebook.formats.parsing import damaged, quoted, unsupported
-from mergebook.tokenizer.pipeline import AddedToken, Pipeline
+from mergebook.tokenizer.pipeline import MAX_NORMALIZERS, AddedToken, Pipeline
+from mergebook.tokenizer.prepare.preparer import normalized_spellings
 from mergebook.tokenizer.split.patterns import STOCK_PATTERNS
-from mergebook.tokenizer.steps import METASPACE, Normalizer
+from mergebook.tokenizer.steps import (
+    METASPACE,
+    SPACE_WORDS,
+    Normalizer,
+    Precompiled,
+    Prefix,
+    Prepend,
+    Replace,
+    Split,
+    WordStep,
+)
 from mergebook.tokenizer.table import MAX_SPLITS
+
+# With only these, offsets follow our own rule.
+_PLAIN_NORMALIZERS = {"NFC", "NFD", "NFKC", "NFKD", "lowercase", "prepend_space", *spelling.SPACE_NORMALIZERS}
+_NAMES: dict[schema.Part, Normalizer] = {part: name for name, part in spelling.NORMALIZERS.items()}
+_SPACE_NAMES: dict[schema.Part, Normalizer] = {part: name for name, part in spelling.SPACE_NORMALIZERS.items()}
+
+
+class _TellsSpacesApart(Exception):
+    pass
 
 
 def read_pipeline(file: schema.File) -> Pipeline:
-    steps = _Steps(file)
+    try:
+        steps = _Steps(file, literal=False)
+    except _TellsSpacesApart:
+        steps = _Steps(file, literal=True)
+    model = file.model
     bos_ids, eos_ids = processor.read_frame(file.post_processor)
-    return Pipeline(
+    pipeline = Pipeline(
         added_tokens=steps.added_tokens,
         normalizers=tuple(steps.normalizers),
-        prefix_space=steps.prefix_space,
-        splits=tuple(steps.splits),
+        word_steps=tuple(steps.words),
         symbols="bytes" if steps.byte_level else "characters",
-        whole_pieces=file.model.ignore_merges,
+        whole_pieces=model.ignore_merges,
         bos_ids=bos_ids,
         eos_ids=eos_ids,
-        decode_strips_space=any(map(_strips_space, schema.flatten(file.decoder))),
+        continuing_prefix=model.continuing_subword_prefix or "",
+        word_suffix=model.end_of_word_suffix or "",
     )
+    pipeline = _without_word_steps(pipeline) or pipeline
+    is_plain = model.type == "BPE" and not (pipeline.word_steps or pipeline.marks_words)
+    if not (is_plain and _PLAIN_NORMALIZERS.issuperset(pipeline.normalizers)):
+        pipeline = replace(pipeline, offsets_as="tokenizers")
+    return read_decoder(file, pipeline)
 
 
 class _Steps:
-    """Follows the text through the file's steps. Once spaces have become U+2581 there, they are still spaces here."""
+    """Follows the text through the file's normalizers and pre-tokenizers."""
 
-    def __init__(self, file: schema.File) -> None:
+    def __init__(self, file: schema.File, literal: bool) -> None:
         self.added_tokens = tuple(
             AddedToken(t.content, t.id, t.special, t.normalized, t.lstrip, t.rstrip, t.single_word)
             for t in sorted(file.added_tokens or (), key=lambda token: token.id)
         )
         self.normalizers: list[Normalizer] = []
-        self.prefix_space: Literal["never", "always", "first"] = "never"
-        self.splits: list[str] = []
+        self.words: list[WordStep] = []
         self.byte_level = False
-        self._normalize(list(schema.flatten(file.normalizer)))
-        for part in (*schema.flatten(file.piece_normalizer), *schema.flatten(file.pre_tokenizer)):
+        self._literal = literal
+        self._swapped = False  # Whether their U+2581 is our space by now.
+        normalizers = _limited(file.normalizer, "normalizer")
+        self._will_swap = not literal and spelling.SPACE_NORMALIZERS["metaspace"] in normalizers
+        for part in normalizers:
+            self.normalizers += self._normalizers(part)
+        for part in (*schema.flatten(file.piece_normalizer), *_limited(file.pre_tokenizer, "pre_tokenizer")):
             self._pre_tokenize(part)
         self.byte_level |= file.model.byte_level
-        if self._has_metaspace and self.byte_level:
-            raise unsupported("both ByteLevel and U+2581 for spaces")
-        if self._has_metaspace and any(t.normalized and (t.lstrip or t.rstrip) for t in self.added_tokens):
-            raise unsupported("U+2581 for spaces with a normalized added token that strips whitespace")
+        if self._swapped:
+            self._check_tokens(file)
 
-    @property
-    def _has_metaspace(self) -> bool:
-        return "metaspace" in self.normalizers
+    def _normalizers(self, part: schema.Part) -> list[Normalizer]:
+        name = _NAMES.get(part) or self._space_name(part)
+        # Compatibility forms make spaces, and any other step might see them.
+        is_blind = name not in (None, "NFKC", "NFKD", "collapse_spaces")
+        has_prefix = self._will_swap and "prepend_space" in self.normalizers
+        if not is_blind and (self._swapped or (has_prefix and name not in ("NFKC", "NFKD"))):
+            raise _TellsSpacesApart
+        self._swapped |= name == "metaspace"
+        return [name] if name else _literal_normalizers(part)
 
-    def _normalize(self, parts: list[schema.Part]) -> None:
-        names: dict[schema.Part, Normalizer] = {part: name for name, part in NORMALIZERS.items()}
-        for part in parts:
-            space = METASPACE if NORMALIZERS["metaspace"] in parts else " "
-            name: Normalizer | None = "prepend_space" if part == schema.Prepend(space) else names.get(part)
-            # These would confuse spaces with U+2581 on the wrong side of the step that replaces them.
-            misplaced = ("NFKC", "NFKD", "collapse_spaces") if self._has_metaspace else ("trim_end",)
-            if name is None or name in misplaced or (name == "collapse_spaces" and "prepend_space" in self.normalizers):
-                raise unsupported(f"this {type(part).__name__} at `$.normalizer`")
-            self.normalizers.append(name)
-        if {"collapse_spaces", "trim_end"} & {*self.normalizers} and any(t.normalized for t in self.added_tokens):
-            raise unsupported("normalized added tokens with a normalizer that drops spaces")
+    def _space_name(self, part: schema.Part) -> Normalizer | None:
+        if part == schema.Prepend(METASPACE if self._will_swap else " "):
+            return "prepend_space"
+        name = None if self._literal else _SPACE_NAMES.get(part)
+        if name in ("collapse_spaces", "trim_end") and any(token.normalized for token in self.added_tokens):
+            return None  # Ours would leave their spellings alone.
+        return None if name == "trim_end" and not self._swapped else name
 
     def _pre_tokenize(self, part: schema.Part) -> None:
-        if self.byte_level:
+        adds_steps = isinstance(part, schema.ByteLevel | schema.PrefixSpace | schema.Metaspace | schema.PieceMetaspace)
+        if self.byte_level and adds_steps:
             raise unsupported(f"{type(part).__name__} after ByteLevel at `$.pre_tokenizer`")
-        if len(self.splits) > MAX_SPLITS:
-            raise unsupported(f"more than {MAX_SPLITS} splits at `$.pre_tokenizer`")
         match part:
             case schema.ByteLevel():
+                self.words += [Prefix(" ")] * part.add_prefix_space
+                self.words += [Split(*STOCK_PATTERNS["gpt2"])] * part.use_regex
                 self.byte_level = True
-                self._prefix("always" if part.add_prefix_space else "never")
-                self.splits += STOCK_PATTERNS["gpt2"] * part.use_regex
             case schema.PrefixSpace():
-                self._prefix("always")
+                self._require_unswapped()
+                self.words.append(Prefix(" "))
             case schema.Metaspace():
-                self._metaspace(part.replacement, _scheme(part))
-                self.splits += [WORDS] * part.split
+                self._metaspace(part.replacement, part.scheme, part.split)
             case schema.PieceMetaspace():
                 if part.whitespace_match != "only_space":
                     raise unsupported(f"{quoted(part.whitespace_match)} at `$.piece_normalizer.whitespace_match`")
-                self._metaspace(part.replacement, part.prepend)
-            case schema.Digits():
-                self.splits += [pattern for pattern, digits in DIGIT_SPLITS.items() if digits == part]
-            case schema.Split():
-                self.splits += _metaspace_split(part) if self._has_metaspace else [_split(part)]
+                self._metaspace(part.replacement, part.prepend, splits=False)
+            case _:
+                self.words += self._splits(part)
+        if sum(isinstance(step, Split) for step in self.words) > MAX_SPLITS:
+            raise unsupported(f"more than {MAX_SPLITS} splits at `$.pre_tokenizer`")
 
-    def _prefix(self, scheme: schema.PrependScheme) -> None:
-        if scheme != "never":
-            if self.splits or self.prefix_space != "never":
-                raise unsupported("a prefix space after another step at `$.pre_tokenizer`")
-            if scheme == "first" and "collapse_spaces" in self.normalizers:
-                raise unsupported("a prefix space for the first word only, after a normalizer that drops spaces")
-            self.prefix_space = scheme
+    def _metaspace(self, replacement: str, scheme: schema.PrependScheme, splits: bool) -> None:
+        if self._literal or replacement != METASPACE:
+            self._require_unswapped()
+            space, split = replacement, Split(spelling.escaped(replacement), "merged_with_next")
+            self.words.append(Replace(" ", replacement))
+        else:
+            space, split = " ", SPACE_WORDS
+            self.words += [] if self._swapped else ["metaspace"]
+            self._swapped = True
+        self.words += [Prefix(space, only_first=scheme == "first")] * (scheme != "never") + [split] * splits
 
-    def _metaspace(self, replacement: str, scheme: schema.PrependScheme) -> None:
-        if replacement != METASPACE:
-            raise unsupported(f"Metaspace with the replacement {quoted(replacement)}")
-        if not self._has_metaspace:
-            if any(pattern not in DIGIT_SPLITS for pattern in self.splits):
-                raise unsupported("Metaspace after a Split at `$.pre_tokenizer`")
-            # Such a token is matched before the replacement there, and after it here.
-            spaced = "prepend_space" in self.normalizers
-            if any(t.normalized and (spaced or {" ", METASPACE} & {*t.text}) for t in self.added_tokens):
-                raise unsupported("Metaspace with a normalized added token that holds a space")
-            self.normalizers.append("metaspace")
-        self._prefix(scheme)
+    def _splits(self, part: schema.Part) -> list[Split]:
+        if self._swapped and part not in spelling.CLASS_SPLITS:
+            if isinstance(part, schema.Split) and part.pattern.string == " " and not part.invert:
+                return []  # Gemma's, which finds no space left to split at.
+            if part not in spelling.METASPACE_SPLITS:
+                raise _TellsSpacesApart
+            return [spelling.METASPACE_SPLITS[part]]  # type: ignore[index]
+        return [replace(_split(part), on_bytes=self.byte_level)]
+
+    def _require_unswapped(self) -> None:
+        if self._swapped:
+            raise _TellsSpacesApart
+
+    def _check_tokens(self, file: schema.File) -> None:
+        model, added = file.model, {token.text for token in self.added_tokens}
+        marks = (model.continuing_subword_prefix or "") + (model.end_of_word_suffix or "")
+        strips = any(token.normalized and (token.lstrip or token.rstrip) for token in self.added_tokens)
+        if (
+            self.byte_level
+            or METASPACE not in model.vocab
+            or {" ", METASPACE} & {*marks}
+            or (strips and "metaspace" in self.normalizers)
+            or " " in added
+            or any(" " in name and (name not in added or model.type != "BPE") for name in model.vocab)
+            or (model.type != "BPE" and not file.decoder)
+        ):
+            raise _TellsSpacesApart
 
 
-def _scheme(part: schema.Metaspace) -> schema.PrependScheme:
-    return (part.prepend_scheme or "always") if part.add_prefix_space else "never"
+def _without_word_steps(pipeline: Pipeline) -> Pipeline | None:
+    """The same pipeline as a prefix space and plain splits, which need no copy of the text. None if there is none."""
+    steps, normalizers = list(pipeline.word_steps), pipeline.normalizers
+    if "metaspace" in steps:
+        # As a normalizer, it would come before the earlier splits and the search for normalized tokens.
+        if not {*steps[: steps.index("metaspace")]} <= {*spelling.CLASS_SPLITS.values()}:
+            return None
+        strips = any(token.normalized and (token.lstrip or token.rstrip) for token in pipeline.added_tokens)
+        if strips or any({" ", METASPACE} & {*text.decode()} for text in normalized_spellings(pipeline)):
+            return None
+        steps.remove("metaspace")
+        normalizers += ("metaspace",)
+    prefix_space: Literal["never", "always", "first"] = "never"
+    if steps and steps[0] in (Prefix(" "), Prefix(" ", only_first=True)):
+        prefix_space = "always" if steps.pop(0) == Prefix(" ") else "first"
+    # tokenizers gives the first word no prefix if text before it was dropped.
+    if prefix_space == "first" and not (_PLAIN_NORMALIZERS - {"collapse_spaces"}).issuperset(normalizers):
+        return None
+    splits = tuple(step.pattern for step in steps if isinstance(step, Split) and step == Split(step.pattern))
+    if len(splits) < len(steps):
+        return None
+    return replace(pipeline, normalizers=normalizers, prefix_space=prefix_space, splits=splits, word_steps=())
 
 
-def _split(part: schema.Split) -> str:
-    literal, expression = part.pattern.string, part.pattern.regex
+def _limited(part: schema.Part | None, place: str) -> list[schema.Part]:
+    parts = list(schema.flatten(part))
+    if len(parts) > MAX_NORMALIZERS:
+        raise unsupported(f"more than {MAX_NORMALIZERS} steps at `$.{place}`")
+    return parts
+
+
+def _literal_normalizers(part: schema.Part) -> list[Normalizer]:
+    match part:
+        case schema.BertNormalizer():
+            return spelling.bert_steps(part)
+        case schema.StripWhitespace(strip_left, strip_right):
+            sides: dict[Normalizer, bool] = {"strip_start": strip_left, "strip_end": strip_right}
+            return [side for side, wanted in sides.items() if wanted]
+        case schema.Precompiled(charsmap):
+            return [Precompiled(charsmap, "tokenizers")] if charsmap else []
+        case schema.Prepend(content):
+            return [Prepend(content)] if content else []
+        case schema.Replace(pattern, content):
+            return [Replace(_pattern(pattern, "normalizer"), content)]
+        case _:
+            return list(spelling.NMT)
+
+
+def _split(part: schema.Part) -> Split:
+    if isinstance(part, schema.CharDelimiterSplit):
+        return Split(spelling.escaped(part.delimiter), "removed")
+    if not isinstance(part, schema.Split):
+        return spelling.NAMED_SPLITS[part]  # type: ignore[index]
+    pattern, behavior = _pattern(part.pattern, "pre_tokenizer"), spelling.BEHAVIORS[part.behavior]
+    if behavior == "isolated" or (behavior == "removed" and part.invert and covers_all_text(pattern)):
+        return Split(pattern)
+    return Split(pattern, behavior, part.invert)
+
+
+def _pattern(pattern: schema.Pattern, place: str) -> str:
+    if pattern.string:
+        return spelling.escaped(pattern.string)
+    if not (expression := pattern.regex):
+        raise damaged(f"A step at `$.{place}` has no pattern.")
     if isinstance(expression, str):
         expression = schema.Expression(expression, "oniguruma")
-    if literal:
-        pattern = regex.sub(r"[\\^$.|?*+(){}\[\]]", r"\\\g<0>", literal)
-    elif expression:
-        try:
-            pattern = translate(expression.pattern, expression.syntax, "regex")
-        except Untranslatable as construct:
-            raise unsupported(f"a pattern with {construct} at `$.pre_tokenizer`") from None
-    else:
-        raise damaged("A Split at `$.pre_tokenizer` has no pattern.")
-    if part.behavior == "Isolated" or (part.behavior == "Removed" and part.invert and covers_all_text(pattern)):
-        return pattern
-    raise unsupported(f"a Split with the behavior {quoted(part.behavior)} at `$.pre_tokenizer`")
-
-
-def _metaspace_split(part: schema.Split) -> list[str]:
-    if part.pattern.string == " " and not part.invert:  # Gemma's, which finds no space left to split at.
-        return []
-    if patterns := [pattern for pattern, split in METASPACE_SPLITS.items() if split == part]:
-        return patterns
-    raise unsupported("this Split of text with U+2581 for spaces, at `$.pre_tokenizer`")
-
-
-def _strips_space(decoder: schema.Part) -> bool:
-    if isinstance(decoder, schema.Metaspace):
-        return _scheme(decoder) != "never"
-    strip, spaces = schema.Strip(" ", 1, 0), schema.Replace(schema.Pattern(string=METASPACE), " ")
-    if isinstance(decoder, schema.Strip | schema.Replace) and decoder not in (strip, spaces):
-        raise unsupported(f"this {type(decoder).__name__} at `$.decoder`")
-    return decoder == strip
+    try:
+        return translate(expression.pattern, expression.syntax, "regex")
+    except Untranslatable as construct:
+        raise unsupported(f"a pattern with {construct} at `$.{place}`") from None

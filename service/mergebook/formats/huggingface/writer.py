@@ -7,62 +7,111 @@ from itertools import groupby
 import msgspec
 import numpy as np
 
-from mergebook.errors import Invalid
-from mergebook.formats.dialects import Untranslatable, translate
 from mergebook.formats.huggingface import processor, schema
-from mergebook.formats.huggingface.spelling import DIGIT_SPLITS, METASPACE_SPLITS, NORMALIZERS
-from mergebook.formats.parsing import inexact, quoted
-from mergebook.formats.sentencepiece_proto import BYTE_PIECES
+from mergebook.formats.huggingface.decoders import write_decoder
+from mergebook.formats.huggingface.scores import write_score
+from mergebook.formats.huggingface.written_steps import inexact_json, write_normalizer, write_pre_tokenizer
+from mergebook.formats.parsing import quoted
 from mergebook.kernels.layout import MISSING, RANK
-from mergebook.tokenizer.byte_characters import spell_bytes
+from mergebook.tokenizer.byte_characters import BYTE_PIECES, spell_bytes
 from mergebook.tokenizer.definition import Definition
-from mergebook.tokenizer.pipeline import Pipeline
-from mergebook.tokenizer.split.patterns import STOCK_PATTERNS
-from mergebook.tokenizer.steps import METASPACE, Normalizer
+from mergebook.tokenizer.steps import METASPACE
 from mergebook.tokenizer.table import Table
+from mergebook.tokenizer.table_kinds import UNKNOWN_PENALTY, Unigram, WordPiece
+
+# transformers expects each of these to be present, even if null.
+_PARTS = ("version", "truncation", "padding", "normalizer", "pre_tokenizer", "post_processor", "decoder")
 
 
 def write(definition: Definition) -> bytes:
     table, pipeline = definition.table, definition.table.pipeline
     names = token_names(table, np.flatnonzero(table.token_lengths).tolist())
-    file = schema.File(
+    model = _model(definition, names)
+    steps = schema.Steps(
         version="1.0",
         added_tokens=[
             schema.Added(t.id, t.text, t.single_word, t.lstrip, t.rstrip, t.normalized, t.special)
             for t in sorted(pipeline.added_tokens, key=lambda token: token.id)
         ],
-        normalizer=_normalizer(pipeline),
-        pre_tokenizer=_pre_tokenizer(pipeline),
+        normalizer=write_normalizer(pipeline),
+        pre_tokenizer=write_pre_tokenizer(table),
         post_processor=processor.write(definition, names),
-        decoder=_decoder(pipeline),
-        model=schema.Model(
-            type="BPE",
-            byte_fallback=pipeline.symbols == "characters" and bool((table.byte_ids != MISSING).any()),
-            ignore_merges=pipeline.whole_pieces,
-            vocab=_vocab(table, names),
-            merges=_merges(table, names),
-        ),
+        decoder=write_decoder(table),
     )
-    # transformers expects every step to be present, even if null.
-    steps = dict.fromkeys(("version", "truncation", "padding", "normalizer", "pre_tokenizer", "post_processor"))
-    return msgspec.json.encode(steps | msgspec.to_builtins(file)) + b"\n"
+    return msgspec.json.encode(dict.fromkeys(_PARTS) | msgspec.to_builtins(steps) | {"model": model}) + b"\n"
 
 
 def token_names(table: Table, ids: Iterable[int]) -> dict[int, str]:
     """How tokenizer.json spells these tokens."""
-    pipeline, space = table.pipeline, _space(table.pipeline)
+    pipeline = table.pipeline
     added = {token.id: token.text for token in pipeline.added_tokens}
     if pipeline.symbols == "bytes":
         return {id_: added.get(id_) or spell_bytes(table.token(id_)) for id_ in ids}
     fixed = dict(zip(table.byte_ids.tolist(), BYTE_PIECES, strict=True)) | added
+    space = METASPACE if pipeline.stores_spaces else " "
     return {id_: fixed.get(id_) or table.token(id_).decode(errors="replace").replace(" ", space) for id_ in ids}
+
+
+def _model(definition: Definition, names: dict[int, str]) -> schema.Model | schema.UnigramModel:
+    table, pipeline = definition.table, definition.table.pipeline
+    byte_fallback = pipeline.symbols == "characters" and bool((table.byte_ids != MISSING).any())
+    unknown = None if pipeline.unknown_id is None else names[pipeline.unknown_id]
+    if isinstance(kind := table.kind, Unigram):
+        pieces = _scored_pieces(table, kind, names)
+        # Even for text that then falls back to bytes, tokenizers needs one.
+        unknown_id = definition.role_ids.get("unk", 0) if unknown is None and byte_fallback else pipeline.unknown_id
+        return schema.UnigramModel(type="Unigram", unk_id=unknown_id, vocab=pieces, byte_fallback=byte_fallback)
+    vocab = _vocab(table, names)
+    if isinstance(kind, WordPiece):
+        only_added = {token.id for token in pipeline.added_tokens}.difference(kind.added_words)
+        _require_last(table, only_added)
+        return schema.Model(
+            type="WordPiece",
+            unk_token=unknown or "",
+            continuing_subword_prefix=pipeline.continuing_prefix,
+            max_input_chars_per_word=kind.max_word_chars,
+            vocab={name: id_ for name, id_ in vocab.items() if id_ not in only_added},
+        )
+    return schema.Model(
+        type="BPE",
+        unk_token=unknown,
+        continuing_subword_prefix=pipeline.continuing_prefix or None,
+        end_of_word_suffix=pipeline.word_suffix or None,
+        fuse_unk=pipeline.fuses_unknowns,
+        byte_fallback=byte_fallback,
+        ignore_merges=pipeline.whole_pieces,
+        vocab=vocab,
+        merges=_merges(table, names),
+    )
+
+
+def _scored_pieces(table: Table, kind: Unigram, names: dict[int, str]) -> list[tuple[str, msgspec.Raw]]:
+    if kind.library != "tokenizers":
+        raise inexact_json("SentencePiece adds up scores in 32 bits, and tokenizers in 64, which decides close calls")
+    scores = kind.score_array()
+    _require_last(table, {*range(len(scores), table.vocab_size)})
+    # A token without a score is empty, or has a later one of the same spelling.
+    lowest = kind.unknown_score + UNKNOWN_PENALTY
+    pieces = []
+    for id_, score in enumerate(np.nan_to_num(scores, nan=lowest).tolist()):
+        if (text := write_score(score)) is None:
+            raise inexact_json(f"tokenizers would read another score for its token {id_}")
+        pieces.append((names.get(id_, ""), msgspec.Raw(text.encode())))
+    return pieces
+
+
+def _require_last(table: Table, only_added: set[int]) -> None:
+    """tokenizers numbers the added tokens that are not in the vocabulary from its end on."""
+    last = range(table.vocab_size - len(only_added), table.vocab_size)
+    if only_added and not (only_added == {*last} and table.token_lengths.all()):
+        raise inexact_json("tokenizers would give its added tokens other ids")
 
 
 def _vocab(table: Table, names: dict[int, str]) -> dict[str, int]:
     """Added tokens are in it too, or those after a gap in the ids would be renumbered."""
     vocab = {name: id_ for id_, name in names.items()}
     if len(vocab) < len(names):
-        raise _inexact(f"two of its ids are spelled {quoted(Counter(names.values()).most_common(1)[0][0])}")
+        raise inexact_json(f"two of its ids are spelled {quoted(Counter(names.values()).most_common(1)[0][0])}")
     if table.pipeline.whole_pieces:
         # But there a special token could be taken as a whole piece, so leave out those that keep their ids anyway.
         special = table.special_tokens
@@ -74,79 +123,19 @@ def _vocab(table: Table, names: dict[int, str]) -> dict[str, int]:
     return vocab
 
 
-def _inexact(reason: str) -> Invalid:
-    return inexact("tokenizer.json", reason)
-
-
-def _space(pipeline: Pipeline) -> str:
-    return METASPACE if "metaspace" in pipeline.normalizers else " "
-
-
 def _merges(table: Table, names: dict[int, str]) -> list[str | tuple[str, str]]:
     merges: list[str | tuple[str, str]] = []
     for _, rows in groupby(table.merges.tolist(), key=lambda row: row[RANK]):
         tied = []
         for left, right, result, _ in rows:
-            if names[left] + names[right] != names[result]:
-                raise _inexact(f"the parts of its token {result} cannot be spelled there")
+            if names[left] + names[right].removeprefix(table.pipeline.continuing_prefix) != names[result]:
+                raise inexact_json(f"the parts of its token {result} cannot be spelled there")
             tied.append((names[left], names[right]))
         if len(tied) > 1:
             # There are no ties there. The usual one is among runs of spaces, where longest first equals leftmost first.
             unit = tied[0][0][0]
             if (unit, unit) not in tied or any((left + right).strip(unit) for left, right in tied):
-                raise _inexact("several of its merges share a rank")
+                raise inexact_json("several of its merges share a rank")
             tied.sort(key=lambda pair: -len(pair[0] + pair[1]))
         merges += tied
     return merges
-
-
-def _normalizer(pipeline: Pipeline) -> schema.Normalizer | None:
-    steps: set[Normalizer] = {"dummy_prefix", "collapse_spaces", "trim_end"}
-    if steps & {*pipeline.normalizers} and any(token.normalized for token in pipeline.added_tokens):
-        raise _inexact("tokenizers would apply its rules for spaces to its user-defined symbols too")
-    if pipeline.symbols == "bytes" and {"metaspace", "trim_end"} & {*pipeline.normalizers}:
-        raise _inexact("it merges bytes, but treats spaces as SentencePiece does")
-    parts = tuple(NORMALIZERS.get(step, schema.Prepend(_space(pipeline))) for step in pipeline.normalizers)
-    return schema.Normalizers(parts) if len(parts) > 1 else next(iter(parts), None)
-
-
-def _pre_tokenizer(pipeline: Pipeline) -> schema.PreTokenizer | None:
-    splits, prefix = pipeline.splits, pipeline.prefix_space
-    parts: list[schema.PreTokenizer] = []
-    if pipeline.symbols == "bytes":
-        built_in = splits[-1:] == STOCK_PATTERNS["gpt2"]
-        parts += [_split(pattern) for pattern in splits[: len(splits) - built_in]]
-        if prefix == "first" or (prefix == "always" and parts):
-            raise _inexact("ByteLevel cannot add its prefix space before its split patterns")
-        parts.append(schema.ByteLevel(add_prefix_space=prefix == "always", use_regex=built_in))
-    elif _space(pipeline) == METASPACE:
-        known: dict[str, schema.PreTokenizer] = {**DIGIT_SPLITS, **METASPACE_SPLITS}
-        if any(pattern not in known for pattern in splits):
-            raise _inexact("its pattern would see U+2581 in place of spaces")
-        if prefix == "first" and "collapse_spaces" in pipeline.normalizers:
-            raise _inexact("tokenizers would leave out its prefix space where spaces were dropped")
-        parts += [schema.Metaspace(METASPACE, prefix, split=False)] * (prefix != "never")
-        parts += [known[pattern] for pattern in splits]
-    elif prefix == "never":
-        parts += map(_split, splits)
-    else:
-        raise _inexact("it merges characters and adds a prefix space, without U+2581")
-    return schema.PreTokenizers(tuple(parts)) if len(parts) > 1 else next(iter(parts), None)
-
-
-def _split(pattern: str) -> schema.PreTokenizer:
-    try:
-        return DIGIT_SPLITS.get(pattern) or schema.Split(schema.Pattern(regex=translate(pattern, "regex", "oniguruma")))
-    except Untranslatable as part:
-        raise _inexact(f"its pattern has {part}, which tokenizers reads differently") from None
-
-
-def _decoder(pipeline: Pipeline) -> schema.Decoder:
-    parts: list[schema.Decoder] = [schema.ByteLevel()]
-    if pipeline.symbols == "characters":
-        parts = [schema.ByteFallback(), schema.Fuse()]
-    if _space(pipeline) == METASPACE:
-        parts.insert(0, schema.Replace(schema.Pattern(string=METASPACE), " "))
-    if pipeline.decode_strips_space:
-        parts.append(schema.Strip(" ", 1, 0))
-    return schema.Decoders(tuple(parts)) if len(parts) > 1 else parts[0]

@@ -5,8 +5,8 @@ import numpy as np
 from mergebook.kernels.arrays import Bytes, Flags, Ints, Longs
 from mergebook.kernels.intrinsics import bytes_at_least, count_ones
 from mergebook.kernels.jit import allocating_kernel, inlined, kernel, signed, unsigned
-from mergebook.kernels.layout import MISSING, PLAIN
-from mergebook.kernels.models.kind import unknown_size
+from mergebook.kernels.layout import PLAIN
+from mergebook.kernels.models.kind import width_of
 from mergebook.kernels.utf8 import character_at, character_start, is_inside_character
 
 # For each 64 bytes: the units before them, and a bit for each byte that starts a character, or a second unit.
@@ -36,7 +36,7 @@ def byte_spans(
                 at = _after_ignored(text, at, end, ignored)
             id_ = ids[unsigned(index)]
             spans[unsigned(index), 0] = at
-            at += widths[unsigned(id_)] if id_ < MISSING else unknown_size(id_)
+            at = min(at + width_of(signed(id_), widths), end)
             spans[unsigned(index), 1] = at
             index += 1
         at = end

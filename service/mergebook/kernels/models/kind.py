@@ -10,9 +10,13 @@ from typing import Any
 from numba.extending import overload
 
 from mergebook.kernels.arrays import Bytes, Ints
-from mergebook.kernels.jit import Function, inlined, kernel, subroutine
+from mergebook.kernels.jit import Function, inlined, kernel, signed, subroutine, unsigned
 from mergebook.kernels.layout import MISSING
 from mergebook.kernels.machine_code import depends_on
+
+# In place of an id, a kernel may write a mark: `unknown` from MISSING on, and `widened` from here on.
+WIDENED = 1 << 30
+ID_MASK, MAX_EXTRA = MISSING - 1, WIDENED // MISSING - 1
 
 _KERNELS: dict[type, Callable[..., None]] = {}
 
@@ -46,6 +50,21 @@ def unknown(size: int) -> int:
 @inlined
 def unknown_size(mark: int) -> int:
     return mark - MISSING + 1
+
+
+@inlined
+def widened(id_: int, extra: int) -> int:
+    """For a token that here spans so many bytes more than it usually does, since the text spells out its name."""
+    return WIDENED + extra * MISSING + id_
+
+
+@inlined
+def width_of(id_or_mark: int, widths: Ints) -> int:
+    if id_or_mark < MISSING:
+        return signed(widths[unsigned(id_or_mark)])
+    if id_or_mark < WIDENED:
+        return unknown_size(id_or_mark)
+    return signed(widths[id_or_mark & ID_MASK]) + (id_or_mark - WIDENED) // MISSING
 
 
 @kernel

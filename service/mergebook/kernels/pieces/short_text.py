@@ -8,6 +8,7 @@ from numba.typed import List
 from mergebook.kernels.arrays import Ints
 from mergebook.kernels.jit import allocating_kernel, inlined, signed, unsigned
 from mergebook.kernels.layout import MISSING, PLAIN
+from mergebook.kernels.models.kind import WIDENED
 from mergebook.kernels.pieces.cache import INLINE_IDS, PIECES
 from mergebook.kernels.pieces.encode import Workspace, encode
 from mergebook.kernels.split.scan import PADDING, Scanner, find_pieces, marks_size
@@ -65,7 +66,7 @@ def _finish(result: Ints, at: int, ids: Ints, count: int, unknown_id: int) -> bo
     """Copies the ids, with the unknown token for what the vocabulary cannot spell. Returns whether all are real."""
     bits = np.int32(0)
     for index in range(count):
-        id_ = ids[unsigned(index)] if ids[unsigned(index)] < MISSING else np.int32(unknown_id)
+        id_ = np.int32(unknown_id) if MISSING <= ids[unsigned(index)] < WIDENED else ids[unsigned(index)]
         result[unsigned(at + index)] = id_
         bits = np.int32(bits | id_)
     return bool(bits < MISSING)

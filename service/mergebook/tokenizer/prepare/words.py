@@ -14,7 +14,7 @@ from mergebook.tokenizer.prepare.draft import Alignment, Draft, Step
 from mergebook.tokenizer.prepare.matcher import Matcher
 from mergebook.tokenizer.prepare.normalize import normalizing_steps, unprefixed
 from mergebook.tokenizer.segments import starts_of
-from mergebook.tokenizer.steps import Behavior, Prefix, Split, WordStep
+from mergebook.tokenizer.steps import METASPACE, SPACE_WORDS, WHITESPACE_SPLIT, Behavior, Prefix, Split, WordStep
 
 # Whether two neighbours stay apart if neither is a match, the second is, the first is, or both are.
 _CUTS: dict[Behavior, Flags] = {
@@ -24,11 +24,20 @@ _CUTS: dict[Behavior, Flags] = {
     "merged_with_next": np.array([1, 1, 0, 1], np.bool_),
     "contiguous": np.array([0, 1, 1, 0], np.bool_),
 }
+# WhitespaceSplit and Metaspace, as T5 has them, give the same words with one scan as with two.
+_SPACED_WORDS = (WHITESPACE_SPLIT, "metaspace", Prefix(" "), SPACE_WORDS)
+_SPACED_WORDS_AT_ONCE: tuple[WordStep, ...] = (
+    Split(rf"\S[^\s{METASPACE}]*", "removed", invert=True),
+    "metaspace",
+    Prefix(" "),
+)
 
 
 class Words:
     def __init__(self, steps: tuple[WordStep, ...]) -> None:
         self.needs_openings = any(isinstance(step, Prefix) and step.only_first for step in steps)
+        if steps[:4] == _SPACED_WORDS:
+            steps = (*_SPACED_WORDS_AT_ONCE, *steps[4:])
         self._steps = list(zip(steps, map(_step, steps), strict=True))
 
     def cut(self, draft: Draft, openings: Ints) -> None:

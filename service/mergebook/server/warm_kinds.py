@@ -1,0 +1,31 @@
+"""Tiny models that between them use every kernel of WordPiece, Unigram, marked BPE and their steps."""
+
+import numpy as np
+
+from mergebook.kernels.layout import MAX_TOKEN_BYTES, MISSING
+from mergebook.tokenizer.core import TokenizerCore
+from mergebook.tokenizer.definition import Definition
+from mergebook.tokenizer.pipeline import Pipeline
+from mergebook.tokenizer.spans import encode_with_offsets
+from mergebook.tokenizer.steps import Normalizer, Precompiled, Prefix, Split
+from mergebook.tokenizer.table import Table
+from mergebook.tokenizer.table_kinds import Unigram, WordPiece
+
+_TOKENS = {0: b"?", 1: b"a", 2: b" "}
+_NO_RULES = (4).to_bytes(4, "little") + bytes(5)
+_NORMALIZERS: tuple[Normalizer, ...] = (
+    *("NFC", "collapse_spaces", "trim_end"),
+    Precompiled(_NO_RULES, "tokenizers"),
+    Precompiled(_NO_RULES, "sentencepiece"),
+)
+_WORD_STEPS = (Split(" ", "removed"), Prefix(" "), Split("a", on_bytes=True))
+
+
+def warm_up_kinds() -> None:
+    plain = Pipeline(splits=(r"\S+",), unknown_id=0)
+    rewriting = Pipeline(normalizers=_NORMALIZERS, word_steps=_WORD_STEPS, unknown_id=0)
+    for kind in (WordPiece(100), Unigram(bytes(8 * len(_TOKENS)), -1.0, "tokenizers"), np.empty((0, 4), np.int32)):
+        for pipeline in (plain, rewriting):
+            tokenizer = TokenizerCore(Definition(Table.from_tokens(_TOKENS, kind, pipeline, [MISSING] * 256)))
+            tokenizer.encode("a é")
+            encode_with_offsets(tokenizer, ["a  é " + "b" * 2 * MAX_TOKEN_BYTES], "chars")

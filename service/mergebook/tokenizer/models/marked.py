@@ -1,0 +1,69 @@
+"""BPE whose tokens carry a prefix or a suffix that marks their place in a word, or that has an unknown token."""
+
+import numpy as np
+
+from mergebook.kernels.arrays import Bytes, Ints
+from mergebook.kernels.layout import MAX_TOKEN_BYTES, MISSING
+from mergebook.kernels.models.marked import (
+    CONTINUES,
+    ENDS,
+    SYMBOL_BYTES,
+    MarkedRules,
+    MarkedWork,
+    Unknowns,
+    group_unknowns,
+)
+from mergebook.tokenizer.models.bpe import BytePairModel
+from mergebook.tokenizer.models.model import PieceModel
+from mergebook.tokenizer.table import Table
+
+
+class MarkedModel(PieceModel):
+    tables: MarkedRules
+
+    def __init__(self, table: Table) -> None:
+        super().__init__(table)
+        pipeline = table.pipeline
+        self._plain, self._is_marked = BytePairModel(table), pipeline.marks_words
+        self.widths = table.unmarked_lengths()
+        self.has_unknowns, self.unknown_id = True, pipeline.unknown_id
+        rules, symbol_ids = self._plain.tables, np.empty((4, 0), np.int32)
+        if self._is_marked:
+            symbol_ids = _symbol_ids(table)
+            rules = rules._replace(
+                byte_ids=np.full_like(rules.byte_ids, MISSING),
+                character_ids=np.arange(table.vocab_size, dtype=np.int32),
+                joinable=np.ones_like(rules.joinable),
+            )
+        unknowns = Unknowns(self.widths, pipeline.symbols == "characters", pipeline.fuses_unknowns)
+        self.tables = MarkedRules(rules, unknowns, symbol_ids)
+
+    def new_work(self, piece_bytes: int) -> MarkedWork:
+        size = max(piece_bytes, MAX_TOKEN_BYTES) * (SYMBOL_BYTES if self._is_marked else 1)
+        symbols = np.empty(size, np.uint8)
+        seen = symbols.view()
+        seen.flags.writeable = False
+        return MarkedWork(self._plain.new_work(size), symbols, seen, np.empty(2, np.int32))
+
+    def whole_tokens(self, merged_otherwise: Ints) -> Ints:
+        return self._plain.whole_tokens(merged_otherwise)
+
+    def encode_long(self, piece: Bytes, out: Ints) -> int:
+        if self._is_marked:
+            return super().encode_long(piece, out)
+        return group_unknowns(self.tables.unknowns, piece, out[: self._plain.encode_long(piece, out)])
+
+
+def _symbol_ids(table: Table) -> Ints:
+    pipeline, special = table.pipeline, {*table.special_tokens.values()}
+    ids = {token: id_ for id_, token in table.tokens().items() if id_ not in special}
+    if pipeline.symbols == "bytes":
+        symbols = {byte: bytes([byte]) for byte in range(256)}
+    else:
+        symbols = {ord(character): character.encode() for character in {*table.token_bytes.decode(errors="ignore")}}
+    symbol_ids = np.full((4, max(symbols, default=0) + 1), MISSING, np.int32)
+    for place, row in enumerate(symbol_ids):
+        prefix = pipeline.continuing_prefix.encode() if place & CONTINUES else b""
+        suffix = pipeline.word_suffix.encode() if place & ENDS else b""
+        row[list(symbols)] = [ids.get(prefix + symbol + suffix, MISSING) for symbol in symbols.values()]
+    return symbol_ids

@@ -1,0 +1,49 @@
+"""Unigram: the tokens whose scores have the highest sum."""
+
+import numpy as np
+
+from mergebook.kernels.arrays import Bytes, Ints
+from mergebook.kernels.layout import MISSING
+from mergebook.kernels.models.kind import WIDENED, encode_uncached
+from mergebook.kernels.models.unigram import RING, Floats, Lattice
+from mergebook.tokenizer.byte_characters import BYTE_PIECES
+from mergebook.tokenizer.models.model import PieceModel
+from mergebook.tokenizer.table import Table
+from mergebook.tokenizer.table_kinds import Unigram
+from mergebook.tokenizer.trie import trie_of
+
+
+class UnigramModel(PieceModel):
+    def __init__(self, table: Table, kind: Unigram) -> None:
+        super().__init__(table)
+        pipeline, scores = table.pipeline, kind.score_array()
+        self.has_unknowns, self.unknown_id = True, pipeline.unknown_id
+        keys, sizes = table.tokens(), table.token_lengths.copy()
+        results = np.arange(table.vocab_size, dtype=np.int32)
+        # Where a byte's token has a score, it also matches its own name.
+        for id_, name in zip(table.byte_ids.tolist(), BYTE_PIECES, strict=True):
+            if id_ != MISSING:
+                keys[id_], sizes[id_] = name.encode(), len(name)
+                results[id_] = WIDENED + (len(name) - 1) * MISSING + id_
+        if pipeline.unknown_id is not None:
+            results[pipeline.unknown_id] = MISSING
+        scored = {*np.flatnonzero(~np.isnan(scores)).tolist()}.difference(table.special_tokens.values())
+        self.tables = Lattice(
+            trie=trie_of({key: id_ for id_, key in keys.items() if id_ in scored}),
+            scores=scores,
+            sizes=sizes,
+            results=results,
+            unknown_score=kind.unknown_score,
+            byte_ids=table.byte_ids,
+            by_character=pipeline.symbols == "characters",
+            single_precision=kind.library == "sentencepiece",
+        )
+
+    def new_work(self, piece_bytes: int) -> Floats:
+        return np.full(RING, -np.inf)
+
+    def encode_long(self, piece: Bytes, out: Ints) -> int:
+        """It needs no memory but `out`, so no piece is too long."""
+        span, ends = np.array([0, len(piece)], np.int32), np.empty(1, np.int32)
+        encode_uncached(self.tables, piece, span, self.new_work(len(piece)), out, ends)
+        return int(ends[0])
