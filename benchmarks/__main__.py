@@ -13,6 +13,8 @@ SECTIONS = [
     "library",
     "serving",
     "training",
+    "characters",
+    "superwords",
     "imports",
     "commands",
     "bulk",

@@ -77,6 +77,12 @@ def documents(name: str, limit: int | None = None) -> list[str]:
         return [json.loads(line)["text"] for line in islice(lines, limit)]
 
 
+def with_held_out(name: str) -> tuple[list[str], list[str]]:
+    """Nine tenths of the documents to train on, and the other tenth to measure on."""
+    texts = documents(name)
+    return [text for index, text in enumerate(texts) if index % 10], texts[::10]
+
+
 def _documents(package: str, wanted: str) -> Iterator[str]:
     for name, data in _files(package, wanted):
         text = data.decode(errors="ignore")

@@ -113,8 +113,7 @@ def large_corpus() -> Iterator[Row]:
 
 def extending() -> Iterator[Row]:
     """By 16,384 tokens, on nine tenths of a corpus; measured on the other tenth."""
-    texts = corpora.documents("multilingual")
-    held_out, texts = texts[::10], [text for index, text in enumerate(texts) if index % 10]
+    texts, held_out = corpora.with_held_out("multilingual")
     roberta = Path(hf_hub_download("FacebookAI/roberta-base", "tokenizer.json")).read_bytes()
     for name, base in {"cl100k": vocabularies.table("cl100k"), "RoBERTa": formats.read(roberta, None).table}.items():
         table = trained(texts, base, vocab_size=base.vocab_size + 16_384).table
