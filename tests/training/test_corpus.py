@@ -34,6 +34,8 @@ PIPELINES = [
     Pipeline(added_tokens=ADDED),
     Pipeline(added_tokens=ADDED, splits=GPT4.splits),
     Pipeline(added_tokens=FLAGGED, splits=STOCK_PATTERNS["gpt2"], prefix_space="always"),
+    corpus_pipeline(TrainOptions(vocab_size=300, symbols="characters")),
+    corpus_pipeline(TrainOptions(vocab_size=300, symbols="characters", digits=1, normalize="NFKC")),
     Pipeline(added_tokens=(AddedToken("  ", 0, normalized=True),), normalizers=("NFC",), splits=(r"\p{N}", r"\S+")),
     Pipeline(normalizers=("NFKD", "lowercase"), splits=(r"[\s\S]{1,2}",)),
 ]
@@ -80,6 +82,13 @@ def test_a_long_text_is_held_only_until_a_piece_ends():
     assert tally_of(text, limits=limits) == count_texts([text.decode()], GPT4, limits).to_bytes()
     with pytest.raises(TooLarge, match="No piece"):
         tally_of(text, limits=limits, pipeline=Pipeline())
+
+
+@pytest.mark.parametrize("words", ["some words ", "没有空格，"])
+def test_a_long_text_is_cut_though_each_text_gains_a_space(words):
+    pipeline = corpus_pipeline(TrainOptions(vocab_size=300, symbols="characters"))
+    text, limits = words * 200_000, Limits(max_document_bytes=1000)
+    assert tally_of(text.encode(), limits=limits, pipeline=pipeline) == count_texts([text], pipeline, limits).to_bytes()
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import numpy as np
 
 from mergebook.kernels.arrays import Bytes, Ints, Longs, aligned_longs, as_array, random_seed
 from mergebook.kernels.pieces.cache import SLOT, move_slots
-from mergebook.kernels.training.count import BATCH, Counts, count_pieces, gather_counts
+from mergebook.kernels.training.count import BATCH, KEY, Counts, count_pieces, gather_counts
 
 Array = TypeVar("Array", Bytes, Ints, Longs)
 
@@ -16,13 +16,13 @@ _SMALL_SLOTS = 1 << 20  # Below this a table grows fourfold, since moving it cos
 
 
 class PieceCounter:
-    """For one thread at a time."""
+    """Counts how often each piece occurs. For one thread at a time."""
 
     def __init__(self, expected: int = 0) -> None:
         self.distinct = 0
         slots = aligned_longs(max(_FIRST_SLOTS, 1 << (2 * expected).bit_length()) * SLOT)
         self._counts = Counts(slots, np.empty(0, np.uint8), np.zeros(_room(slots), np.int32), random_seed())
-        self._keys = np.empty(3 * BATCH, np.int64)
+        self._keys = np.empty(KEY * BATCH, np.int64)
 
     @property
     def piece_bytes(self) -> int:

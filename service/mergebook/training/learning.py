@@ -1,17 +1,20 @@
 """One stage of training: a table and the counted pieces of a corpus give a table with more merges."""
 
 from collections.abc import Callable, Set
+from dataclasses import replace
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from mergebook.errors import Invalid
-from mergebook.kernels.arrays import Ints, Longs, as_array
+from mergebook.kernels.arrays import Ints, Longs, as_array, ends_of
 from mergebook.kernels.layout import MAX_TOKEN_BYTES, MISSING, RANK
 from mergebook.kernels.training.learner import Criteria
 from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.table import MAX_VOCAB_BYTES, Table
+from mergebook.tokenizer.table_kinds import BPE
 from mergebook.training.merging import Merging, Rows
 from mergebook.training.tally import Tally
 
@@ -32,26 +35,25 @@ def learn(start: Table, tally: Tally, wanted: int, criteria: Criteria, taken: Se
     case that it loses, the careful way starts over. Both give the same merges whenever the bet holds.
     """
     rows, lengths = _rows(start, tally), _mergeable_lengths(start)
-    tokens = start.tokens()
-    taken = {*taken, *tokens.values()}
+    taken = {*taken, *_token_list(start)}
 
     merging = Merging(rows, lengths, wanted, criteria)
     guess = max(criteria.min_count, _likely_min_count(merging, rows, tally, wanted, criteria))
     merging.begin(guess)
     while len(merging.merges) < wanted and merging.advance(wanted):
         report(len(merging.merges) / wanted)
-    new = _spelled(merging.merges, tokens, start.vocab_size)
+    new = _spelled(start, merging)
 
     guessed_too_high = len(new) < wanted and guess > criteria.min_count
-    if guessed_too_high or not taken.isdisjoint(new.values()):
+    if guessed_too_high or not taken.isdisjoint(new):
         del merging  # Its memory is needed again.
         merging = Merging(rows, lengths, wanted, criteria)
         merging.begin(criteria.min_count)
         _merge_carefully(merging, wanted, start, taken, report)
-        new = _spelled(merging.merges, tokens, start.vocab_size)
+        new = _spelled(start, merging)
 
     learnt = Learnt(
-        table=_extended(start, tokens | new, merging.merges),
+        table=_extended(start, new, merging.merges),
         counts=merging.merges[:, 2].copy(),
         tokens=rows.total - merging.replacements,
         stop_reason="vocab_size",
@@ -94,33 +96,40 @@ def _nth_highest(counts: Longs, n: int) -> int:
 
 def _merge_carefully(merging: Merging, wanted: int, start: Table, taken: Set[bytes], report: Progress) -> None:
     """One merge at a time, passing over each pair that spells a token in `taken`."""
-    tokens = start.tokens()
+    tokens = _token_list(start)
     while (done := len(merging.merges)) < wanted and (pair := merging.next_pair()):
         joined = tokens[pair[0]] + tokens[pair[1]]
         if joined in taken:
             merging.pass_over()
             continue
         merging.advance(done + 1)
-        tokens[start.vocab_size + done] = joined
+        tokens.append(joined)
         if done % 256 == 0:
             report(done / wanted)
 
 
-def _spelled(merges: Longs, tokens: dict[int, bytes], first_id: int) -> dict[int, bytes]:
-    """The tokens that the merges make, by id."""
-    new: dict[int, bytes] = {}
-    size = sum(map(len, tokens.values()))
-    for id_, (left, right) in enumerate(merges[:, :2].tolist(), first_id):
-        new[id_] = (tokens.get(left) or new[left]) + (tokens.get(right) or new[right])
-        size += len(new[id_])
-        if size > MAX_VOCAB_BYTES:
-            raise Invalid(f"The tokens would total over {MAX_VOCAB_BYTES} bytes; lower `max_token_bytes`.")
-    return new
+def _spelled(start: Table, merging: Merging) -> list[bytes]:
+    """The tokens that the merges make."""
+    if len(start.token_bytes) + merging.new_bytes > MAX_VOCAB_BYTES:
+        raise Invalid(f"The tokens would total over {MAX_VOCAB_BYTES} bytes; lower `max_token_bytes`.")
+    tokens = _token_list(start)
+    for left, right in zip(*merging.merges[:, :2].T.tolist(), strict=True):
+        tokens.append(tokens[left] + tokens[right])
+    return tokens[start.vocab_size :]
 
 
-def _extended(start: Table, tokens: dict[int, bytes], merges: Longs) -> Table:
+def _token_list(table: Table) -> list[bytes]:
+    """By id."""
+    return [table.token_bytes[start:end] for start, end in pairwise([0, *table.token_ends.tolist()])]
+
+
+def _extended(start: Table, new: list[bytes], merges: Longs) -> Table:
     steps = np.arange(len(merges))
     first_rank = start.merges[:, RANK].max(initial=-1) + 1
     rows = np.column_stack((merges[:, :2], start.vocab_size + steps, first_rank + steps))
-    all_merges = np.concatenate((start.merges, rows), dtype=np.int32)
-    return Table.from_tokens(tokens, all_merges, start.pipeline, start.byte_ids.tolist())
+    return replace(
+        start,
+        token_bytes=start.token_bytes + b"".join(new),
+        token_ends=np.concatenate((start.token_ends, len(start.token_bytes) + ends_of(new)), dtype=np.int32),
+        kind=BPE(np.concatenate((start.merges, rows), dtype=np.int32)),
+    )

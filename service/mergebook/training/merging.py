@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mergebook.kernels.arrays import Bytes, Ints, Longs
+from mergebook.kernels.arrays import Bytes, Ints, Longs, aligned_longs
 from mergebook.kernels.training import learn
 from mergebook.kernels.training.candidates import ENTRY
 from mergebook.kernels.training.cells import HEAVY, Text, has_short_pair, lay_out
@@ -70,6 +70,11 @@ class Merging:
         return self._learner.merges[self._first_id : self._learner.totals[TOKENS]]
 
     @property
+    def new_bytes(self) -> int:
+        """The length of all new tokens together."""
+        return int(self._learner.token_lengths[self._first_id :].sum())
+
+    @property
     def replacements(self) -> int:
         """By how many tokens the merges have shortened the corpus."""
         return int(self._learner.totals[REPLACEMENTS])
@@ -105,7 +110,7 @@ class Merging:
 
     def _grow(self) -> None:
         old = self._learner
-        records = np.zeros(2 * len(old.records), np.int64)
+        records = aligned_longs(2 * len(old.records))
         move_records(old.records, records)
         heap = enlarged(old.heap[: ENTRY * old.totals[CANDIDATES]], 2 * len(old.heap))
         self._learner = old._replace(records=records, heap=heap)

@@ -25,16 +25,10 @@ def with_special_tokens(table: Table, configuration: Configuration, options: Tra
     """The finished model: `table` with the new special tokens after its ids, and with roles and a template."""
     spellings = new_special_tokens(options, table.pipeline)
     added = (AddedToken(text, id_) for id_, text in enumerate(spellings, table.vocab_size))
-    pipeline = replace(table.pipeline, added_tokens=(*table.pipeline.added_tokens, *added))
-    table = _with_pipeline(table, pipeline)
-    configuration = replace(configuration, roles=configuration.roles | _checked_roles(options, pipeline))
+    if spellings:
+        table = table.with_added_tokens((*table.pipeline.added_tokens, *added))
+    configuration = replace(configuration, roles=configuration.roles | _checked_roles(options, table.pipeline))
     return _with_template(Definition(table, configuration), options)
-
-
-def _with_pipeline(table: Table, pipeline: Pipeline) -> Table:
-    if pipeline == table.pipeline:
-        return table
-    return Table.from_tokens(table.tokens(), table.merges, pipeline, table.byte_ids.tolist())
 
 
 def _checked_roles(options: TrainOptions, pipeline: Pipeline) -> dict[str, str]:
@@ -55,7 +49,7 @@ def _with_template(model: Definition, options: TrainOptions) -> Definition:
     first = (*(Slot(id_) for id_ in before), Slot("A"), *(Slot(id_) for id_ in after))
     second = (Slot("B" if slot.holds == "A" else slot.holds, type_id=1) for slot in first)
     configuration = replace(model.configuration, pair_template=(*first, *second), single_type_ids=())
-    return Definition(_with_pipeline(model.table, replace(pipeline, bos_ids=before, eos_ids=after)), configuration)
+    return Definition(model.table.with_pipeline(replace(pipeline, bos_ids=before, eos_ids=after)), configuration)
 
 
 def _template_ids(

@@ -10,6 +10,7 @@ from mergebook.kernels.pieces.keys import SHORT, hash_key, piece_key, same_long_
 
 COUNT, PLACE = 2, 3  # A slot has a key like the cache's, then the piece's count and its place in first-seen order.
 BATCH = 64  # Slots are fetched from memory this many at a time.
+KEY = 3  # What is noted for each piece of a batch: the two words of its key, and the first slot to try.
 
 
 class Counts(NamedTuple):
@@ -27,34 +28,51 @@ def count_pieces(
 
     With no weights, each piece counts once. `counts.text` must have room for all of `text`.
     """
-    slots, mask = counts.slots, len(counts.slots) - SLOT
     while done < len(ends) and distinct + BATCH < len(counts.starts):
-        batch = min(BATCH, len(ends) - done)
-        start = first_start = ends[done - 1] if done else 0
-        for k in range(batch):
-            end = ends[unsigned(done + k)]
-            low, high = piece_key(text, start, end - start, counts.seed)
-            slot = hash_key(low, high, counts.seed) & mask
-            prefetch(slots, slot)
-            keys[unsigned(3 * k)], keys[unsigned(3 * k + 1)], keys[unsigned(3 * k + 2)] = low, high, slot
-            start = end
-        end = first_start
-        for k in range(batch):
-            start, end = end, ends[unsigned(done + k)]
-            weight = weights[unsigned(done + k)] if len(weights) else 1
+        batch_end = min(done + BATCH, len(ends))
+        _fetch_slots(counts, text, ends, done, batch_end, keys)
+        end = ends[done - 1] if done else 0
+        for piece in range(done, batch_end):
+            start, end = end, ends[unsigned(piece)]
+            weight = weights[unsigned(piece)] if len(weights) else 1
             if weight == 0 or start == end:
                 continue
-            low, high, slot = keys[unsigned(3 * k)], keys[unsigned(3 * k + 1)], keys[unsigned(3 * k + 2)]
-            while not _holds(counts, slot, low, high, text, start, end - start):
-                if is_free(slots, slot):
-                    slots[slot + LOW], slots[slot + HIGH], slots[slot + PLACE] = low, high, distinct
-                    _append(counts, distinct, text, start, end - start)
-                    distinct += 1
-                    break
-                slot = (slot + SLOT) & mask
-            slots[unsigned(slot + COUNT)] += weight
-        done += batch
+            at = KEY * (piece - done)
+            key = keys[unsigned(at)], keys[unsigned(at + 1)], keys[unsigned(at + 2)]
+            slot, distinct = _slot_for(counts, distinct, key, text, start, end - start)
+            counts.slots[unsigned(slot + COUNT)] += weight
+        done = batch_end
     return distinct, done
+
+
+@inlined
+def _fetch_slots(counts: Counts, text: Bytes, ends: Ints, first: int, stop: int, keys: Longs) -> None:
+    """Note the keys of a batch of pieces, and ask for their slots, so that the waits for memory overlap."""
+    start = ends[first - 1] if first else 0
+    for piece in range(first, stop):
+        end = ends[unsigned(piece)]
+        low, high = piece_key(text, start, end - start, counts.seed)
+        slot = hash_key(low, high, counts.seed) & (len(counts.slots) - SLOT)
+        prefetch(counts.slots, slot)
+        at = KEY * (piece - first)
+        keys[unsigned(at)], keys[unsigned(at + 1)], keys[unsigned(at + 2)] = low, high, slot
+        start = end
+
+
+@inlined
+def _slot_for(
+    counts: Counts, distinct: int, key: tuple[int, int, int], text: Bytes, start: int, size: int
+) -> tuple[int, int]:
+    """The piece's slot, which it gets now if it is new; and the new number of distinct pieces."""
+    slots = counts.slots
+    low, high, slot = key
+    while not _holds(counts, slot, low, high, text, start, size):
+        if is_free(slots, slot):
+            slots[slot + LOW], slots[slot + HIGH], slots[slot + PLACE] = low, high, distinct
+            _append(counts, distinct, text, start, size)
+            return slot, distinct + 1
+        slot = (slot + SLOT) & (len(slots) - SLOT)
+    return slot, distinct
 
 
 @inlined
@@ -74,5 +92,6 @@ def _append(counts: Counts, place: int, text: Bytes, start: int, size: int) -> N
 
 @kernel
 def gather_counts(slots: Longs, counts_in_order: Longs) -> None:
+    """Copy each piece's count to its place in first-seen order."""
     for slot in range(0, len(slots), SLOT):
         counts_in_order[slots[slot + PLACE]] += slots[slot + COUNT]  # An empty slot adds nothing.

@@ -27,6 +27,7 @@ class LongText:
     def stretches(self, blocks: Iterable[bytes], max_held_bytes: int) -> Iterator[tuple[Segments, int]]:
         """Each comes with where its pieces stop counting. The text after that is only there to be looked ahead at."""
         held, size, next_try = list[bytes](), 0, 0
+        surplus = 0  # The bytes of the prefix that the held text gains only because it stands alone.
         for block in blocks:
             held.append(block)
             size += len(block)
@@ -34,8 +35,9 @@ class LongText:
                 continue
             text = b"".join(held)
             segments, alignment = self._preparer.prepare_aligned([text], self._special)
-            stop, restart = self._cut(text, segments, alignment)
-            if stop:
+            segments, restart = _without_prefix(segments, surplus), 0
+            if cut := self._cut(text, segments, alignment, surplus):
+                stop, restart, surplus = cut
                 yield segments, stop
             held, size = [text[restart:]], size - restart
             if size > max_held_bytes:
@@ -44,21 +46,25 @@ class LongText:
                     "Send it as JSONL documents, or use a stock `pattern` other than `none`."
                 )
             next_try = min(2 * size, max_held_bytes + 1)
-        segments = self._preparer.prepare([b"".join(held)], self._special)
+        segments = _without_prefix(self._preparer.prepare([b"".join(held)], self._special), surplus)
         yield segments, len(segments.text)
 
-    def _cut(self, text: bytes, segments: Segments, alignment: Alignment | None) -> tuple[int, int]:
-        """A late place that no continuation can affect, in the prepared text and in `text`; zeros if there is none."""
+    def _cut(
+        self, text: bytes, segments: Segments, alignment: Alignment | None, surplus: int
+    ) -> tuple[int, int, int] | None:
+        """A late place that no continuation can affect, in the prepared text and in `text`, and the rest's surplus."""
         stop = self._certain(segments.text)
         for _ in range(_TRIES):
             segment = int(segments.ends.searchsorted(stop))
             start = int(segments.ends[segment - 1]) if segment else 0
             is_plain = segments.added_ids[segment] == PLAIN
             stop = start + (self._splitter.settled(memoryview(segments.text)[start:stop]) if is_plain else 0)
-            restart = int(alignment.starts(np.array([stop], np.int32))[0]) if alignment else stop
-            if not stop or self._resumes(text[restart:], segments, stop):
-                return stop, restart if stop else 0
-        return 0, 0
+            if not stop:
+                break
+            restart = int(alignment.starts(np.array([surplus + stop], np.int32))[0]) if alignment else stop
+            if (rest_surplus := self._surplus(text[restart:], segments, stop)) is not None:
+                return stop, restart, rest_surplus
+        return None
 
     def _certain(self, prepared: bytes) -> int:
         """How much stays as it is, whichever characters or added tokens follow."""
@@ -70,10 +76,18 @@ class LongText:
             end = len(prepared[:end].decode(errors="ignore").rstrip().encode())
         return end
 
-    def _resumes(self, rest: bytes, segments: Segments, stop: int) -> bool:
-        """Whether `rest` alone is prepared as it was in its place. It might gain a prefix space, for one."""
-        alone = self._preparer.prepare([rest], self._special)
-        return alone.text == segments.text[stop:] and _added(alone, 0) == _added(segments, stop)
+    def _surplus(self, rest: bytes, segments: Segments, stop: int) -> int | None:
+        """0 if `rest` alone is prepared as it was in its place, 1 if it only gains a prefix space, and else None."""
+        alone, in_place = self._preparer.prepare([rest], self._special), segments.text[stop:]
+        surplus = int(alone.words is None and alone.text == b" " + in_place)
+        alone = _without_prefix(alone, surplus)
+        return surplus if alone.text == in_place and _added(alone, 0) == _added(segments, stop) else None
+
+
+def _without_prefix(segments: Segments, size: int) -> Segments:
+    if not size:
+        return segments
+    return segments._replace(text=segments.text[size:], ends=np.maximum(segments.ends - np.int32(size), np.int32(0)))
 
 
 def _added(segments: Segments, start: int) -> list[tuple[int, int]]:
