@@ -84,7 +84,7 @@ def test_a_long_text_is_held_only_until_a_piece_ends():
         tally_of(text, limits=limits, pipeline=Pipeline())
 
 
-@pytest.mark.parametrize("words", ["some words ", "没有空格，"])
+@pytest.mark.parametrize("words", ["some words ", "没有空格，\n"])
 def test_a_long_text_is_cut_though_each_text_gains_a_space(words):
     pipeline = corpus_pipeline(TrainOptions(vocab_size=300, symbols="characters"))
     text, limits = words * 200_000, Limits(max_document_bytes=1000)

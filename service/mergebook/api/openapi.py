@@ -127,7 +127,8 @@ def _query_parameters(route: Route, schemas: _Schemas) -> list[Json]:
             "in": "query",
             "required": bool(route.query) and name in fields["required"],
             "description": (schema.get("description", "") + note).strip(),
-            "schema": schema,
+            # An object is written as JSON, and not spread over parameters of its own.
+            **({"content": {JSON: {"schema": schema}}} if schema.get("type") == "object" else {"schema": schema}),
         }
         for name, schema in fields["properties"].items()
     ]

@@ -6,13 +6,6 @@ from typing import Any
 import click
 
 
-def assignments(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str] | None:
-    """Reads a repeated NAME=VALUE."""
-    if not all("=" in text for text in given):
-        raise click.BadParameter(f"Write it as {option.metavar}.")
-    return dict(text.split("=", 1) for text in given) or None
-
-
 def _weights(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, int] | None:
     """A pattern may hold `=` itself, as in `lang=ko/**=3`."""
     pairs = [text.rpartition("=")[::2] for text in given]

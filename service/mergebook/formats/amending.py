@@ -47,10 +47,7 @@ def amend(definition: Definition, amendment: Amendment) -> Definition:
     if length is not UNSET:
         settings = replace(configuration.client_settings, model_max_length=None)
         configuration = replace(configuration, max_length=length, client_settings=settings)
-    # A new token's spelling must not take a role from the token that was assumed to have it.
-    assumed = Definition(table, configuration).assumed_roles
-    kept = {role: text for role, text in definition.assumed_roles.items() if assumed.get(role) != text}
-    amended = Definition(table, replace(configuration, roles=kept | configuration.roles))
+    amended = definition.changed(table, configuration)
     require_usable(amended)
     return amended
 

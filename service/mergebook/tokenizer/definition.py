@@ -86,6 +86,12 @@ class Definition:
         ordinary = (token for token in table.pipeline.added_tokens if not token.special)
         return table.pipeline.lossless and all(table.token(token.id) == token.text.encode() for token in ordinary)
 
+    def changed(self, table: Table, configuration: Configuration) -> "Definition":
+        """A later version, in which no new token's spelling takes a role from the one that was assumed to have it."""
+        assumed = Definition(table, configuration).assumed_roles
+        kept = {role: text for role, text in self.assumed_roles.items() if assumed.get(role) != text}
+        return Definition(table, msgspec.structs.replace(configuration, roles=kept | configuration.roles))
+
     @cached_property
     def fingerprint(self) -> str:
         """Equal for equal definitions, in every release. With no configuration it is the table's."""

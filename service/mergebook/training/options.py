@@ -18,7 +18,6 @@ MAX_SPECIAL_TOKENS = 10_000
 Symbols = Literal["bytes", "characters"]
 Normalization = Literal["NFC", "NFKC", "lowercase"]
 Spelling = Annotated[str, Meta(min_length=1, max_length=MAX_ADDED_TOKEN_BYTES)]
-Role = Annotated[str, Meta(pattern=r"^[a-z][a-z0-9_]*$", max_length=64)]
 
 _CHARACTERS, _NO_PATTERN = '`symbols` "characters"', '`pattern` "none"'
 _KEEPS_PIPELINE = "An extended model cuts and rewrites text as its base does"
@@ -97,7 +96,7 @@ class TrainOptions(CountOptions, kw_only=True):
         int, Meta(ge=0, le=MAX_SPECIAL_TOKENS, description="So many spare special tokens, from `<|reserved_0|>` on.")
     ] = 0
     roles: Annotated[
-        dict[Role, Spelling],
+        dict[str, Spelling],
         Meta(max_length=64, description="The special token for each role, such as `bos`, `eos` and `pad`."),
     ] = {}
     add_bos: Annotated[bool | None, Meta(description="Whether the template puts the BOS before a text.")] = None

@@ -5,7 +5,7 @@ from itertools import count, islice
 from msgspec.structs import replace
 
 from mergebook.errors import Invalid
-from mergebook.tokenizer.configuration import Configuration, Slot
+from mergebook.tokenizer.configuration import Slot
 from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.pipeline import AddedToken, Pipeline
 from mergebook.tokenizer.table import Table
@@ -21,22 +21,22 @@ def new_special_tokens(options: TrainOptions, pipeline: Pipeline) -> list[str]:
     return [*named, *islice(spare, options.reserved_tokens)]
 
 
-def with_special_tokens(table: Table, configuration: Configuration, options: TrainOptions) -> Definition:
+def with_special_tokens(table: Table, start: Definition, options: TrainOptions) -> Definition:
     """The finished model: `table` with the new special tokens after its ids, and with roles and a template."""
     spellings = new_special_tokens(options, table.pipeline)
     added = (AddedToken(text, id_) for id_, text in enumerate(spellings, table.vocab_size))
     if spellings:
         table = table.with_added_tokens((*table.pipeline.added_tokens, *added))
-    configuration = replace(configuration, roles=configuration.roles | _checked_roles(options, table.pipeline))
-    return _with_template(Definition(table, configuration), options)
+    _check_roles(options, table.pipeline)
+    configuration = replace(start.configuration, roles=start.configuration.roles | options.roles)
+    return _with_template(start.changed(table, configuration), options)
 
 
-def _checked_roles(options: TrainOptions, pipeline: Pipeline) -> dict[str, str]:
+def _check_roles(options: TrainOptions, pipeline: Pipeline) -> None:
     known = {added.text for added in pipeline.added_tokens}
     for role, text in options.roles.items():
         if text not in known:
             raise Invalid(f"`roles` makes {text!r} the {role}, but it is not one of the `special_tokens`. Add it.")
-    return {role.removesuffix("_token"): text for role, text in options.roles.items()}
 
 
 def _with_template(model: Definition, options: TrainOptions) -> Definition:
@@ -57,7 +57,7 @@ def _template_ids(
 ) -> tuple[int, ...]:
     """The ids on one side of a text. A base's stay, unless an option or a new token for the role replaces them."""
     if wanted is None:
-        if not (inherited and options.roles.keys() & {role, f"{role}_token"}):
+        if not (inherited and role in options.roles):
             return inherited
     elif not wanted:
         return ()

@@ -36,7 +36,7 @@ def corpus_pipeline(options: TrainOptions, base: Definition | None = None) -> Pi
     if options.character_coverage and start.table.pipeline.symbols == "bytes":
         raise Invalid('`character_coverage` is only for `symbols` "characters". Set that, or leave it out.')
     if options.roles or options.add_bos or options.add_eos:
-        with_special_tokens(start.table, start.configuration, options)
+        with_special_tokens(start.table, start, options)
     return counting_pipeline(options, base.table if base else None)
 
 
@@ -52,7 +52,7 @@ def train(
     learnt = _learn_merges(table, tally, options, _taken_spellings(table, special_tokens), report)
     report(1.0)
 
-    model = with_special_tokens(learnt.table, start.configuration, options)
+    model = with_special_tokens(learnt.table, start, options)
     merge_counts = np.concatenate((np.zeros(len(table.merges), np.int64), learnt.counts))
     summary = _summary(learnt, tally, options, has_base=base is not None)
     return Trained(model.table, model.configuration, merge_counts=merge_counts, summary=summary)
