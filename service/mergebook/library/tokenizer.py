@@ -10,6 +10,7 @@ import numpy as np
 from msgspec import Struct
 
 from mergebook.answers.tokens import Chunk
+from mergebook.answers.vocabulary import NewToken
 from mergebook.errors import Invalid
 from mergebook.files import Files, Progress, write_atomically
 from mergebook.kernels.arrays import Ints, Longs
@@ -25,6 +26,7 @@ from mergebook.tokenizer.inputs import Texts, encode_input
 from mergebook.tokenizer.options import Chunking, Counting, Decoding, Encoding, Structure, Truncating, Unit
 from mergebook.tokenizer.pipeline import Special
 from mergebook.tokenizer.readable import as_text, readable_forms
+from mergebook.training import lineage
 from mergebook.validation import checked
 
 if TYPE_CHECKING:
@@ -230,6 +232,11 @@ class Tokenizer:
         from mergebook.formats.amending import Amendment, amend
 
         return Tokenizer(amend(self._definition, checked(Amendment, **changes)), merge_counts=self._merge_counts)
+
+    def new_tokens(self, base: "Tokenizer") -> list[NewToken]:
+        """The tokens that extending `base` added, each with the base's ids for it, to initialise embeddings from."""
+        table = self._definition.table
+        return lineage.new_tokens(table, base._core, lineage.new_ids(table, base._definition.table))
 
     def save(self, path: str | os.PathLike[str], format: str = "mergebook") -> None:
         """Writes the file that `mergebook export` would. A format that would give other ids is refused."""
