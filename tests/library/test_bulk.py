@@ -1,5 +1,6 @@
 import json
 import random
+import re
 import struct
 from pathlib import Path
 
@@ -9,11 +10,15 @@ from distributed import LocalCluster
 from msgspec.structs import replace
 
 import mergebook
+from mergebook.library.bulk import encoder
 from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.pipeline import AddedToken, Pipeline
 from mergebook.tokenizer.split.patterns import STOCK_PATTERNS
 from mergebook.tokenizer.table import Table
 from mergebook.training.corpus import source
+from mergebook.training.corpus.limits import Limits
+from tests.support import published, vocabularies
+from tests.support.server import ROOT
 from tests.support.texts import random_text
 
 BOS, EOS = 257, 258
@@ -77,6 +82,14 @@ def test_each_document_has_the_ids_that_it_has_alone(changes, options, dtype):
     stated |= {"fingerprint": tok.fingerprint, "eot_id": EOS}
     assert json.loads(Path("corpus/train.bin.json").read_text()).items() >= stated.items()
     assert manifest.tokens == len(np.fromfile("corpus/train.bin", manifest.dtype))
+
+
+def test_a_fault_in_a_long_text_is_placed_in_the_whole(tok):
+    Path("a.txt").write_text("the cat " * 200 + "<s>")
+    with pytest.raises(mergebook.Invalid) as caught:
+        tok.encode_files("a.txt", "a.bin", special="reject")
+    place = re.search(r"a\.txt: From byte (\d+) on: .* at character (\d+)", caught.value.detail)
+    assert sum(map(int, place.groups())) == 1600
 
 
 def test_a_template_that_ends_the_text_is_not_followed_by_the_same_id():
@@ -146,3 +159,17 @@ def test_a_cluster_writes_only_the_shards_that_are_missing_or_outdated(tok):
         with pytest.raises(mergebook.Invalid, match=r"1\.jsonl: Line 1"):
             run()
         assert not Path("out/tokens.shards.json").exists()
+
+
+@pytest.mark.parametrize(
+    "name", ["llama2.model", "clip.tokenizer.json", "google-bert/bert-base-uncased", "google-t5/t5-small"]
+)
+def test_a_long_text_streams_through_every_kind_of_model(name, monkeypatch):
+    vocabularies.vocab_folder()
+    tok = mergebook.load(published.repository(name) if "/" in name else published.vocab_file(name))
+    text = (ROOT / "CONTRIBUTING.md").read_text() + "".join(TEXTS).replace("<s>", " </s> [SEP]")
+    Path("long.txt").write_bytes(text.encode())
+    monkeypatch.setattr(encoder, "Limits", lambda: Limits(max_document_bytes=len(text) // 2))
+    for special in ("text", "parse"):
+        manifest = tok.encode_files("long.txt", "long.bin", eot="none", special=special, add_template=True)
+        assert np.fromfile("long.bin", manifest.dtype).tolist() == tok.encode(text, special=special, add_template=True)

@@ -92,7 +92,7 @@ class CorpusEncoder:
         yield lambda _: IdBlock(self._before.astype(self._dtype), _NO_IDS)
         long_text = LongText(self._core.table.pipeline, self._core.preparer, self._core.splitter, self._special)
         for segments, stop in long_text.stretches(chain(opening, text.blocks), Limits().max_document_bytes):
-            yield partial(self._stretch, segments, stop)
+            yield partial(self._stretch, long_text.place, segments, stop)
         yield lambda _: IdBlock(self._after.astype(self._dtype), np.array([len(self._after)], np.int32))
 
     def _rows(self, rows: Rows, core: TokenizerCore) -> IdBlock:
@@ -116,8 +116,9 @@ class CorpusEncoder:
                     core.encode_utf8([text], self._special)
             raise
 
-    def _stretch(self, segments: Segments, stop: int, core: TokenizerCore) -> IdBlock:
-        batch, spans = core.encode_segments_with_spans(segments)
+    def _stretch(self, place: str, segments: Segments, stop: int, core: TokenizerCore) -> IdBlock:
+        with at_place(place):
+            batch, spans = core.encode_segments_with_spans(segments)
         ids = batch.ids[spans[:, 0] < stop]
         self._require_fit(ids)
         return IdBlock(ids.astype(self._dtype), _NO_IDS)
