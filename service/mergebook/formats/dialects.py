@@ -10,24 +10,14 @@ import numpy as np
 import regex
 
 from mergebook.tokenizer import unicode
-from mergebook.tokenizer.split import syntax
+from mergebook.tokenizer.split import lexer, syntax
 from mergebook.tokenizer.split.patterns import MAX_PATTERN_CHARS, STOCK_PATTERNS
 from mergebook.tokenizer.split.splitter import Splitter
 
 Dialect = Literal["regex", "fancy_regex", "oniguruma"]
 
-_ESCAPE = r"\\(?:[pPxu]\{[^}]*\}|[pP].|x\w{2}|u\w{4}|U\w{8}|.)"
-_MEMBERS = r"(?:\\.|[^\]\\])"
-# A class may be cut down by others: [\p{L}&&[^\p{Han}]].
-_INTERSECTION = regex.compile(rf"(?P<first>\[\^?(?:(?!&&|\[){_MEMBERS})+)(?:&&(?P<other>\[\^?{_MEMBERS}+\]))+\]")
-_CLASS = rf"\[\^?(?:(?!&&|\[){_MEMBERS})+(?:&&\[{_MEMBERS}+\])+\]|\[\^?\]?{_MEMBERS}*\]"
 # What an intersection becomes, which looks at no character but its own.
-_CUT_DOWN_CLASS = regex.compile(rf"\(\?:(?:\(\?[=!]\[{_MEMBERS}+\]\))+\[{_MEMBERS}+\]\)")
-_LEXEME = regex.compile(
-    rf"\((?:\?(?:[a-zA-Z-]*[:)]|<?[=!]|.))?|(?:[?*+]|\{{\d+(?:,\d*)?\}})[?+]?|{_CLASS}|{_ESCAPE}|.",
-    regex.DOTALL,
-)
-_CLASS_ITEM = regex.compile(rf"{_ESCAPE}|&&|--|~~|.", regex.DOTALL)
+_CUT_DOWN_CLASS = regex.compile(rf"\(\?:(?:\(\?[=!]\[{lexer.MEMBER}+\]\))+\[{lexer.MEMBER}+\]\)")
 _COMMON_ESCAPE = regex.compile(r"\\(?:[dDsSafnrtv]|[^\w<>]|_|[pP]\{\w+\}|x[0-7]\w|u\w{4})")
 _CODE_POINT = regex.compile(r"\\(?:[xu]\{(?P<hex>\p{AHex}{1,6})\}|[xU](?P<hex>\p{AHex}{2,8}))")
 _PLAIN_GROUPS = ("(", "(?:", "(?=", "(?!", "(?<=", "(?<!", "(?>")
@@ -51,7 +41,7 @@ class Untranslatable(Exception):
 def translate(pattern: str, source: Dialect, target: Dialect) -> str:
     if len(pattern) > MAX_PATTERN_CHARS:
         raise Untranslatable(f"more than {MAX_PATTERN_CHARS} characters")
-    lexemes = _LEXEME.findall(pattern)
+    lexemes = lexer.lexemes(pattern, intersections=source != "regex")
     _check_case_folding(lexemes)
     atoms: list[list[str]] = [[]]  # The parts so far of each open group.
     for index, lexeme in enumerate(lexemes):
@@ -90,7 +80,7 @@ def covers_all_text(pattern: str) -> bool:
 
 def _alternatives(pattern: str) -> Iterator[str]:
     branch, depth = "", 0
-    for lexeme in [*_LEXEME.findall(pattern), "|"]:
+    for lexeme in [*lexer.lexemes(pattern), "|"]:
         depth += lexeme.startswith("(") - (lexeme.endswith(")") and lexeme[0] in "()")
         if lexeme == "|" and depth == 0:
             yield branch
@@ -139,12 +129,12 @@ def _atom(lexeme: str, source: Dialect, target: Dialect) -> str:
     if lexeme in (r"\w", r"\W") and word_differs:
         superscripts_and_fractions = "²³¹¼½¾" * (source == "oniguruma")  # Only outside a class.
         return f"[{'^' * lexeme.isupper()}{_item(lexeme.lower(), source, target)}{superscripts_and_fractions}]"
-    if lexeme == "{":
+    if lexeme.startswith("{"):
         raise Untranslatable("a { that is not escaped")
-    if source != "regex" and (classes := _INTERSECTION.fullmatch(lexeme)):
+    if classes := lexer.INTERSECTION.fullmatch(lexeme):
         return _intersection(classes["first"] + "]", classes.captures("other"), source, target)
     if len(lexeme) > 1 and lexeme.startswith("["):
-        return "[" + "".join(_item(item, source, target) for item in _CLASS_ITEM.findall(lexeme[1:]))
+        return "[" + "".join(_item(item, source, target) for item in lexer.class_items(lexeme[1:]))
     return _item(lexeme, source, target)
 
 
@@ -158,7 +148,7 @@ def _intersection(first: str, others: list[str], source: Dialect, target: Dialec
 
 def _item(item: str, source: Dialect, target: Dialect) -> str:
     """A character or an escape, inside a class or not."""
-    if item in ("[", "&&", "--", "~~"):
+    if item.startswith("[") or item in ("&&", "--", "~~"):
         raise Untranslatable(f"{item} in a character class")
     if not item.startswith("\\") or _COMMON_ESCAPE.fullmatch(item):
         return item

@@ -11,12 +11,12 @@ import regex
 from numpy.typing import NDArray
 
 from mergebook.kernels.arrays import Longs
+from mergebook.tokenizer.split.lexer import class_items
 
 CODE_POINTS = 0x110000
 _PINNED_AT_ONCE = 1 << 16  # Characters, each of which takes some 20 bytes meanwhile.
 
-_PROPERTY = r"\\[pP](?:\{[\w =:^&-]+\}|[CLMNPSZ])|\\[dDsSwW]|\[:\^?\w+:\]"
-_CLASS_ITEM = regex.compile(rf"(?P<property>{_PROPERTY})|\\.|.", regex.DOTALL)
+_PROPERTY = regex.compile(r"\\[pP].+|\\[dDsSwW]|\[:.+")
 
 
 def category_runs() -> list[tuple[int, str]]:
@@ -38,14 +38,14 @@ def members(atom: str, flags: str = "") -> Longs:
     """The code points that a one-character pattern matches, as the start and end of each range, in order."""
     is_class = atom.startswith("[")
     negated = atom.startswith("[^")
-    items = list(_CLASS_ITEM.finditer(atom[1 + negated : -1] if is_class else atom))
-    properties = [item[0] for item in items if item["property"]]
+    items = class_items(atom[1 + negated : -1] if is_class else atom)
+    properties = list(filter(_PROPERTY.fullmatch, items))
     if not properties:
         return _ranges(f"(?{flags}:{atom})", _all_characters(pinned=False))
     if len(properties) == len(items):
         return _ranges(f"(?{flags}:{atom})", _all_characters(pinned=True))
     # Literals and ranges mean the real characters. The empty set holds each property's place.
-    literals = "".join(r"\P{Any}" if item["property"] else item[0] for item in items)
+    literals = "".join(r"\P{Any}" if item in properties else item for item in items)
     literals = "\\" + literals if literals.startswith("^") else literals
     inside = contains(_ranges(f"(?{flags}:[{literals}])", _all_characters(pinned=False)))
     # With case ignored, a property alone means more than it does in a set.

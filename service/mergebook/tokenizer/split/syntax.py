@@ -5,18 +5,16 @@ from typing import Literal, NamedTuple
 
 import regex
 
+from mergebook.tokenizer.split.lexer import QUANTIFIER, lexemes
+
 MAX_NODES = 1024
 MATCH = 0  # The index of the one accepting node.
 
-_LEXEME = regex.compile(
-    r"""  \(\?[is]+\) | \((?:\?(?:[is]*:|[=!]|P?<\w+>))?
-        | (?:[?*+]|\{(?:[0-9]+|[0-9]*,[0-9]*)\})[?+]?
-        | \[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]\\])*\]
-        | \\[pP](?:\{[\w =^&]+\}|[CLMNPSZ]) | \\x\w{2} | \\u\w{4} | \\U\w{8} | \\. | . """,
-    regex.VERBOSE | regex.DOTALL,
+_FLAGS = regex.compile(r"\(\?[is]+\)")
+_GROUP = regex.compile(r"\((?:\?(?:(?P<flags>[is]*):|P?<\w+>))?")
+_ONE_CHARACTER = regex.compile(
+    r"\[.+|\\(?:[pP](?:\{[\w =^&]+\}|\w)|[xuU]\w+|[dDsSwWafnrtv\W])|[^\\^{(\[]", regex.DOTALL
 )
-_QUANTIFIER = regex.compile(r"(?:(?P<sign>[?*+])|\{(?P<low>\d*)(?P<comma>,?)(?P<high>\d*)\})(?P<mode>[?+]?)")
-_ONE_CHARACTER = regex.compile(r"\[.+|\\[pPxuU].+|\\[dDsSwWafnrtv\W]|[^\\^{(\[]", regex.DOTALL)
 
 
 class Unsupported(Exception):
@@ -53,7 +51,7 @@ def parse(pattern: str) -> Graph:
 
 class _Parser:
     def __init__(self, pattern: str) -> None:
-        self.lexemes: list[str] = _LEXEME.findall(pattern)[::-1]
+        self.lexemes = lexemes(pattern)[::-1]
         self.nodes = [Node("match", [])]
 
     def add(self, node: Node) -> int:
@@ -67,10 +65,10 @@ class _Parser:
         while self.lexemes and (lexeme := self.lexemes.pop()) != ")":
             if lexeme == "|":
                 branches.append([])
-            elif lexeme.startswith("(?") and lexeme.endswith(")"):
+            elif _FLAGS.fullmatch(lexeme):
                 flags += lexeme[2:-1]
-            elif quantifier := _QUANTIFIER.fullmatch(lexeme):
-                if not branches[-1] or lexeme.startswith("{}"):
+            elif quantifier := QUANTIFIER.fullmatch(lexeme):
+                if not branches[-1]:
                     raise Unsupported
                 branches[-1].append(self.repeat(branches[-1].pop(), quantifier))
             else:
@@ -80,8 +78,8 @@ class _Parser:
     def item(self, lexeme: str, flags: str) -> _Part:
         if lexeme in ("(?=", "(?!"):
             return self.look(self.alternatives(flags), expected=lexeme == "(?=")
-        if lexeme.startswith("("):
-            return self.alternatives(flags + (lexeme[2:-1] if lexeme.endswith(":") else ""))
+        if group := _GROUP.fullmatch(lexeme):
+            return self.alternatives(flags + (group["flags"] or ""))
         if lexeme in (r"\z", r"\Z"):
             return self.look(self.item(".", "s"), expected=False)
         if lexeme == "$":
