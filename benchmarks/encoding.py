@@ -1,102 +1,93 @@
-"""Encoding and decoding in process, on one thread, one document to a call."""
+"""Every family of tokenizer against its fastest rival, through the public library.
 
-import random
+`python -m benchmarks encoding.qwen3` runs one family; the names are those of `FAMILIES`.
+"""
+
+import sys
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
-from msgspec import structs
+import tokenizers
 
-from benchmarks import corpora, vocabularies
-from benchmarks.measure import ROUNDS, Row, best, megabytes, require_equal, seconds, seconds_for_each
-from mergebook.tokenizer.core import TokenizerCore
-from mergebook.tokenizer.definition import Definition
+from benchmarks import corpora
+from benchmarks.families import FAMILIES, Calls, Family
+from benchmarks.measure import Row, megabytes, require_equal, seconds, seconds_for_each
 
-DOCUMENTS = 2000
-# Like the stock patterns, but with marks in words, single digits and no contractions.
-CUSTOM_PATTERN = r"[^\r\n\p{L}\p{N}]?[\p{L}\p{M}]+|\p{N}| ?[^\s\p{L}\p{M}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
-
-
-def sample(corpus: str) -> list[str]:
-    return corpora.documents(corpus, DOCUMENTS)
-
-
-def passes(load: Callable[[], Any], corpus: str) -> tuple[float, float]:
-    """A newly loaded tokenizer meets the text for the first time, then again."""
-    encode = load().encode
-    return seconds_for_each(encode, sample(corpus)), seconds_for_each(encode, sample(corpus))
-
-
-def against_gigatoken() -> Iterator[Row]:
-    for name in vocabularies.NAMES:
-        loaders = (
-            partial(TokenizerCore, Definition(vocabularies.table(name))),
-            partial(vocabularies.load_gigatoken, name),
-        )
-        for corpus in corpora.NAMES:
-            texts = sample(corpus)
-            ours, theirs = ([ids.tolist() for ids in map(load().encode, texts)] for load in loaders)
-            require_equal(ours, theirs, f"{name} on {corpus}")
-            times = np.min([[passes(load, corpus) for load in loaders] for _ in range(ROUNDS)], axis=0)
-            first, second = (megabytes(texts) / times).T
-            yield Row("Encode, first pass", f"{name}, {corpus}", "gigatoken", *first, "MB/s", 1.5)
-            yield Row("Encode, second pass", f"{name}, {corpus}", "gigatoken", *second, "MB/s", 1)
-
-
-def against_tiktoken() -> Iterator[Row]:
-    load, rival = partial(TokenizerCore, Definition(vocabularies.table("cl100k"))), vocabularies.load_tiktoken("cl100k")
-    for corpus in corpora.NAMES:
-        texts = sample(corpus)
-        require_equal([ids.tolist() for ids in map(load().encode, texts)], [*map(rival.encode_ordinary, texts)], corpus)
-        times = passes(load, corpus)[0], seconds_for_each(rival.encode_ordinary, sample(corpus))
-        rates = (megabytes(texts) / time for time in times)
-        yield Row("Encode, first pass", f"cl100k, {corpus}", "tiktoken", *rates, "MB/s", 5)
-
-
-def decoding() -> Iterator[Row]:
-    ours, theirs = TokenizerCore(Definition(vocabularies.table("cl100k"))), vocabularies.load_gigatoken("cl100k")
-    for corpus in corpora.NAMES:
-        texts = sample(corpus)
-        rows = [ours.encode(text).copy() for text in texts]
-        unsigned_rows = [row.view(np.uint32) for row in rows]
-        require_equal([*map(ours.decode, rows)], [*map(theirs.decode, unsigned_rows)], corpus)
-        times = best(
-            partial(seconds_for_each, ours.decode, rows), partial(seconds_for_each, theirs.decode, unsigned_rows)
-        )
-        yield Row("Decode", f"cl100k, {corpus}", "gigatoken", *(megabytes(texts) / time for time in times), "MB/s", 2)
-
-
-def custom_pattern() -> Iterator[Row]:
-    stock = vocabularies.table("cl100k")
-    custom = replace(stock, pipeline=structs.replace(stock.pipeline, splits=(CUSTOM_PATTERN,)))
-    for corpus in corpora.NAMES:
-        times = best(
-            *(partial(_first_pass, partial(TokenizerCore, Definition(table)), corpus) for table in (custom, stock))
-        )
-        rates = (megabytes(sample(corpus)) / time for time in times)
-        yield Row("Encode with a custom pattern", f"cl100k, {corpus}", "stock pattern", *rates, "MB/s", 0.9)
-
-
-def huge_pieces() -> Iterator[Row]:
-    rng = random.Random(0)
-    han = [character for text in sample("multilingual") for character in text if "\u4e00" <= character <= "\u9fa5"]
-    pieces = {"one letter": "a" * 10**6, "DNA": "".join(rng.choices("ACGT", k=10**6)), "CJK": "".join(han[:333_333])}
-    table, rival = vocabularies.table("cl100k"), vocabularies.load_tiktoken("cl100k")
-    for name, text in pieces.items():
-        require_equal(TokenizerCore(Definition(table)).encode(text).tolist(), rival.encode_ordinary(text), name)
-        times = best(
-            lambda text=text: seconds(partial(TokenizerCore(Definition(table)).encode, text)),
-            partial(seconds, partial(rival.encode_ordinary, text)),
-        )
-        yield Row("Encode one 1 MB piece", name, "tiktoken", *(1000 * time for time in times), "ms", 3)
-
-
-def _first_pass(load: Callable[[], Any], corpus: str) -> float:
-    return seconds_for_each(load().encode, sample(corpus))
+DOCUMENTS = 1500  # Of each corpus.
+ROUNDS = 2
+STRING_BYTES = 100
+BATCH_TARGET = 1.2
 
 
 def run() -> Iterator[Row]:
-    for benchmark in (against_gigatoken, against_tiktoken, decoding, custom_pattern, huge_pieces):
-        yield from benchmark()
+    for family in FAMILIES.values():
+        yield from measure(family)
+
+
+def __getattr__(name: str) -> Callable[[], Iterator[Row]]:
+    if name not in FAMILIES:
+        raise AttributeError(f"No family is called {name}. There are: {', '.join(FAMILIES)}.")
+    return partial(measure, FAMILIES[name])
+
+
+def measure(family: Family) -> Iterator[Row]:
+    rival, checked = family.rival, (family.ours(), family.theirs())
+    samples = {corpus: _agreed(family, checked, corpora.documents(corpus, DOCUMENTS)) for corpus in corpora.NAMES}
+    for corpus, texts in samples.items():
+        first, second = _rates(family, _two_passes, texts)
+        yield Row("Encode, first pass", f"{family.title}, {corpus}", rival.name, *first, "MB/s", rival.targets[0])
+        yield Row("Encode, second pass", f"{family.title}, {corpus}", rival.name, *second, "MB/s", rival.targets[1])
+
+    mixed = [text for texts in samples.values() for text in texts[: DOCUMENTS // 3]]
+    for case, texts in {"documents": mixed, f"{STRING_BYTES}-byte strings": _strings(mixed[::2])}.items():
+        texts = _agreed(family, checked, texts)
+        require_equal(*(calls.many(texts) for calls in checked), f"{family.title}, a batch of {case}")
+        (rates,) = _rates(family, _one_batch, texts)
+        yield Row("`encode_batch` on all cores", f"{family.title}, {case}", rival.name, *rates, "MB/s", BATCH_TARGET)
+
+
+def _agreed(family: Family, checked: tuple[Calls, Calls], texts: list[str]) -> list[str]:
+    """The texts that both give the same ids. On each of the others, `tokenizers` must give Mergebook's."""
+    ours, theirs = checked
+    agrees = [np.array_equal(ours.one(text), theirs.one(text)) for text in texts]
+    if disputed := [text for text, same in zip(texts, agrees, strict=True) if not same]:
+        require_equal(family.file().name, "tokenizer.json", f"{family.title} on {len(disputed)} texts")
+        oracle = tokenizers.Tokenizer.from_file(str(family.file()))
+        oracle.no_truncation()
+        oracle.no_padding()
+        oracle.encode_special_tokens = True  # As text, which is Mergebook's default.
+        expected = [encoding.ids for encoding in oracle.encode_batch_fast(disputed, add_special_tokens=False)]
+        require_equal(ours.many(disputed), expected, f"{family.title} against tokenizers")
+        print(f"{family.title}: {family.rival.name} differs on {len(disputed)} of {len(texts)}.", file=sys.stderr)
+    return [text for text, same in zip(texts, agrees, strict=True) if same]
+
+
+def _rates(family: Family, trial: Callable[[Calls, list[str]], list[float]], texts: list[str]) -> list[list[float]]:
+    """For each time that the trial takes, ours and the rival's in MB/s. They take turns, and each is loaded anew."""
+    times = [[trial(_started(load()), texts) for load in (family.ours, family.theirs)] for _ in range(ROUNDS)]
+    return (megabytes(texts) / np.min(times, axis=0)).T.tolist()
+
+
+def _started(calls: Calls) -> Calls:
+    calls.one("")  # Either may put off part of its loading until now.
+    return calls
+
+
+def _two_passes(calls: Calls, texts: list[str]) -> list[float]:
+    return [seconds_for_each(calls.one, _copies(texts)) for _ in range(2)]
+
+
+def _one_batch(calls: Calls, texts: list[str]) -> list[float]:
+    kept = []  # Freeing the lists takes both the same time, which is not theirs.
+    return [seconds(partial(lambda copies: kept.append(calls.many(copies)), _copies(texts)))]
+
+
+def _copies(texts: list[str]) -> list[str]:
+    """A string remembers its UTF-8 form once a library has asked for it."""
+    return [text.encode().decode() for text in texts]
+
+
+def _strings(texts: list[str]) -> list[str]:
+    data = "".join(texts).encode()
+    return [data[start : start + STRING_BYTES].decode(errors="ignore") for start in range(0, len(data), STRING_BYTES)]

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from benchmarks.measure import Row
 
-PEERS = ("gigatoken", "tiktoken", "gigabpe")
+PEERS = ("gigatoken", "tiktoken", "gigabpe", "nanotoken", "tokie")
 TICKS = [0.5, 1, 2, 4, 8, 16, 32]
 
 
