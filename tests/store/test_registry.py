@@ -10,7 +10,9 @@ from mergebook.errors import NotFound, Unauthorized, Unavailable
 from mergebook.registry import Registry
 from mergebook.registry.loaded import LoadedTokenizers
 from mergebook.store import schema
-from mergebook.store.records import ADMIN
+from mergebook.store.records import ADMIN, Draft
+from mergebook.tokenizer.definition import Definition
+from mergebook.tokenizer.pipeline import Pipeline
 from tests.support.stored import READER, STRANGER, WRITER, draft
 
 
@@ -79,8 +81,13 @@ def test_requests_do_not_queue_behind_a_database_that_hangs(registry, monkeypatc
             released.set()
 
 
+def by_words(byte):
+    """A draft whose pieces are words, so that there is something to cache."""
+    return Draft(Definition(draft(byte).definition.table.with_pipeline(Pipeline(splits=(r"\S+",)))))
+
+
 def test_teams_share_tables_but_no_piece_cache(settings, store):
-    record = store.versions.publish(WRITER, "docs", draft(0))[0]
+    record = store.versions.publish(WRITER, "docs", by_words(0))[0]
     tokenizers = Registry(settings).tokenizers
     for team, expected in [("a", (0, 1)), ("a", (1, 0)), ("b", (0, 1))]:
         tokenizers.get(record, team).encode("secret")
@@ -119,7 +126,7 @@ def test_every_spelling_of_a_version_shares_one_record(settings, store):
 
 
 def test_caches_are_dropped_before_any_model_is_unloaded(settings, store):
-    records = [store.versions.publish(WRITER, f"m{number}", draft(number))[0] for number in range(3)]
+    records = [store.versions.publish(WRITER, f"m{number}", by_words(number))[0] for number in range(3)]
 
     def use(budget):
         tokenizers = Registry(replace(settings, memory_budget_bytes=budget)).tokenizers

@@ -124,3 +124,18 @@ def test_a_fork_during_a_turn_leaves_a_working_core():
         if (child := os.fork()) == 0:
             os._exit(core._cache._lock.locked() or core.encode("the of").tolist() != expected)
     assert os.waitpid(child, 0)[1] == 0
+
+
+@pytest.mark.parametrize("normalizers", [(), ("NFC",), ("dummy_prefix", "metaspace"), ("prepend_space", "NFKC")])
+@pytest.mark.parametrize("prefix_space", ["never", "first", "always"])
+def test_one_call_gives_what_the_stages_give_one_by_one(monkeypatch, normalizers, prefix_space):
+    added = (*ADDED, AddedToken("\n", 2001, special=False), AddedToken("of", 2002, special=False, normalized=True))
+    core = core_of(added_tokens=added, normalizers=normalizers, prefix_space=prefix_space, eos_ids=(1,))
+    by_stages, left = core.encode_utf8, []
+    monkeypatch.setattr(core, "encode_utf8", lambda *arguments: left.append(1) or by_stages(*arguments))
+    rng, fragments = random.Random(4), ["the", " ", "中", "é"] * 6 + ["<s>", "\n", "of", "▁", "\u0301", "ﬁ"]
+    for size in [*range(12)] * 8 + [200]:
+        text = "".join(rng.choices(fragments, k=size))
+        for special in ("text", "parse", "ignore"):
+            assert core.encode(text, special, True).tolist() == by_stages([text.encode()], special, True).ids.tolist()
+    assert len(left) < 200

@@ -30,7 +30,7 @@ from mergebook.tokenizer.texts import Text, groups, on_group, one_utf8, utf8
 __all__ = ["Batch", "TokenizerCore", "by_document", "utf8"]
 
 MAX_DECODED_BYTES = 1 << 30
-SHORT_TEXT_CHARS = BYTES_PER_TURN // 4
+SHORT_TEXT_BYTES = BYTES_PER_TURN // 2
 
 
 class TokenizerCore:
@@ -47,6 +47,7 @@ class TokenizerCore:
         may_cut = not self._seeds.required and not self.model.has_unknowns
         self.splitter = Splitter(table.pipeline.splits, seams_of(table) if may_cut and needs_seams(table) else None)
         self.decoder = Decoder(definition)
+        self._shortcut = self.preparer.shortcut if self.splitter.scanner else None
         self._stages = self._stages_of_one_call()
         self._cache = PieceCache(self.model, self._seeds, self._stages, small_cache)
         self._helpers: list[TokenizerCore] = []
@@ -71,11 +72,12 @@ class TokenizerCore:
         return self._cache.take_counts()
 
     def encode(self, text: Text, special: Matching = "text", add_template: bool = False) -> Ints:
-        if self._stages and special == "text" and len(text) < SHORT_TEXT_CHARS:
-            ids = self._cache.encode_short(one_utf8(text), add_template)
+        data = one_utf8(text)
+        if self._shortcut and len(data) < SHORT_TEXT_BYTES and (prepared := self._shortcut.prepare(data)) is not None:
+            ids = self._cache.encode_short(prepared, self._shortcut.searches[special], add_template)
             if ids is not None:
                 return ids
-        return self.encode_utf8([one_utf8(text)], special, add_template).ids
+        return self.encode_utf8([data], special, add_template).ids
 
     def encode_batch(self, texts: Sequence[Text], special: Matching = "text", add_template: bool = False) -> Batch:
         if len(texts) == 1:
@@ -146,11 +148,13 @@ class TokenizerCore:
         return footprint(*(part for name, part in vars(self).items() if name not in ("_cache", "_helpers")))
 
     def _stages_of_one_call(self) -> Stages | None:
-        if not (self.splitter.scanner and self.preparer.is_idle):
+        if not (self.splitter.scanner and self._shortcut):
             return None
         pipeline, unknown_id = self.table.pipeline, self.model.unknown_id
         template = np.array(pipeline.bos_ids, np.int32), np.array(pipeline.eos_ids, np.int32)
-        return Stages(self.splitter.scanner, MISSING if unknown_id is None else unknown_id, *template)
+        return Stages(
+            self._shortcut.tries, self.splitter.scanner, MISSING if unknown_id is None else unknown_id, *template
+        )
 
     def _split_and_encode(self, segments: Segments, splitter: Splitter) -> Batch:
         """A row for each segment. Text that the vocabulary cannot spell has a mark in place of an id."""

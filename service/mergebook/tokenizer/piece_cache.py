@@ -75,10 +75,10 @@ class PieceCache:
             if len(next_piece) > MAX_TOKEN_BYTES:
                 piece, count = piece + 1, count + self._model.encode_long(next_piece, ids[count:])
 
-    def encode_short(self, text: bytes, add_template: bool) -> Ints | None:
+    def encode_short(self, text: bytes, search: int, add_template: bool) -> Ints | None:
         """All stages in one call, for one text. None if that cannot finish it."""
         with self._lock:
-            return encode_short(self._held, text, add_template)
+            return encode_short(self._held, text, search, add_template)
 
     def take_counts(self) -> tuple[int, int]:
         """Hits and misses since the last call. It waits for no turn, so a turn's pieces may come in the next call."""

@@ -1,4 +1,4 @@
-"""Splits and encodes one text in one call. For a few kilobytes, passing arrays costs as much as the work."""
+"""Runs all stages on one text in one call. For a few kilobytes, passing arrays costs as much as the work."""
 
 from typing import NamedTuple
 
@@ -11,12 +11,18 @@ from mergebook.kernels.layout import MISSING, PLAIN
 from mergebook.kernels.models.kind import WIDENED
 from mergebook.kernels.pieces.cache import INLINE_IDS, PIECES
 from mergebook.kernels.pieces.encode import Workspace, encode
+from mergebook.kernels.prepare.added import Trie, cut_at_added, next_match
 from mergebook.kernels.split.scan import PADDING, Scanner, find_pieces, marks_size
+
+# The two lowest bits of `search` choose tries. With AS_TEXT special tokens are passed over. With NO_MATCH any token
+# that is found means giving up.
+AS_TEXT, NO_MATCH = 4, 8
 
 
 class Stages(NamedTuple):
     """What comes before and after the cache."""
 
+    tries: tuple[Trie, Trie]  # Of the added tokens that are looked for before normalizing, and after.
     scanner: Scanner
     unknown_id: int  # MISSING if the model has none.
     bos_ids: Ints
@@ -34,22 +40,26 @@ def hold(stages: Stages, space: Workspace) -> Held:
 
 
 @allocating_kernel
-def encode_short(held: Held, data: bytes, add_template: bool) -> Ints | None:
-    """The ids, or None if the text needs a second turn or is to be refused."""
+def encode_short(held: Held, data: bytes, search: int, add_template: bool) -> Ints | None:
+    """The ids of a text that needs no normalizing, or None if it needs a second turn or is to be refused."""
     stages, space = held[0]
     text = np.frombuffer(data, np.uint8)
-    # One allocation, which starts with four lists of one segment each.
-    memory = np.empty(4 + 2 * len(text) + PADDING + INLINE_IDS, np.int32)
-    ends, added_ids, totals, id_ends = memory[:1], memory[1:2], memory[2:3], memory[3:4]
-    piece_ends, ids = memory[4 : 4 + len(text) + PADDING], memory[4 + len(text) + PADDING :]
+
+    ends, added_ids = np.empty(1, np.int32), np.empty(1, np.int32)
     ends[0], added_ids[0] = len(text), PLAIN
+    for index in range(len(stages.tries)):
+        if search >> index & 1 and next_match(text, signed(0), len(text), stages.tries[index])[0]:
+            if search & NO_MATCH:
+                return None
+            ends, added_ids, _ = cut_at_added(text, ends, added_ids, stages.tries[index], search & AS_TEXT != 0)
 
     marks = np.empty(marks_size(text, ends), np.uint8)
+    piece_ends, totals = np.empty(len(text) + PADDING, np.int32), np.empty(len(ends), np.int32)
     pieces = find_pieces(stages.scanner, text, ends, added_ids, marks, piece_ends, totals)
-    start = signed(0)
-    segment, piece, count = encode(
-        space, text, piece_ends[:pieces], totals, added_ids, ids, id_ends, (start, start, start)
-    )
+
+    ids, id_ends = np.empty(len(text) + INLINE_IDS, np.int32), np.empty(len(ends), np.int32)
+    cursor = signed(0), signed(0), signed(0)
+    segment, piece, count = encode(space, text, piece_ends[:pieces], totals, added_ids, ids, id_ends, cursor)
 
     before, after = len(stages.bos_ids) * add_template, len(stages.eos_ids) * add_template
     result = np.empty(before + count + after, np.int32)

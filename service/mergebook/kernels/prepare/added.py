@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mergebook.kernels.arrays import Bytes, Ints
+from mergebook.kernels.byte_ranges import bytes_within
+from mergebook.kernels.intrinsics import trailing_zeros
 from mergebook.kernels.jit import allocating_kernel, inlined, signed, subroutine, unsigned
 from mergebook.kernels.layout import PLAIN
 from mergebook.kernels.prepare.whitespace import skip_whitespace, skip_whitespace_back
@@ -16,7 +18,11 @@ SPECIAL, LSTRIP, RSTRIP, SINGLE_WORD = 1, 2, 4, 8
 class Trie(NamedTuple):
     """Node 0 is the root. The edges of a node are neighbours in `edge_bytes` and `edge_targets`."""
 
-    openings: Bytes  # Whether a token can start with two given bytes, which rules out nearly every position.
+    # These rule out nearly every position: ranges around the bytes that are a token, that open one, that come second.
+    singles: int
+    firsts: int
+    seconds: int
+    openings: Bytes  # Whether a token can start with two given bytes.
     first_edges: Ints
     edge_bytes: Bytes
     edge_targets: Ints
@@ -28,15 +34,15 @@ class Trie(NamedTuple):
 @allocating_kernel
 def cut_at_added(text: Bytes, ends: Ints, ids: Ints, trie: Trie, skip_special: bool) -> tuple[Ints, Ints, Ints]:
     """The new segments' ends and ids, and how many of them there are up to the end of each old segment."""
-    cuts = [(np.int32(0), np.int32(0)) for _ in range(0)]
-    counts = np.empty(len(ends), np.int32)
+    new_ends, new_ids = np.empty(len(text) + len(ends), np.int32), np.empty(len(text) + len(ends), np.int32)
+    counts, count = np.empty(len(ends), np.int32), 0
     for segment in range(len(ends)):
         first, last = signed(ends[segment - 1] if segment else 0), signed(ends[segment])
         done = first  # Where the newest segment ends.
         spaces_end = first
         position = first if ids[segment] == PLAIN else last
         while position < last:
-            node, start, position = _next_match(text, position, last, trie)
+            node, start, position = next_match(text, position, last, trie)
             flags = trie.flags[node]
             if node == 0 or (skip_special and flags & SPECIAL):
                 continue
@@ -45,41 +51,53 @@ def cut_at_added(text: Bytes, ends: Ints, ids: Ints, trie: Trie, skip_special: b
             if start < done:  # It starts in whitespace that the token before has swallowed.
                 if flags & LSTRIP and position <= done:  # Nothing is left of it, so tokenizers drops it.
                     continue
-                cuts[-1] = (np.int32(start), cuts[-1][1])
+                new_ends[count - 1] = start
             if flags & LSTRIP:
                 start = skip_whitespace_back(text, start, done)
             if start > done:
-                cuts.append((np.int32(start), np.int32(PLAIN)))
+                new_ends[count], new_ids[count] = start, PLAIN
+                count += 1
             done = position
             if flags & RSTRIP:
                 done = spaces_end = skip_whitespace(text, max(position, spaces_end), last)
-            cuts.append((np.int32(done), trie.ids[node]))
+            new_ends[count], new_ids[count] = done, trie.ids[node]
+            count += 1
         if done < last or first == last:
-            cuts.append((np.int32(last), ids[segment]))
-        counts[segment] = len(cuts)
-    new_ends, new_ids = np.empty(len(cuts), np.int32), np.empty(len(cuts), np.int32)
-    for index, cut in enumerate(cuts):
-        new_ends[index], new_ids[index] = cut
-    return new_ends, new_ids, counts
+            new_ends[count], new_ids[count] = last, ids[segment]
+            count += 1
+        counts[segment] = count
+    return new_ends[:count], new_ids[:count], counts
 
 
 @subroutine
-def _next_match(text: Bytes, position: int, last: int, trie: Trie) -> tuple[int, int, int]:
+def next_match(text: Bytes, position: int, last: int, trie: Trie) -> tuple[int, int, int]:
     """The node, start and end of the next token; node 0 if there is none."""
-    for start in range(position, last):
-        pair = signed(text[unsigned(start)]) << 8 | signed(text[unsigned(min(start + 1, last - 1))])
-        if not trie.openings[unsigned(pair)]:
-            continue
-        node = found = end = 0
-        for ahead in range(start, last):
-            node = _child(trie, node, text[ahead])
-            if node == 0:
-                break
-            if trie.ids[node] != PLAIN:
-                found, end = node, ahead + 1
-        if found:
-            return found, start, end
+    for block in range(position, last, 64):
+        candidates = bytes_within(trie.firsts, text, block, last)
+        if candidates:
+            candidates &= bytes_within(trie.seconds, text, block + 1, last) | bytes_within(
+                trie.singles, text, block, last
+            )
+        while candidates:
+            start = block + trailing_zeros(candidates)
+            node, end = _longest_at(text, start, last, trie)
+            if node:
+                return node, start, end
+            candidates &= candidates - 1
     return 0, last, last
+
+
+@inlined
+def _longest_at(text: Bytes, start: int, last: int, trie: Trie) -> tuple[int, int]:
+    pair = signed(text[unsigned(start)]) << 8 | signed(text[unsigned(min(start + 1, last - 1))])
+    node = found = end = 0
+    for ahead in range(start, last if trie.openings[unsigned(pair)] else start):
+        node = _child(trie, node, text[unsigned(ahead)])
+        if node == 0:
+            break
+        if trie.ids[unsigned(node)] != PLAIN:
+            found, end = node, ahead + 1
+    return found, end
 
 
 @inlined

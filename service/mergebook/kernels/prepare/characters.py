@@ -1,4 +1,4 @@
-"""Replaces characters by a table, passing over ASCII 64 bytes at a time.
+"""Replaces characters by a table, passing over most that it does not change 64 bytes at a time.
 
 Every normalizer that maps characters runs on this. One whose result can depend on a character's neighbours flags such
 characters in its table. The pass then stops there, and goes on once the normalizer has dealt with them.
@@ -10,18 +10,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mergebook.kernels.arrays import Bytes, Ints, Longs
-from mergebook.kernels.intrinsics import bytes_at_least, trailing_zeros
+from mergebook.kernels.byte_ranges import bytes_within
+from mergebook.kernels.intrinsics import load_word, trailing_zeros
 from mergebook.kernels.jit import inlined, kernel, signed, subroutine, unsigned
 from mergebook.kernels.layout import PLAIN
 from mergebook.kernels.prepare.output import CHANGED, READ, SEGMENT, WRITTEN, Output, append, copy, note
-from mergebook.kernels.utf8 import character_at, character_before
+from mergebook.kernels.utf8 import character_at, character_before, character_size, code_point
 
 CHANGES = 1  # It has a replacement.
 STOPS = 2  # The pass stops at it.
 LEADS, JOINS = 4, 8  # The pass stops at one that leads if the next one joins.
 SIZE_SHIFT, PLACE_SHIFT = 4, 32  # Where an entry has its replacement's size, and its place in `replacements`.
 PAGE_BITS = 8
-DELETE = 0x7F
 
 
 class CharacterTable(NamedTuple):
@@ -29,7 +29,7 @@ class CharacterTable(NamedTuple):
     entries: Longs
     replacements: Bytes
     lowers_ascii: bool  # This is done while copying.
-    plain_from: int  # No ASCII character from here to DELETE needs looking up.
+    first_bytes: int  # Ranges around those of the characters that need looking up.
 
 
 @inlined
@@ -81,11 +81,11 @@ def _map_run(text: Bytes, last: int, table: CharacterTable, output: Output) -> N
     block = copied = signed(output.progress[READ])
     at, stop = signed(output.progress[WRITTEN]), last
     while block < stop:
-        candidates = _candidates(text, block, last, table.plain_from)
+        candidates = bytes_within(table.first_bytes, text, block, last)
         while candidates:
             start = block + trailing_zeros(candidates)
             candidates &= candidates - 1
-            code, end = character_at(text, start)
+            code, end = _candidate_at(text, start)
             entry = entry_of(table, code)
             if not entry & (CHANGES | STOPS | JOINS):
                 continue
@@ -107,17 +107,12 @@ def _map_run(text: Bytes, last: int, table: CharacterTable, output: Output) -> N
 
 
 @inlined
-def _candidates(text: Bytes, block: int, last: int, plain_from: int) -> int:
-    """A bit for each of the next 64 bytes that starts a character worth looking up."""
-    if block + 64 > len(text):
-        found = 0
-        for offset in range(last - block):
-            byte = text[block + offset]
-            found |= int(byte < plain_from or byte == DELETE or byte >= 0xC0) << offset
-        return found
-    deletes = bytes_at_least(text, block, DELETE) & ~bytes_at_least(text, block, 0x80)
-    found = ~bytes_at_least(text, block, plain_from) | deletes | bytes_at_least(text, block, 0xC0)
-    return found if last - block >= 64 else found & (1 << last - block) - 1
+def _candidate_at(text: Bytes, start: int) -> tuple[int, int]:
+    """Its code point and its end, without a branch on its size."""
+    if start + 8 > len(text) or text[unsigned(start)] < 0x80:
+        return character_at(text, start)
+    word = load_word(text, start)
+    return code_point(word), start + character_size(word & 0xFF)
 
 
 @inlined

@@ -5,10 +5,12 @@ import numpy as np
 from mergebook.cancellation import checkpoint
 from mergebook.kernels.arrays import Bytes, Ints, aligned_longs, as_array, random_seed, table_memory
 from mergebook.kernels.layout import LEFT, MAX_TOKEN_BYTES, MISSING, RANK, RESULT, RIGHT
-from mergebook.kernels.models.merge import BLOCK, CHANGED, GROUP, NODE, Work
+from mergebook.kernels.models.merge import NODE, PARTS_SIZE, Work
+from mergebook.kernels.models.merge_queue import queue_size
 from mergebook.kernels.models.rules import BUCKET, EMPTY, NEVER, MergeRules, add_merges
 from mergebook.tokenizer.models.model import PieceModel
 from mergebook.tokenizer.table import Table
+from mergebook.tokenizer.texts import character_end
 
 WINDOW_BYTES = 8 * MAX_TOKEN_BYTES
 _MERGES_PER_BUCKET = 3.5  # At most; so few buckets overflow that the check for it is predicted right.
@@ -26,8 +28,8 @@ class BytePairModel(PieceModel):
 
     def new_work(self, piece_bytes: int) -> Work:
         nodes = max(piece_bytes, MAX_TOKEN_BYTES) + 1
-        queue = table_memory(8 * (nodes + nodes // 7 + 4 * BLOCK)).view(np.int64)
-        return Work(np.empty(NODE * nodes, np.int32), queue, np.empty(CHANGED + 2 * GROUP, np.int64))
+        queue = table_memory(8 * queue_size(nodes)).view(np.int64)
+        return Work(np.empty(NODE * nodes, np.int32), queue, np.empty(PARTS_SIZE, np.int64))
 
     def whole_tokens(self, merged_otherwise: Ints) -> Ints:
         return merged_otherwise[(self.widths[merged_otherwise] > 1) & self._takes_whole_pieces]
@@ -45,7 +47,7 @@ class BytePairModel(PieceModel):
             checkpoint()
             kept = max(count - redone, 0)
             start = done - int(self._widths_of(out[kept:count]).sum())
-            end = _character_end(piece, done + max(WINDOW_BYTES, done - start))
+            end = character_end(piece.data, done + max(WINDOW_BYTES, done - start))
             ids = self.encode(piece, np.array([start, end], np.int32), end - start).ids
             if kept and ids[0] != out[kept]:
                 redone *= 4
@@ -56,12 +58,6 @@ class BytePairModel(PieceModel):
 
     def _widths_of(self, ids: Ints) -> Ints:
         return np.where(ids == MISSING, 1, self.widths.take(ids, mode="clip"))
-
-
-def _character_end(text: Bytes, position: int) -> int:
-    while position < len(text) and text[position] & 0xC0 == 0x80:
-        position += 1
-    return min(position, len(text))
 
 
 def _merge_rules(table: Table, spare_merges: int) -> MergeRules:

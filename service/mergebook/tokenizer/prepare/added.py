@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from mergebook.kernels.arrays import as_array
+from mergebook.kernels.byte_ranges import ranges_around
 from mergebook.kernels.layout import PLAIN
 from mergebook.kernels.prepare.added import LSTRIP, RSTRIP, SINGLE_WORD, SPECIAL, Trie, cut_at_added
 from mergebook.tokenizer import unicode
@@ -15,16 +16,18 @@ from mergebook.tokenizer.segments import Segments
 class AddedTokens:
     def __init__(self, tokens: Mapping[bytes, AddedToken]) -> None:
         """`tokens` is keyed by the bytes to look for."""
-        self._trie = _build_trie(tokens)
+        self.trie = _build_trie(tokens)
         self._any = bool(tokens)
         self._any_ordinary = any(not token.special for token in tokens.values())
 
+    def looks_for_any(self, special: Matching) -> bool:
+        return special != "ignore" and (self._any_ordinary if special == "text" else self._any)
+
     def cut(self, segments: Segments, special: Matching) -> Segments:
-        as_text = special == "text"
-        if special == "ignore" or not (self._any_ordinary if as_text else self._any):
+        if not self.looks_for_any(special):
             return segments
         ends, ids, counts = cut_at_added(
-            as_array(segments.text), segments.ends, segments.added_ids, self._trie, as_text
+            as_array(segments.text), segments.ends, segments.added_ids, self.trie, special == "text"
         )
         return Segments(segments.text, ends, ids, counts[segments.document_ends - 1])
 
@@ -50,6 +53,9 @@ def _build_trie(tokens: Mapping[bytes, AddedToken]) -> Trie:
     order = keys.argsort()
     keys = keys[order]
     return Trie(
+        singles=ranges_around(spelling[0] for spelling in tokens if len(spelling) == 1),
+        firsts=ranges_around(spelling[0] for spelling in tokens),
+        seconds=ranges_around(spelling[1] for spelling in tokens if len(spelling) > 1),
         openings=openings.ravel(),
         first_edges=np.searchsorted(keys >> 8, np.arange(node_count + 1)).astype(np.int32),
         edge_bytes=(keys & 0xFF).astype(np.uint8),

@@ -66,8 +66,9 @@ def form_rules(name: NormalForm) -> FormRules:
     }
     joining = {*classes, *(second for _, second in compositions)}
     joining |= {char for char, parts in expansions.items() if parts[0] in joining}
+    leading = {*classes, *expansions, *(first for first, _ in compositions)}  # No other is affected by what follows.
     replacements = Replacements.of(changes)
-    table = character_table(replacements, (LEADS, slice(None)), (JOINS, codes_of(joining)))
+    table = character_table(replacements, (LEADS, codes_of(leading)), (JOINS, codes_of(joining)))
     return FormRules(replacements.codes, table, _form(expansions, classes, compositions))
 
 

@@ -3,15 +3,15 @@
 BERT's five, for one, become a single table: each character is put through all five once, when the model loads.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from typing import TypeGuard, get_args
+from typing import Literal, TypeGuard, get_args
 
 import numpy as np
 
 from mergebook.kernels.arrays import Ints, ends_of
 from mergebook.kernels.prepare.characters import STOPS, CharacterTable, map_characters
-from mergebook.kernels.prepare.normal_forms import normalize
+from mergebook.kernels.prepare.normal_forms import is_normal, normalize
 from mergebook.tokenizer.prepare.character_rules import form_rules, replacements_of
 from mergebook.tokenizer.prepare.character_table import Replacements, character_table, codes_of
 from mergebook.tokenizer.prepare.draft import Draft, Step
@@ -20,6 +20,7 @@ from mergebook.tokenizer.steps import METASPACE, CharacterMap, NormalForm
 
 Name = CharacterMap | NormalForm
 NAMES: tuple[Name, ...] = (*get_args(CharacterMap), *get_args(NormalForm))
+_METASPACE = METASPACE.encode()
 
 
 def character_steps(names: Sequence[Name]) -> Iterator[Step]:
@@ -38,6 +39,18 @@ def character_steps(names: Sequence[Name]) -> Iterator[Step]:
         yield _fused(tuple(run))
 
 
+def unchanged_by(name: NormalForm | Literal["metaspace"]) -> Callable[[bytes], bool]:
+    """A test that copies nothing. If a text passes, so does each part of it."""
+    if name == "metaspace":
+        return _lacks_metaspace
+    _, table, form = form_rules(name)
+    return lambda text: is_normal(text, table, form)
+
+
+def _lacks_metaspace(text: bytes) -> bool:
+    return _METASPACE[1] not in text or _METASPACE not in text  # One byte is found many times faster.
+
+
 def _is_form(name: Name) -> TypeGuard[NormalForm]:
     return name.startswith("NF")
 
@@ -49,7 +62,7 @@ def _single(name: Name) -> Step:
         return lambda draft: draft.segments.text.isascii() or draft.map(normalize, table, form, draft.by_character)
     table = character_table(replacements_of(name))  # type: ignore[arg-type]
     if name == "metaspace":
-        return lambda draft: METASPACE.encode() in draft.segments.text and draft.map(map_characters, table)
+        return lambda draft: _lacks_metaspace(draft.segments.text) or draft.map(map_characters, table)
     return lambda draft: draft.map(map_characters, table)
 
 

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mergebook.kernels.arrays import Ints, as_array, ends_of
+from mergebook.kernels.arrays import Ints, Longs, as_array, ends_of
+from mergebook.kernels.byte_ranges import ranges_around
 from mergebook.kernels.prepare.characters import (
     CHANGES,
-    DELETE,
     JOINS,
     PAGE_BITS,
     PLACE_SHIFT,
@@ -48,7 +48,7 @@ def character_table(replacements: Replacements, *flagged: tuple[int, Ints | slic
         entries[chosen] |= flag
 
     lowers_ascii = bytes(_only_byte(entry, text) for entry in entries[_CAPITALS].tolist()) == bytes(range(97, 123))
-    looked_up = entries[:DELETE] & (CHANGES | STOPS | JOINS) != 0
+    looked_up = entries & (CHANGES | STOPS | JOINS) != 0
     looked_up[_CAPITALS] &= not lowers_ascii
 
     numbers: dict[bytes, int] = {}
@@ -58,8 +58,14 @@ def character_table(replacements: Replacements, *flagged: tuple[int, Ints | slic
         entries=np.frombuffer(b"".join(numbers), np.int64),
         replacements=as_array(text + bytes(PADDING)),
         lowers_ascii=lowers_ascii,
-        plain_from=int(np.flatnonzero(looked_up).max(initial=-1)) + 1,
+        first_bytes=ranges_around(_first_bytes(np.flatnonzero(looked_up)).tolist()),
     )
+
+
+def _first_bytes(codes: Longs) -> Longs:
+    """Of these characters in UTF-8, each once."""
+    sizes = [codes < 0x80, codes < 0x800, codes < 0x10000]
+    return np.unique(np.select(sizes, [codes, 0xC0 | codes >> 6, 0xE0 | codes >> 12], 0xF0 | codes >> 18))
 
 
 def _only_byte(entry: int, text: bytes) -> int:

@@ -13,6 +13,7 @@ from mergebook.tokenizer.pipeline import MAX_ADDED_BYTES, MAX_ADDED_TOKEN_BYTES,
 from mergebook.tokenizer.prepare.added import AddedTokens
 from mergebook.tokenizer.prepare.draft import Alignment, Draft
 from mergebook.tokenizer.prepare.normalize import normalizing_steps, unprefixed
+from mergebook.tokenizer.prepare.shortcut import Shortcut
 from mergebook.tokenizer.prepare.words import Words
 from mergebook.tokenizer.segments import Segments, plain_segments, starts_of
 from mergebook.tokenizer.steps import Precompiled
@@ -28,13 +29,12 @@ class Preparer:
 
     def __init__(self, pipeline: Pipeline) -> None:
         self.rewrites = pipeline.rewrites
-        # Whether it leaves a text as it is, as long as special tokens count as text.
-        self.is_idle = not (self.rewrites or pipeline.word_steps) and all(t.special for t in pipeline.added_tokens)
         self._pipeline = pipeline
         self._verbatim = AddedTokens({t.text.encode(): t for t in pipeline.added_tokens if not t.normalized})
         self._steps = normalizing_steps(pipeline.normalizers)
         self._normalized = AddedTokens(normalized_spellings(pipeline))
         self._words = Words(pipeline.word_steps)
+        self.shortcut = Shortcut(pipeline, (self._verbatim, self._normalized)) if Shortcut.serves(pipeline) else None
         self._special = {token.id: token.text for token in pipeline.added_tokens if token.special}
 
     def prepare(self, texts: Sequence[bytes], special: Special) -> Segments:
