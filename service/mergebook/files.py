@@ -28,7 +28,7 @@ def expand_paths(files: Files) -> list[Path]:
         if argument == "-":
             paths.append(STDIN)
             continue
-        matches = [argument] if Path(argument).exists() else _matches(argument)
+        matches = _named_by(argument)
         # `folder/**` matches a file both itself and through its folders.
         found = dict.fromkeys(path for match in matches for path in _files_under(Path(match)))
         if not found:
@@ -40,11 +40,15 @@ def expand_paths(files: Files) -> list[Path]:
 def folders_among(files: Iterable[str | os.PathLike[str]]) -> list[str]:
     """The folders that these name or match, but for those that lie in an earlier one."""
     folders: list[Path] = []
-    for argument in map(os.fspath, files):
-        for path in map(Path, [argument] if Path(argument).exists() else _matches(argument)):
+    for given in files:
+        for path in map(Path, _named_by(os.fspath(given))):
             if path.is_dir() and not any(map(path.is_relative_to, folders)):
                 folders.append(path)
     return list(map(str, folders))
+
+
+def _named_by(argument: str) -> list[str]:
+    return [argument] if Path(argument).exists() else _matches(argument)
 
 
 def _matches(pattern: str) -> list[str]:

@@ -216,3 +216,13 @@ def test_special_tokens_may_be_a_json_list(client):
 
     assert list(ok(send(b'["<s>","</s>"]', b"[CLS]", b"{}"), 201)["special_tokens"]) == ["<s>", "</s>", "[CLS]", "{}"]
     problem(send(b'{"<s>": 299}'), 422, "is a list")
+
+
+def test_options_in_the_query_are_checked_before_the_corpus_is_read(client):
+    def post(query):
+        return client.post(f"/train?name=q&vocab_size=300&{query}", data=b"\xff is no text", content_type="text/plain")
+
+    problem(post("symbols=characters&superwords=0.2"), 422, "`superwords`", "`symbols`")
+    problem(post('roles={"eos":"<e>"}'), 422, "`roles`", "`special_tokens`")
+    problem(post("roles=eos"), 422, "`roles` must be a JSON object")
+    problem(post('roles={"eos":"<e>"}&special_tokens=<e>&normalize=NFC&normalize=lowercase'), 422, "not utf-8")

@@ -39,9 +39,9 @@ def naive_rows(texts, coverage):
     return alphabet, [[FIRST_CHARACTER + alphabet.index(character) for character in run] for run in runs]
 
 
-def assert_exports_agree(model, texts, formats_wanted=("sentencepiece", "huggingface")):
+def assert_exports_agree(model, texts, with_sentencepiece=True):
     ours = [row.tolist() for row in TokenizerCore(model).encode_batch(texts).rows()]
-    if "sentencepiece" in formats_wanted:
+    if with_sentencepiece:
         peer = sentencepiece.SentencePieceProcessor(model_proto=formats.write(model, "sentencepiece").data)
         assert peer.encode(texts) == ours
     peer = tokenizers.Tokenizer.from_str(formats.write(model, "huggingface").data.decode())
@@ -129,7 +129,7 @@ def test_extending_adds_characters_and_then_merges():
     assert_exports_agree(model, ["the кот 2024", *AWKWARD])
 
 
-@pytest.mark.parametrize("name", ["llama2.model", "llama2.tokenizer.json", "gemma3"])
+@pytest.mark.parametrize("name", ["llama2.model", "llama2.tokenizer.json", "minicpm3.tokenizer.json", "gemma3"])
 def test_a_real_model_learns_more_of_a_language(name):
     if name == "gemma3":
         base = formats.read((vocabularies.real_folder(name) / "tokenizer.json").read_bytes(), None)
@@ -142,6 +142,7 @@ def test_a_real_model_learns_more_of_a_language(name):
     old, new = TokenizerCore(base), TokenizerCore(model)
     before, after = old.encode_batch(held_out), new.encode_batch(held_out)
     assert new.decode_batch(before) == old.decode_batch(before) == new.decode_batch(after)
+    assert any(model.table.token(id_).startswith((b" ", "▁".encode())) for id_ in model.table.merges[-99:, 2])
     assert len(after.ids) < 0.97 * len(before.ids)
-    assert new.encode("2024").tolist() == old.encode("2024").tolist()
-    assert_exports_agree(model, held_out + AWKWARD[:4], ["sentencepiece"] * (name != "gemma3"))
+    assert new.encode("2024\n").tolist() == old.encode("2024\n").tolist()
+    assert_exports_agree(model, held_out + AWKWARD[:4], with_sentencepiece=name.startswith("llama"))

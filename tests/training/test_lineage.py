@@ -11,7 +11,7 @@ from mergebook.tokenizer.pipeline import Pipeline
 from mergebook.tokenizer.table import Table
 from mergebook.training.lineage import shrink
 from mergebook.training.options import TrainOptions
-from tests.support import naive, vocabularies
+from tests.support import naive, published, vocabularies
 from tests.support.texts import random_text
 from tests.support.training import merges_of, trained
 
@@ -49,10 +49,12 @@ def test_a_byte_that_the_base_lacks_gets_an_id():
     assert table.tokens() == {0: b"a", 1: b"q", 2: b"aq"}
 
 
-@pytest.mark.parametrize("name", ["cl100k", "roberta"])
+@pytest.mark.parametrize("name", ["cl100k", "roberta", "falcon"])
 def test_an_extended_real_model_keeps_its_ids_and_exports(name):
     if name == "cl100k":
         data = (vocabularies.vocab_folder() / "cl100k_base.tiktoken").read_bytes()
+    elif name == "falcon":  # Its words are cut in several steps.
+        data = (vocabularies.vocab_folder() and published.vocab_file("falcon.tokenizer.json")).read_bytes()
     else:
         data = vocabularies.hub_file("FacebookAI/roberta-base")
     texts = vocabularies.corpus_texts()[200:] or pytest.skip("MERGEBOOK_TEST_CORPORA is not set")

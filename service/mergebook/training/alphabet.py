@@ -9,7 +9,10 @@ from mergebook.kernels.layout import MISSING
 from mergebook.kernels.training.characters import count_characters
 from mergebook.tokenizer.pipeline import Pipeline
 from mergebook.tokenizer.table import Table
+from mergebook.training.pipelines import space_of
 from mergebook.training.tally import Tally
+
+_CONTROLS = [bytes([byte]) for byte in range(0x20)]
 
 
 def bare_table(pipeline: Pipeline) -> Table:
@@ -40,9 +43,11 @@ def _lacking_characters(table: Table, tally: Tally, coverage: float, special_tok
     unwanted |= {text.encode() for text in special_tokens}
     if MISSING in fallback_ids:
         coverage = 1  # Nothing else can spell a rare character.
+    elif table.merge_count:
+        unwanted.update(_CONTROLS)  # Llama 2 knows a line end by its byte, and must not be given another id for it.
     else:
         unwanted.add(b"\0")  # sentencepiece refuses a model that has this piece.
-    characters = dict.fromkeys([*_commonest_characters(tally, coverage), " "])
+    characters = dict.fromkeys([*_commonest_characters(tally, coverage), space_of(table.pipeline)])
     return [token for token in map(str.encode, characters) if token not in unwanted]
 
 

@@ -11,6 +11,7 @@ from mergebook.kernels.layout import RESULT
 from mergebook.tokenizer.pipeline import AddedToken, Pipeline
 from mergebook.tokenizer.split.patterns import STOCK_PATTERNS
 from mergebook.tokenizer.split.splitter import Splitter
+from mergebook.tokenizer.steps import METASPACE, Replace
 from mergebook.tokenizer.table import Table
 from mergebook.training.options import DEFAULT_PATTERN, CountOptions, conflict
 
@@ -44,7 +45,7 @@ def counting_pipeline(options: CountOptions, base: Table | None) -> Pipeline:
     pipeline = model_pipeline(options, base)
     splits = pipeline.splits
     if pipeline.symbols == "characters":
-        splits += (_words_pattern(_digits_of(base) if base else options.digits),)
+        splits += (_words_pattern(space_of(pipeline), _digits_of(base) if base else options.digits),)
     tokens = {text: AddedToken(text, 0) for text in options.special_tokens}
     tokens |= {added.text: added for added in pipeline.added_tokens}
     numbered = tuple(replace(tokens[text], id=place) for place, text in enumerate(sorted(tokens)))
@@ -53,20 +54,25 @@ def counting_pipeline(options: CountOptions, base: Table | None) -> Pipeline:
     )
 
 
+def space_of(pipeline: Pipeline) -> str:
+    """What a space is once text is normalized. Most models keep it, even those whose files spell it U+2581."""
+    return METASPACE if Replace(" ", METASPACE) in pipeline.normalizers else " "
+
+
 def superword_pattern(digits: int | None) -> str:
     """Cuts only at numbers. A group of digits takes the spaces and signs before it, but never a letter."""
     return rf"[^\p{{L}}\p{{N}}]*\p{{N}}{{1,{digits or 3}}}|\P{{N}}*\p{{L}}|\P{{N}}+"
 
 
-def _words_pattern(digits: int | None) -> str:
+def _words_pattern(space: str, digits: int | None) -> str:
     """The words of a model of characters: spaces, and then either letters or other signs.
 
     The model itself has no pattern, as in SentencePiece. It needs none: two neighbouring characters alone decide
     whether a word ends between them, so no token can lie across that place.
     """
     if digits:
-        return rf" *[{_LETTER}]+|\p{{N}}{{1,{digits}}}| *[^ {_LETTER}\p{{N}}]+| +"
-    return rf" *[{_LETTER}]+| *[^ {_LETTER}]+| +"
+        return rf"{space}*[{_LETTER}]+|\p{{N}}{{1,{digits}}}|{space}*[^{space}{_LETTER}\p{{N}}]+|{space}+"
+    return rf"{space}*[{_LETTER}]+|{space}*[^{space}{_LETTER}]+|{space}+"
 
 
 def _digits_of(base: Table) -> int | None:
@@ -82,7 +88,7 @@ def _digits_of(base: Table) -> int | None:
 def _inherited(base: Table, options: CountOptions) -> Pipeline:
     pipeline = base.pipeline
     base.require_bpe("to continue, so it cannot be a `base`")
-    if pipeline.word_steps or pipeline.continuing_prefix or pipeline.word_suffix:
+    if pipeline.continuing_prefix or pipeline.word_suffix or (pipeline.word_steps and pipeline.symbols != "bytes"):
         raise Invalid("`base` marks or rewrites each word on its own. Such a model cannot be extended.", "wrong_kind")
     if options.symbols not in (None, pipeline.symbols):
         raise conflict(f'`symbols` "{options.symbols}"', "this `base`", f"The base merges {pipeline.symbols}")

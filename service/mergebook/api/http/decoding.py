@@ -96,4 +96,4 @@ def _object(name: str, value: str) -> object:
 def _fields_of_type(schema: type[Struct], container: type) -> set[str]:
     """Those that are such a container, or may be one."""
     hints = get_type_hints(schema).items()
-    return {name for name, hint in hints if container in map(get_origin, (hint, *get_args(hint)))}
+    return {name for name, hint in hints if any(get_origin(each) is container for each in (hint, *get_args(hint)))}
