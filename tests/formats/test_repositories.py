@@ -117,23 +117,23 @@ def test_vocab_json_with_merges_txt(tmp_path):
 
 SMALL_VOCAB = {"vocab.json": json.dumps({spell_bytes(token): id_ for token, id_ in BYTES.items()}).encode()}
 REFUSED = {
-    "In tokenizer_config.json: The file is damaged": repository() | {"tokenizer_config.json": b"{"},
-    "In tokenizer_config.json: Expected `object`": repository(tokenizer_config=[]),
+    "tokenizer_config.json: The file is damaged": repository() | {"tokenizer_config.json": b"{"},
+    "tokenizer_config.json: Expected `object`": repository(tokenizer_config=[]),
     r"`\$.padding_side`": repository(tokenizer_config={"padding_side": "up"}),
     "in `eos_token`": repository(tokenizer_config={"eos_token": {"text": "</s>"}}),
     "damaged.*surrogate": repository(tokenizer_config={"eos_token": "\ud800"}),
     "'<new>' the id 97, but the vocabulary gives another": repository(added_tokens={"<new>": 97}),
     "'<s>' the id 300, but the vocabulary gives it the id 258": repository(added_tokens={"<s>": 300}),
-    "In chat_template.jinja: Line 1 is not UTF-8": repository() | {"chat_template.jinja": b"\xff"},
+    "chat_template.jinja: Line 1 is not UTF-8": repository() | {"chat_template.jinja": b"\xff"},
     "no vocabulary among the files": {"tokenizer_config.json": b"{}", "special_tokens_map.json": b"{}"},
     "several vocabularies: a.model, b.model": {"a.model": b"", "b.model": b""},
-    "In merges.txt: Line 2 needs 'ab'": SMALL_VOCAB | {"merges.txt": b"#version\na b"},
-    "In merges.txt: Line 1 must be two": SMALL_VOCAB | {"merges.txt": b"a b 7"},
+    "merges.txt: Line 2 needs 'ab'": SMALL_VOCAB | {"merges.txt": b"#version\na b"},
+    "merges.txt: Line 1 must be two": SMALL_VOCAB | {"merges.txt": b"a b 7"},
     "not like GPT-2's": {"vocab.json": b'{"a</w>": 0}', "merges.txt": b""},
     "the class 'XLMTokenizer'": repository(
         SMALL_VOCAB | {"merges.txt": b""}, tokenizer_config={"tokenizer_class": "XLMTokenizer"}
     ),
-    "In vocab.txt: Line 2 is blank": repository({"vocab.txt": b"[UNK]\n\n[CLS]\n"}, tokenizer_config={}),
+    "vocab.txt: Line 2 is blank": repository({"vocab.txt": b"[UNK]\n\n[CLS]\n"}, tokenizer_config={}),
 }
 
 

@@ -17,6 +17,7 @@ from mergebook.errors import Gone
 from mergebook.jobs import Jobs, trainer_thread
 from mergebook.registry import Registry
 from mergebook.settings import Settings
+from mergebook.store.facts import facts_of
 from mergebook.store.records import ADMIN, Filters
 from tests.support.database import KINDS, fresh_database
 from tests.support.server import ROOT
@@ -71,6 +72,14 @@ def test_a_stored_model_gives_the_same_ids_and_text(registry, model_id):
     texts = [tokenizer.decode(np.array(row, np.int32)).decode() for row in ids]
     assert {"fingerprint": tokenizer.table.fingerprint, "ids": ids, "texts": texts} == EXPECTED["models"][model_id]
     assert record.fingerprint == tokenizer.table.fingerprint
+
+
+@pytest.mark.parametrize("model_id", EXPECTED["models"])
+def test_a_record_shows_what_a_new_one_would(registry, model_id):
+    record, tokenizer = registry.load(ADMIN, model_id)
+    facts = facts_of(tokenizer.definition)
+    assert {name: getattr(record, name) for name in facts} == facts
+    assert record.pair_template is None and record.assumed_roles == list(record.roles)
 
 
 def test_a_job_queued_before_an_upgrade_gives_the_same_model_after_it(registry):

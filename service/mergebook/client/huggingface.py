@@ -26,5 +26,5 @@ def download(source: str) -> list[Path]:
         raise NotFound(f"The Hub has no {repository}. If it is private, set HF_TOKEN.") from None
     except errors.RevisionNotFoundError:
         raise NotFound(f"On the Hub, {repository} has no revision {revision or 'main'}.") from None
-    except (OSError, errors.HTTPError) as error:
+    except (OSError, errors.HTTPError) as error:  # type: ignore[attr-defined]
         raise Unavailable(f"Could not fetch {repository} from the Hub: {str(error).strip()}") from None

@@ -19,6 +19,8 @@ from mergebook.tokenizer.split.patterns import PatternName
 
 ImportFormat = Literal["mergebook", "tiktoken", "huggingface", "minbpe", "sentencepiece", "tekken"]
 
+# The vocabularies that are known by name alone, each with the file that it needs.
+_PARTNERS = {"vocab.json": "merges.txt", "vocab.txt": "tokenizer_config.json"}
 _MEMORY_PER_BYTE = 30  # Each token and merge becomes Python objects while it is read.
 
 
@@ -57,16 +59,14 @@ def read_files(
     name, files = _vocabulary_and_files(files)
     data = files[name]
     reserve(_MEMORY_PER_BYTE * len(data))
-    stated = config.read(files) if len(files) > 1 else None
-    is_plain = (name, "merges.txt" in files) == ("vocab.json", True) or (
-        name == "vocab.txt" and "tokenizer_config.json" in files
-    )
+    stated = config.read(files)
+    is_plain = _PARTNERS.get(name) in files
     format = name if is_plain else format or recognition.format_of(data)
     if format != "tiktoken" and (pattern or regex or special_tokens):
         raise Invalid(f"A {format} file is complete; `pattern`, `regex` and `special_tokens` are for rank files only.")
     merge_counts = None
     try:
-        if stated and is_plain:
+        if is_plain:
             as_file = plain_files.word_piece if name == "vocab.txt" else plain_files.byte_level_bpe
             definition = _read_tokenizer_json(as_file(files, stated), stated)
         elif format == "huggingface":
@@ -85,7 +85,7 @@ def read_files(
         if not is_plain and (what := recognition.other_file(name, data)):
             raise damaged(f"The file is {what}") from None
         raise
-    if stated:
+    if len(files) > 1:
         definition = configured.apply(definition, stated, is_complete=format == "huggingface")
     require_usable(definition)
     return Imported(definition.table, definition.configuration, format=format, merge_counts=merge_counts)
@@ -102,14 +102,13 @@ def _vocabulary_and_files(files: Mapping[str, bytes]) -> tuple[str, Mapping[str,
     return names[0], {name: files[name] for name in (*names, *companions)}
 
 
-def _read_tokenizer_json(file: schema.File, stated: config.Config | None) -> Definition:
+def _read_tokenizer_json(file: schema.File, stated: config.Config) -> Definition:
     table = reader.read(file)
-    if stated and (tokens := configured.added_tokens(table, stated)) != table.pipeline.added_tokens:
+    if (tokens := configured.added_tokens(table, stated)) != table.pipeline.added_tokens:
         # What an added token means depends on the file's other steps, so it is read as if it had been there.
         file.added_tokens = [
             schema.Added(t.id, t.text, t.single_word, t.lstrip, t.rstrip, t.normalized, t.special) for t in tokens
         ]
         table = reader.read(file)
-    vocab = file.model.vocab
-    empty_id = vocab.get("") if isinstance(vocab, dict) else None
+    empty_id = file.model.vocab.get("")
     return Definition(table, replace(processor.read_configuration(file.post_processor), empty_id=empty_id))

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import TypeVar
 
 import msgspec
@@ -64,12 +63,3 @@ def parse_json(text: str, type: type[Document]) -> Document:
         raise damaged(f"The file is not a valid vocabulary: {error}.") from None
     except msgspec.DecodeError as error:
         raise damaged(f"The file is damaged or cut short: {error}.") from None
-
-
-@contextmanager
-def in_file(name: str) -> Iterator[None]:
-    """Has a refusal say which of several files it is about."""
-    try:
-        yield
-    except Invalid as problem:
-        raise Invalid(f"In {name[:100]}: {problem.detail}", problem.code) from None

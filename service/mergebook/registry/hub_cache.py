@@ -19,6 +19,7 @@ import mergebook
 from mergebook import formats
 from mergebook.answers.models import ModelRecord
 from mergebook.cancellation import reserve
+from mergebook.errors import Invalid
 from mergebook.files import write_atomically
 from mergebook.formats.exporting import memory_to_write
 from mergebook.telemetry import logs
@@ -49,17 +50,14 @@ class HubCache:
         if (data := self._kept(record, name)) is not None:
             return data
         reserve(memory_to_write(record.vocab_size, record.merge_count))
-        folder = self._folder_of(record)
-        self._folder.mkdir(mode=0o700, exist_ok=True)
-        folder.mkdir(exist_ok=True)
-        with (folder / "lock").open("a") as lock:
+        # A few locks serve all models, so none has to be removed while a process waits for it.
+        with self._folder.with_name(f"hub-lock-{record.fingerprint[0]}").open("a") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if (data := self._kept(record, name)) is not None:
                 return data
             files = self._build(record)
-            with suppress(OSError):  # With a full disk, the files are still served.
-                for file, data in files.items():
-                    _write_whole(folder / file, data)
+            with suppress(OSError, Invalid):  # With a full disk, the files are still served.
+                self._keep(self._folder_of(record), files)
         self._sweep()
         return files[name]
 
@@ -93,6 +91,13 @@ class HubCache:
             return (folder / name).read_bytes()
         return None
 
+    def _keep(self, folder: Path, files: dict[str, bytes]) -> None:
+        self._folder.mkdir(mode=0o700, exist_ok=True)
+        folder.mkdir(exist_ok=True)
+        for name, data in files.items():
+            with write_atomically(folder / name) as stream:
+                stream.write(data)
+
     def _build(self, record: ModelRecord) -> dict[str, bytes]:
         logs.info("hub_files_built", model=record.model_id)
         files = formats.hub_files(self._read_definition(record))
@@ -104,11 +109,6 @@ def _git_digest(data: bytes) -> str:
     digest = hashlib.sha1(b"blob %d\0" % len(data), usedforsecurity=False)
     digest.update(data)
     return digest.hexdigest()
-
-
-def _write_whole(path: Path, data: bytes) -> None:
-    with write_atomically(path) as stream:
-        stream.write(data)
 
 
 @cache

@@ -6,13 +6,21 @@ STANDARD_ROLES = ("bos", "eos", "pad", "unk", "cls", "sep", "mask")
 
 # For each role, the likeliest first.
 _USUAL_SPELLINGS = {
-    "bos": ("<s>", "<bos>", "<|begin_of_text|>", "<｜begin▁of▁sentence｜>", "<|startoftext|>", "<|bos|>"),
-    "eos": ("</s>", "<eos>", "<|end_of_text|>", "<｜end▁of▁sentence｜>", "<|endoftext|>", "<|eos|>"),
-    "pad": ("<pad>", "<|pad|>", "<|padding|>", "[PAD]"),
-    "unk": ("<unk>", "[UNK]"),
-    "cls": ("[CLS]", "<cls>"),
-    "sep": ("[SEP]", "<sep>"),
-    "mask": ("<mask>", "[MASK]"),
+    "bos": (
+        "<s>",
+        "<bos>",
+        "<|begin_of_text|>",
+        "<｜begin▁of▁sentence｜>",
+        "<|startoftext|>",
+        "<|bos|>",
+        "<BOS_TOKEN>",
+    ),
+    "eos": ("</s>", "<eos>", "<|end_of_text|>", "<｜end▁of▁sentence｜>", "<|endoftext|>", "<|eos|>", "<EOS_TOKEN>"),
+    "pad": ("<pad>", "<|pad|>", "<|padding|>", "[PAD]", "<PAD>"),
+    "unk": ("<unk>", "[UNK]", "<UNK>"),
+    "cls": ("[CLS]", "<cls>", "<CLS>"),
+    "sep": ("[SEP]", "<sep>", "<SEP>"),
+    "mask": ("<mask>", "[MASK]", "<MASK_TOKEN>"),
 }
 _GPT2_SPECIAL_TOKENS = {"<|endoftext|>": 50256}
 
@@ -23,12 +31,12 @@ def likely_roles(table: Table) -> dict[str, str]:
     if special == _GPT2_SPECIAL_TOKENS:
         return dict.fromkeys(("bos", "eos", "unk"), "<|endoftext|>")
     roles = {role: text for role, usual in _USUAL_SPELLINGS.items() for text in reversed(usual) if text in special}
+    if any(token.text == "<mask>" for token in table.pipeline.added_tokens):  # Gemma's is not marked as special.
+        roles["mask"] = "<mask>"
     opening, closing = table.pipeline.bos_ids[:1], table.pipeline.eos_ids[-1:]
-    if "mask" not in roles:
-        in_template = {"bos": opening, "eos": closing}
-    elif opening and closing:  # An encoder such as BERT, which has other names for the two.
-        in_template = {"cls": opening, "sep": closing}
+    if "mask" in roles and closing:  # An encoder such as BERT, which has other names for the two.
+        in_template = {"cls": opening, "sep": closing} if opening else {}
     else:
-        in_template = {}
+        in_template = {"bos": opening, "eos": closing}
     spellings = {id_: text for text, id_ in special.items()}
     return roles | {role: spellings[id_] for role, ids in in_template.items() for id_ in ids if id_ in spellings}

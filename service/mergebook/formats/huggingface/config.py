@@ -7,8 +7,9 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 from msgspec import Meta, Struct
 
+from mergebook.errors import at_place
 from mergebook.formats.huggingface.schema import Id
-from mergebook.formats.parsing import damaged, in_file, text_of
+from mergebook.formats.parsing import damaged, text_of
 from mergebook.tokenizer.configuration import MAX_LENGTH, Length, Side, named_templates
 from mergebook.tokenizer.roles import STANDARD_ROLES
 from mergebook.tokenizer_files import TEMPLATE_FOLDER
@@ -99,7 +100,7 @@ def read(files: Mapping[str, bytes]) -> Config:
         ids = _document(files, "added_tokens.json", dict[str, Id])
         numbered = {id_: Token(text, special=text in special) for text, id_ in ids.items()}
         if len(numbered) < len(ids):
-            raise damaged("In added_tokens.json, two tokens have the same id.")
+            raise damaged("added_tokens.json: Two tokens have the same id.")
     length = settings.model_max_length or settings.max_len or 0
     config = Config(
         settings,
@@ -117,7 +118,7 @@ def read(files: Mapping[str, bytes]) -> Config:
 
 def _settings_and_roles(files: Mapping[str, bytes], name: str) -> tuple[Settings, dict[str, Token | None]]:
     entries = _document(files, name, dict[str, Any])
-    with in_file(name):
+    with at_place(name):
         settings = _converted(entries, Settings)
         named = {
             key: value
@@ -148,7 +149,7 @@ def _chat_templates(files: Mapping[str, bytes], settings: Settings) -> dict[str,
     for name, data in files.items():
         if name == "chat_template.jinja" or name.startswith(f"{TEMPLATE_FOLDER}/"):
             stem = name.removeprefix(f"{TEMPLATE_FOLDER}/").removesuffix(".jinja")
-            with in_file(name):
+            with at_place(name):
                 source = text_of(data).replace("\r\n", "\n").replace("\r", "\n")
             templates["default" if name == "chat_template.jinja" else stem] = source
     given = templates or settings.chat_template or _document(files, "chat_template.json", _Templates).chat_template
@@ -159,7 +160,7 @@ def _chat_templates(files: Mapping[str, bytes], settings: Settings) -> dict[str,
 
 def _document(files: Mapping[str, bytes], name: str, type: type[Document]) -> Document:
     """Read with Python's parser, since transformers writes with that, `Infinity` and all. No file is an empty one."""
-    with in_file(name):
+    with at_place(name):
         try:
             entries = json.loads(text_of(files.get(name, b"{}")))
             msgspec.json.encode(entries)  # Refuses half a surrogate pair.

@@ -8,9 +8,10 @@ from typing import Any
 
 import msgspec
 
+from mergebook.errors import at_place
 from mergebook.formats.huggingface import reader, schema
 from mergebook.formats.huggingface.config import Config
-from mergebook.formats.parsing import damaged, in_file, numbered_lines, parse_json, quoted, text_of, unsupported
+from mergebook.formats.parsing import damaged, numbered_lines, parse_json, quoted, text_of, unsupported
 from mergebook.tokenizer.byte_characters import spell_bytes
 from mergebook.tokenizer.split.patterns import STOCK_PATTERNS
 from mergebook.tokenizer.table import MAX_VOCAB_SIZE
@@ -31,9 +32,9 @@ _CLIP_PATTERN = r"<\|startoftext\|>|<\|endoftext\|>|'s|'t|'re|'ve|'m|'ll|'d|[\p{
 
 
 def byte_level_bpe(files: Mapping[str, bytes], config: Config) -> schema.File:
-    with in_file("vocab.json"):
+    with at_place("vocab.json"):
         vocab = parse_json(text_of(files["vocab.json"]), dict[str, schema.Id])
-    with in_file("merges.txt"):
+    with at_place("merges.txt"):
         model: _Part = {"type": "BPE", "vocab": vocab, "merges": _merges(text_of(files["merges.txt"]), vocab)}
     family, settings = _family(config), config.settings
     if not family and "tokenizer_config.json" in files and all(token in vocab for token in _ROBERTA_TOKENS):
@@ -64,7 +65,7 @@ def word_piece(files: Mapping[str, bytes], config: Config) -> schema.File:
     family, settings = _family(config), config.settings
     if family not in (*_LIKE_BERT, "MPNet"):
         raise _unknown_class(config, "vocab.txt")
-    with in_file("vocab.txt"):
+    with at_place("vocab.txt"):
         vocab = _lines_as_vocab(text_of(files["vocab.txt"]))
     roles = _roles(config, _MPNET_TOKENS if family == "MPNet" else _BERT_TOKENS)
     processor = _processor("BertProcessing", roles["cls"], roles["sep"], vocab)
@@ -82,7 +83,7 @@ def word_piece(files: Mapping[str, bytes], config: Config) -> schema.File:
         "post_processor": processor,
         "decoder": {"type": "WordPiece", "prefix": "##", "cleanup": True},
     }
-    model = {"type": "WordPiece", "vocab": vocab, "unk_token": roles["unk"]}
+    model: _Part = {"type": "WordPiece", "vocab": vocab, "unk_token": roles["unk"]}
     model |= {"continuing_subword_prefix": "##", "max_input_chars_per_word": 100}
     return _file(model, list(roles.values()), parts)
 

@@ -4,14 +4,16 @@ from typing import Any
 
 import msgspec
 
-from mergebook.formats.huggingface import writer
+from mergebook.formats.huggingface import stand_ins, writer
 from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.roles import STANDARD_ROLES
 
 
 def hub_files(definition: Definition) -> dict[str, bytes]:
-    files = {"tokenizer.json": writer.write(definition), "tokenizer_config.json": _json(tokenizer_config(definition))}
+    """transformers makes the same of these as of the files that were imported."""
     configuration = definition.configuration
+    converted = Definition(stand_ins.as_transformers_converts(definition.table), configuration)
+    files = {"tokenizer.json": writer.write(converted), "tokenizer_config.json": _json(tokenizer_config(definition))}
     if configuration.client_settings.model_max_length:
         files["sentence_bert_config.json"] = _json({"max_seq_length": configuration.max_length})
     return files

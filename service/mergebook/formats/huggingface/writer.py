@@ -7,7 +7,7 @@ from itertools import groupby
 import msgspec
 import numpy as np
 
-from mergebook.formats.huggingface import processor, schema
+from mergebook.formats.huggingface import processor, schema, stand_ins
 from mergebook.formats.huggingface.decoders import write_decoder
 from mergebook.formats.huggingface.scores import write_score
 from mergebook.formats.huggingface.written_steps import inexact_json, write_normalizer, write_pre_tokenizer
@@ -24,9 +24,12 @@ _PARTS = ("version", "truncation", "padding", "normalizer", "pre_tokenizer", "po
 
 
 def write(definition: Definition) -> bytes:
-    table, pipeline = definition.table, definition.table.pipeline
-    names = token_names(table, np.flatnonzero(table.token_lengths).tolist())
-    model = _model(definition, names)
+    table = stand_ins.with_one_spelling(definition.table)
+    names = stand_ins.distinct_names(table, token_names(table, np.flatnonzero(table.token_lengths).tolist()))
+    table, symbol_splits = stand_ins.with_symbols_as_pieces(table, names)
+    if definition.empty_id is not None:
+        names = dict(sorted((names | {definition.empty_id: ""}).items()))
+    pipeline, model = table.pipeline, _model(table, names, definition.role_ids.get("unk", 0))
     steps = schema.Steps(
         version="1.0",
         added_tokens=[
@@ -34,7 +37,7 @@ def write(definition: Definition) -> bytes:
             for t in sorted(pipeline.added_tokens, key=lambda token: token.id)
         ],
         normalizer=write_normalizer(pipeline),
-        pre_tokenizer=write_pre_tokenizer(table),
+        pre_tokenizer=symbol_splits or write_pre_tokenizer(table),
         post_processor=processor.write(definition, names),
         decoder=write_decoder(table),
     )
@@ -44,7 +47,7 @@ def write(definition: Definition) -> bytes:
 def token_names(table: Table, ids: Iterable[int]) -> dict[int, str]:
     """How tokenizer.json spells these tokens."""
     pipeline = table.pipeline
-    added = {token.id: token.text for token in pipeline.added_tokens}
+    added = {token.id: token.text for token in reversed(pipeline.added_tokens)}
     if pipeline.symbols == "bytes":
         return {id_: added.get(id_) or spell_bytes(table.token(id_)) for id_ in ids}
     fixed = dict(zip(table.byte_ids.tolist(), BYTE_PIECES, strict=True)) | added
@@ -52,14 +55,14 @@ def token_names(table: Table, ids: Iterable[int]) -> dict[int, str]:
     return {id_: fixed.get(id_) or table.token(id_).decode(errors="replace").replace(" ", space) for id_ in ids}
 
 
-def _model(definition: Definition, names: dict[int, str]) -> schema.Model | schema.UnigramModel:
-    table, pipeline = definition.table, definition.table.pipeline
+def _model(table: Table, names: dict[int, str], spare_unknown_id: int) -> schema.Model | schema.UnigramModel:
+    pipeline = table.pipeline
     byte_fallback = pipeline.symbols == "characters" and bool((table.byte_ids != MISSING).any())
     unknown = None if pipeline.unknown_id is None else names[pipeline.unknown_id]
     if isinstance(kind := table.kind, Unigram):
         pieces = _scored_pieces(table, kind, names)
         # Even for text that then falls back to bytes, tokenizers needs one.
-        unknown_id = definition.role_ids.get("unk", 0) if unknown is None and byte_fallback else pipeline.unknown_id
+        unknown_id = spare_unknown_id if unknown is None and byte_fallback else pipeline.unknown_id
         return schema.UnigramModel(type="Unigram", unk_id=unknown_id, vocab=pieces, byte_fallback=byte_fallback)
     vocab = _vocab(table, names)
     if isinstance(kind, WordPiece):

@@ -1,0 +1,105 @@
+"""What tokenizer.json cannot say as such, said in another way."""
+
+import dataclasses
+from collections import Counter
+from collections.abc import Mapping
+from math import isnan
+
+import numpy as np
+from msgspec.structs import replace
+
+from mergebook.formats.huggingface import schema
+from mergebook.formats.huggingface.scores import read_score
+from mergebook.formats.huggingface.spelling import escaped
+from mergebook.formats.huggingface.written_steps import inexact_json
+from mergebook.formats.parsing import quoted
+from mergebook.kernels.arrays import ends_of
+from mergebook.kernels.layout import RANK
+from mergebook.tokenizer.core import TokenizerCore
+from mergebook.tokenizer.definition import Definition
+from mergebook.tokenizer.pipeline import AddedToken
+from mergebook.tokenizer.steps import METASPACE, Precompiled, Replace
+from mergebook.tokenizer.table import Table
+from mergebook.tokenizer.table_kinds import BPE, UNKNOWN_PENALTY, Unigram
+
+
+def as_transformers_converts(table: Table) -> Table:
+    """A SentencePiece model with tokenizers' arithmetic and way of normalizing, as transformers would load its file."""
+    steps = tuple(
+        Precompiled(step.charsmap, "tokenizers") if isinstance(step, Precompiled) else step
+        for step in table.pipeline.normalizers
+    )
+    kind = table.kind
+    if isinstance(kind, Unigram) and kind.library == "sentencepiece":
+        scores = np.array([score if isnan(score) else read_score(repr(score)) for score in kind.score_array().tolist()])
+        lowest = min(scores[~np.isnan(scores)], default=0)
+        kind = Unigram(scores.astype("<f8").tobytes(), float(lowest) - UNKNOWN_PENALTY, "tokenizers")
+    return dataclasses.replace(table, kind=kind, pipeline=replace(table.pipeline, normalizers=steps))
+
+
+def with_one_spelling(table: Table) -> Table:
+    """An id has one added token there. So a normalizer turns its other spellings into the first."""
+    pipeline = table.pipeline
+    firsts = {token.id: token for token in reversed(pipeline.added_tokens)}
+    others = [token for token in pipeline.added_tokens if token is not firsts[token.id]]
+    if not others:
+        return table
+    if pipeline.normalizers:
+        raise inexact_json(f"it normalizes, and has two spellings for the id {others[0].id}")
+    for token in others:
+        firsts[token.id] = replace(firsts[token.id], normalized=True)
+    steps = tuple(Replace(escaped(token.text), firsts[token.id].text) for token in others)
+    return table.with_pipeline(replace(pipeline, added_tokens=tuple(firsts.values()), normalizers=steps))
+
+
+def with_symbols_as_pieces(table: Table, names: Mapping[int, str]) -> tuple[Table, schema.PreTokenizer | None]:
+    """SentencePiece's user-defined symbols are found after its dummy prefix is added, and do not get one themselves.
+
+    No added token behaves so. Instead a Split cuts each symbol out, and `ignore_merges` takes it whole.
+    """
+    pipeline = table.pipeline
+    symbols = [token for token in pipeline.added_tokens if token.normalized]
+    spaces_matter = {"dummy_prefix", "collapse_spaces", "trim_end"}.intersection(pipeline.normalizers)
+    are_plain = all(token == AddedToken(token.text, token.id, special=False, normalized=True) for token in symbols)
+    is_uncut = not (pipeline.splits or pipeline.word_steps) and pipeline.prefix_space == "never"
+    if not (symbols and spaces_matter and are_plain and is_uncut and isinstance(table.kind, BPE)):
+        return table, None
+    others = tuple(token for token in pipeline.added_tokens if not token.normalized)
+    table = table.with_pipeline(replace(pipeline, added_tokens=others))
+    longest_first = sorted((token.text for token in symbols), key=len, reverse=True)
+    patterns = ["|".join(map(escaped, longest_first)), _false_wholes(table, names, {token.id for token in symbols})]
+    splits = schema.PreTokenizers(tuple(schema.Split(schema.Pattern(regex=each)) for each in patterns if each))
+    return table.with_pipeline(replace(table.pipeline, whole_pieces=True)), splits
+
+
+def _false_wholes(table: Table, names: Mapping[int, str], symbol_ids: set[int]) -> str:
+    """A pattern that keeps `ignore_merges` from taking any other name whole that merging would not give.
+
+    The text "<0x41>" is such a one. It is cut where merging would end its first token, which changes no id.
+    """
+    space = " " if table.pipeline.stores_spaces else METASPACE
+    spellings = [name.replace(METASPACE, space).encode() for name in names.values()]
+    open_ended = table.with_pipeline(replace(table.pipeline, unknown_id=0))  # So that no name is refused.
+    core = TokenizerCore(Definition(open_ended), small_cache=True)
+    rows = core.encode_pieces(b"".join(spellings), ends_of(spellings)).rows()
+    cuts = {}
+    for (id_, name), row in zip(names.items(), rows, strict=True):
+        if len(name) > 1 and id_ not in symbol_ids and row.tolist() != [id_]:
+            cuts[name] = len(names[row[0]]) if name.startswith(names[row[0]]) else 1
+    for name, cut in cuts.items():
+        if name[:cut] in cuts or name[cut:] in cuts:
+            raise inexact_json(f"beside its user-defined symbols, tokenizers would take {quoted(name)} whole")
+    choices = "|".join(rf"{escaped(name[:cut])}(?={escaped(name[cut:])}\z)" for name, cut in cuts.items())
+    return choices and rf"\A(?:{choices})"
+
+
+def distinct_names(table: Table, names: dict[int, str]) -> dict[int, str]:
+    """Some byte-level files have a token that no merge makes, spelled as plain text, beside one of the same bytes."""
+    uses = Counter(names.values())
+    if len(uses) == len(names) or table.pipeline.symbols != "bytes" or table.pipeline.whole_pieces:
+        return names
+    reached = {*table.byte_ids.tolist(), *np.unique(table.merges[:, :RANK]).tolist()}
+    reached |= {token.id for token in table.pipeline.added_tokens}
+    twins = [id_ for id_, name in names.items() if uses[name] > 1 and id_ not in reached]
+    plain = {id_: table.token(id_).decode(errors="ignore") for id_ in twins}
+    return names | {id_: text for id_, text in plain.items() if text.encode() == table.token(id_)}
