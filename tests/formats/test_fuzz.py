@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import tempfile
 from contextlib import suppress
 
 import pytest
@@ -12,6 +13,7 @@ from mergebook.errors import Invalid
 from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.spans import encode_with_offsets
+from tests.support.random_files import random_file
 from tests.support.vocabularies import BYTES, added, load, rank_file, sentencepiece_model, tokenizer_json
 
 RUNS = int(os.environ.get("MERGEBOOK_TEST_FUZZ_RUNS", "200"))
@@ -33,6 +35,18 @@ def byte_level_json():
     )
 
 
+def unigram_with_rules():
+    """Few rules, so that damage often hits those that the texts use."""
+    with tempfile.NamedTemporaryFile("w", suffix=".tsv") as rules:
+        print("61 62\t58\nC9 323\t45\nFB01\t66 69\nA\t20\n31\t", file=rules, flush=True)
+        options = {"normalization_rule_tsv": rules.name, "user_defined_symbols": ["<t>"], "hard_vocab_limit": False}
+        return sentencepiece_model(model_type="unigram", vocab_size=90, byte_fallback=False, **options)
+
+
+def own_format(data):
+    return formats.write(load(data).definition, "mergebook").data
+
+
 SAMPLES = {
     "tiktoken": lambda: rank_file({b"a": 0, b"b": 1, b"c": 2, b" ": 3, b"ab": 4, b"abc": 5, b" a": 7}),
     "minbpe": lambda: b"minbpe v1\n\\S+|\\s\n1\n<s> 259\n97 98\n256 99\n32 97\n",
@@ -40,7 +54,14 @@ SAMPLES = {
     "sentencepiece with bytes": lambda: sentencepiece_model(vocab_size=350),
     "huggingface": byte_level_json,
     "huggingface with characters": lambda: formats.write(load(sentencepiece_model()).definition, "huggingface").data,
-    "mergebook": lambda: formats.write(load(byte_level_json()).definition, "mergebook").data,
+    "huggingface with WordPiece": lambda: random_file(random.Random(3), "WordPiece"),
+    "huggingface with Unigram": lambda: random_file(random.Random(0), "Unigram"),
+    "huggingface with marked BPE": lambda: random_file(random.Random(4), "BPE"),
+    "sentencepiece with Unigram and rules": unigram_with_rules,
+    "mergebook with WordPiece": lambda: own_format(random_file(random.Random(5), "WordPiece")),
+    "mergebook with Unigram": lambda: own_format(unigram_with_rules()),
+    "mergebook with marked BPE": lambda: own_format(random_file(random.Random(4), "BPE")),
+    "mergebook": lambda: own_format(byte_level_json()),
 }
 
 

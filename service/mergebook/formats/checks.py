@@ -2,12 +2,12 @@
 
 from mergebook.tokenizer.chat.template import check_templates
 from mergebook.tokenizer.definition import Definition
-from mergebook.tokenizer.prepare.preparer import normalized_spellings
+from mergebook.tokenizer.prepare.preparer import Preparer
 from mergebook.tokenizer.split.splitter import Splitter
 
 
 def require_usable(definition: Definition) -> None:
     pipeline = definition.table.pipeline
     Splitter(pipeline.splits)
-    normalized_spellings(pipeline)
+    Preparer(pipeline)
     check_templates(definition.configuration.chat_templates)

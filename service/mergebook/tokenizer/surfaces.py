@@ -49,8 +49,9 @@ class _Reader:
         self._otherwise_first = _opening(table)
         self._replacements = [(old.encode(), new.encode()) for old, new in self._reading.replacements if old]
         self._suffix = self._reading.word_suffix.encode()
+        self._fallback = {*table.byte_ids.tolist()} if table.pipeline.symbols == "characters" else set()
         # The spaces in these do not stand for U+2581.
-        self._verbatim = {*table.byte_ids.tolist(), *(token.id for token in table.pipeline.added_tokens)}
+        self._verbatim = {*self._fallback, *(token.id for token in table.pipeline.added_tokens)}
 
     def middles(self) -> dict[int, bytes]:
         return {id_: self._read(id_, token, first=False) for id_, token in self._tokens.items()}
@@ -59,7 +60,7 @@ class _Reader:
         reading, token = self._reading, self._tokens.get(id_, b"")
         if id_ == self._unknown_id and reading.unknown is not None:
             return surface
-        if reading.first_drops and not (reading.first_drops == " " and id_ in self._verbatim):
+        if reading.first_drops and id_ not in (self._verbatim if reading.first_drops == " " else self._fallback):
             surface = self._read(id_, token.replace(reading.first_drops.encode(), b""), first=True)
         elif reading.joins_words:
             surface = self._read(id_, token, first=True)
@@ -72,7 +73,7 @@ class _Reader:
         reading = self._reading
         if id_ == self._unknown_id and reading.unknown is not None:
             return reading.unknown.encode()
-        for old, new in self._replacements:
+        for old, new in self._replacements if id_ not in self._fallback else ():
             token = token.replace(old, new)
         if reading.joins_words and not first:
             prefix = None if reading.continuing_prefix is None else reading.continuing_prefix.encode()

@@ -39,6 +39,15 @@ def read_decoder(file: schema.File, pipeline: Pipeline) -> Pipeline:
     return replace(pipeline, reading=reading, decode_strips_space=strips_space)
 
 
+def restores_spaces(decoder: schema.Decoder | None) -> bool:
+    """Whether it turns U+2581 into spaces."""
+    spaces = schema.Replace(schema.Pattern(string=METASPACE), " ")
+    parts = schema.flatten(decoder)
+    return any(
+        part == spaces or (isinstance(part, schema.Metaspace) and part.replacement == METASPACE) for part in parts
+    )
+
+
 def _replacing(reading: Reading, pipeline: Pipeline, old: str, new: str) -> Reading:
     if pipeline.stores_spaces and (old, new) == (METASPACE, " "):
         return reading

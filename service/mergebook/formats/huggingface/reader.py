@@ -24,7 +24,8 @@ def parse(text: str) -> schema.File:
         raise unsupported(f"a {kind[:60]} model at `$.model`, not BPE, WordPiece or Unigram")
     if kind == "Unigram":
         scored = parse_json(text, schema.UnigramFile)
-        return schema.File(**asdict(scored) | {"model": _scored_model(scored.model)})
+        steps = {name: part for name, part in asdict(scored).items() if name != "model"}
+        return schema.File(**steps, model=_scored_model(scored.model))
     file = parse_json(text, schema.File)
     file.model.type = kind
     return file

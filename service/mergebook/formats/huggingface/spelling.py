@@ -5,6 +5,7 @@ import regex
 from mergebook.formats.huggingface import schema
 from mergebook.formats.huggingface.schema import Pattern
 from mergebook.tokenizer.prepare import pinned
+from mergebook.tokenizer.split.patterns import STOCK_PATTERNS
 from mergebook.tokenizer.steps import METASPACE, SPACE_WORDS, WHITESPACE_SPLIT, Behavior, Normalizer, Replace, Split
 
 BEHAVIORS: dict[schema.Behavior, Behavior] = {
@@ -56,6 +57,7 @@ _NUMBER = r"[\p{N}\U00011DE0-\U00011DE9\U00016FF4-\U00016FF6]"
 _PUNCTUATION = "".join(rf"\U{first:08X}-\U{last:08X}" for first, last in pinned.rows("punctuation") if first < 0x80)
 _PUNCTUATION += "".join(f"{chr(first)}-{chr(last)}" for first, last in pinned.rows("punctuation") if first >= 0x80)
 
+GPT2_SPLIT = Split(STOCK_PATTERNS["gpt2"][0])
 # These treat a space and U+2581 alike.
 CLASS_SPLITS: dict[schema.PreTokenizer, Split] = {
     schema.Digits(individual_digits=True): Split(_NUMBER),

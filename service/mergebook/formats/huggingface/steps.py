@@ -11,11 +11,10 @@ from msgspec.structs import replace
 
 from mergebook.formats.dialects import Untranslatable, covers_all_text, translate
 from mergebook.formats.huggingface import processor, schema, spelling
-from mergebook.formats.huggingface.decoders import read_decoder
+from mergebook.formats.huggingface.decoders import read_decoder, restores_spaces
 from mergebook.formats.parsing import damaged, quoted, unsupported
 from mergebook.tokenizer.pipeline import MAX_NORMALIZERS, AddedToken, Pipeline
 from mergebook.tokenizer.prepare.preparer import normalized_spellings
-from mergebook.tokenizer.split.patterns import STOCK_PATTERNS
 from mergebook.tokenizer.steps import (
     METASPACE,
     SPACE_WORDS,
@@ -112,7 +111,7 @@ class _Steps:
         match part:
             case schema.ByteLevel():
                 self.words += [Prefix(" ")] * part.add_prefix_space
-                self.words += [Split(*STOCK_PATTERNS["gpt2"])] * part.use_regex
+                self.words += [spelling.GPT2_SPLIT] * part.use_regex
                 self.byte_level = True
             case schema.PrefixSpace():
                 self._require_unswapped()
@@ -145,7 +144,7 @@ class _Steps:
                 return []  # Gemma's, which finds no space left to split at.
             if part not in spelling.METASPACE_SPLITS:
                 raise _TellsSpacesApart
-            return [spelling.METASPACE_SPLITS[part]]  # type: ignore[index]
+            return [spelling.METASPACE_SPLITS[part]]
         return [replace(_split(part), on_bytes=self.byte_level)]
 
     def _require_unswapped(self) -> None:
@@ -163,7 +162,7 @@ class _Steps:
             or (strips and "metaspace" in self.normalizers)
             or " " in added
             or any(" " in name and (name not in added or model.type != "BPE") for name in model.vocab)
-            or (model.type != "BPE" and not file.decoder)
+            or ((model.type != "BPE" or marks) and not restores_spaces(file.decoder))
         ):
             raise _TellsSpacesApart
 

@@ -9,7 +9,6 @@ from mergebook.formats.dialects import Untranslatable, translate
 from mergebook.formats.huggingface import schema, spelling
 from mergebook.formats.parsing import inexact
 from mergebook.tokenizer.pipeline import Pipeline
-from mergebook.tokenizer.split.patterns import STOCK_PATTERNS
 from mergebook.tokenizer.steps import (
     METASPACE,
     SPACE_WORDS,
@@ -89,7 +88,7 @@ def write_pre_tokenizer(table: Table) -> schema.PreTokenizer | None:
 def _byte_level_parts(steps: list[WordStep]) -> list[schema.PreTokenizer]:
     after = [_split(replace(step, on_bytes=False)) for step in steps if isinstance(step, Split) and step.on_bytes]
     before = steps[: len(steps) - len(after)]
-    use_regex = before[-1:] == [Split(*STOCK_PATTERNS["gpt2"])]
+    use_regex = before[-1:] == [spelling.GPT2_SPLIT]
     before = before[: len(before) - use_regex]
     add_prefix_space = before[-1:] == [Prefix(" ")]
     before = before[: len(before) - add_prefix_space]

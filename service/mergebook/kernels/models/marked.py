@@ -9,7 +9,7 @@ from typing import NamedTuple
 from mergebook.kernels.arrays import Bytes, Ints
 from mergebook.kernels.jit import inlined, kernel, signed, subroutine, unsigned
 from mergebook.kernels.layout import MISSING
-from mergebook.kernels.models.kind import MAX_EXTRA, encodes_pieces, unknown, widened
+from mergebook.kernels.models.kind import MAX_EXTRA, encodes_pieces, unknown, widened, width_of
 from mergebook.kernels.models.merge import Work, merge
 from mergebook.kernels.models.rules import MergeRules
 from mergebook.kernels.utf8 import character_at, character_size, is_inside_character
@@ -35,6 +35,7 @@ class MarkedWork(NamedTuple):
     work: Work
     symbols: Bytes
     seen: Bytes  # A read-only view of `symbols`, since merging is compiled for such text.
+    strays: Bytes  # The piece's bytes that are no symbol.
     span: Ints
 
 
@@ -44,60 +45,71 @@ def merge_marked(tables: MarkedRules, text: Bytes, spans: Ints, work: MarkedWork
     if not is_marked:
         merge(tables.rules, text, spans, work.work, out, id_ends)
     read = at = 0
-    for piece in range(len(id_ends)):
-        start, end = signed(spans[2 * piece]), signed(spans[2 * piece + 1])
+    for index in range(len(id_ends)):
+        piece = text[spans[2 * index] : spans[2 * index + 1]]
         if is_marked:
-            work.span[0], work.span[1] = 0, _write_symbols(tables, text, start, end, work.symbols)
-            merge(tables.rules, work.seen, work.span, work.work, out[at:], id_ends[piece : piece + 1])
-            first, last = at, at + id_ends[piece]
+            work.span[0], work.span[1] = 0, _write_symbols(tables, piece, work)
+            merge(tables.rules, work.seen, work.span, work.work, out[at:], id_ends[index : index + 1])
+            count = _group(tables.unknowns, work.strays, False, out[at : at + id_ends[index]], out[at:])
+            _cover(tables.unknowns.widths, len(piece), out[at : at + count])
         else:
-            first, last = read, signed(id_ends[piece])
-        read, at = last, _group_unknowns(tables.unknowns, text, start, end, out, first, last, at)
-        id_ends[piece] = at
+            count = _group(tables.unknowns, piece, True, out[read : id_ends[index]], out[at:])
+            read = signed(id_ends[index])
+        at += count
+        id_ends[index] = at
 
 
 @kernel
 def group_unknowns(unknowns: Unknowns, piece: Bytes, ids: Ints) -> int:
-    return _group_unknowns(unknowns, piece, 0, len(piece), ids, 0, len(ids), 0)
+    return _group(unknowns, piece, True, ids, ids)
 
 
 @subroutine
-def _group_unknowns(
-    unknowns: Unknowns, text: Bytes, position: int, end: int, ids: Ints, first: int, last: int, at: int
-) -> int:
-    """Moves a piece's ids from `first` to `at`, with one mark for each unknown token, not for each byte."""
-    piece_at, after_unknown = at, False
-    for index in range(first, last):
+def _group(unknowns: Unknowns, text: Bytes, has_known_text: bool, ids: Ints, out: Ints) -> int:
+    """Merging gives MISSING for each unknown byte. This makes one mark for each unknown token, and returns the count.
+
+    `text` is the piece, or only its unknown bytes.
+    """
+    position = count = 0
+    after_unknown = False
+    for index in range(len(ids)):
         id_ = signed(ids[unsigned(index)])
         is_unknown = id_ == MISSING
         is_inside = unknowns.by_character and is_inside_character(text, position)
         if is_unknown and after_unknown and (unknowns.fuses or is_inside):
-            ids[at - 1] += 1
+            out[count - 1] += 1
         else:
-            ids[unsigned(at)] = unknown(1) if is_unknown else id_
-            at += 1
-        position += 1 if is_unknown else unknowns.widths[unsigned(id_)]
+            out[unsigned(count)] = unknown(1) if is_unknown else id_
+            count += 1
+        position += 1 if is_unknown else unknowns.widths[unsigned(id_)] * has_known_text
         after_unknown = is_unknown
-    if position < end and ids[piece_at] < MISSING:  # The text itself spelled a mark.
-        ids[piece_at] = widened(signed(ids[piece_at]), min(end - position, MAX_EXTRA))
-    return at
+    return count
 
 
 @subroutine
-def _write_symbols(tables: MarkedRules, text: Bytes, start: int, end: int, symbols: Bytes) -> int:
-    position, at = start, 0
-    while position < end:
-        code, following = signed(text[position]), position + 1
-        if tables.unknowns.by_character and position + character_size(code) <= end:
-            code, following = character_at(text, position)
-        place = CONTINUES * (position > start) + ENDS * (following == end)
+def _cover(widths: Ints, size: int, ids: Ints) -> None:
+    """Where the text itself spells a mark, the tokens seem too short for their piece. The first takes up the rest."""
+    for id_ in ids:
+        size -= width_of(signed(id_), widths)
+    if size > 0:
+        ids[0] = widened(signed(ids[0]), min(size, MAX_EXTRA)) if ids[0] < MISSING else ids[0] + size
+
+
+@subroutine
+def _write_symbols(tables: MarkedRules, piece: Bytes, work: MarkedWork) -> int:
+    position = at = strays = 0
+    while position < len(piece):
+        code, following = signed(piece[position]), position + 1
+        if tables.unknowns.by_character and position + character_size(code) <= len(piece):
+            code, following = character_at(piece, position)
+        place = CONTINUES * (position > 0) + ENDS * (following == len(piece))
         id_ = signed(tables.symbol_ids[place, code]) if code < tables.symbol_ids.shape[1] else MISSING
         if id_ != MISSING:
-            at = _write_id(symbols, at, id_)
+            at = _write_id(work.symbols, at, id_)
         else:
-            for _ in range(position, following):
-                symbols[at] = _NO_SYMBOL
-                at += 1
+            for stray in range(position, following):
+                work.symbols[at], work.strays[strays] = _NO_SYMBOL, piece[stray]
+                at, strays = at + 1, strays + 1
         position = following
     return at
 

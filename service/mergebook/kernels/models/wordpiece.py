@@ -14,6 +14,7 @@ class WordPieces(NamedTuple):
     continuing: int  # The node that the prefix leads to.
     widths: Ints  # Without the prefix.
     max_chars: int
+    by_character: bool  # Otherwise each byte counts as one.
     skips_whitespace: bool
 
 
@@ -24,7 +25,7 @@ def spell_words(tables: WordPieces, text: Bytes, spans: Ints, work: None, out: I
         start, end = signed(spans[unsigned(2 * piece)]), signed(spans[unsigned(2 * piece + 1)])
         if tables.skips_whitespace:
             start = skip_whitespace(text, start, end)
-        count = -1 if _is_too_long(text, start, end, tables.max_chars) else _spell(tables, text, start, end, out, at)
+        count = -1 if _is_too_long(tables, text, start, end) else _spell(tables, text, start, end, out, at)
         if count < 0:
             out[at], count = unknown(end - start), 1
         at += count
@@ -32,13 +33,13 @@ def spell_words(tables: WordPieces, text: Bytes, spans: Ints, work: None, out: I
 
 
 @inlined
-def _is_too_long(text: Bytes, start: int, end: int, max_chars: int) -> bool:
-    if end - start <= max_chars:
-        return False
+def _is_too_long(tables: WordPieces, text: Bytes, start: int, end: int) -> bool:
+    if end - start <= tables.max_chars or not tables.by_character:
+        return end - start > tables.max_chars
     characters = 0
     for position in range(start, end):
         characters += int(text[unsigned(position)] & 0xC0 != 0x80)
-    return characters > max_chars
+    return characters > tables.max_chars
 
 
 @inlined

@@ -43,7 +43,7 @@ class MarkedModel(PieceModel):
         symbols = np.empty(size, np.uint8)
         seen = symbols.view()
         seen.flags.writeable = False
-        return MarkedWork(self._plain.new_work(size), symbols, seen, np.empty(2, np.int32))
+        return MarkedWork(self._plain.new_work(size), symbols, seen, np.empty_like(symbols), np.empty(2, np.int32))
 
     def whole_tokens(self, merged_otherwise: Ints) -> Ints:
         return self._plain.whole_tokens(merged_otherwise)

@@ -23,7 +23,10 @@ class WordPieceModel(PieceModel):
         left_out.update(table.special_tokens.values())
         trie = trie_of({token: id_ for id_, token in table.tokens().items() if id_ not in left_out})
         continuing = find_node(trie, as_array(table.pipeline.continuing_prefix.encode()))
-        self.tables = WordPieces(trie, continuing, self.widths, kind.max_word_chars, kind.skips_whitespace)
+        by_character = table.pipeline.symbols == "characters"
+        self.tables = WordPieces(
+            trie, continuing, self.widths, kind.max_word_chars, by_character, kind.skips_whitespace
+        )
 
     def new_work(self, piece_bytes: int) -> None:
         return None
