@@ -12,6 +12,7 @@ SECTIONS = [
     "encoding",
     "library",
     "serving",
+    "chats",
     "training",
     "characters",
     "superwords",
