@@ -1,5 +1,6 @@
 """Decoding against each file's own library: whole, after earlier ids, and as a stream."""
 
+import json
 import random
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 import sentencepiece
 import tokenizers
 
+from mergebook import formats
 from mergebook.errors import Invalid
 from mergebook.tokenizer.batch import Batch
 from mergebook.tokenizer.core import TokenizerCore
@@ -84,6 +86,8 @@ def test_llama_2():
         assert_streams(ours, ids, skip_special=False)
     assert ours.decode(ints(17251, 297, 32000)).decode() == "rain in Tromsø"
     model = as_stored_by_release_1(load(published.vocab_file("llama2.model").read_bytes()))
+    for stored in (ours, model):
+        assert json.loads(formats.write(stored.definition, "huggingface").data)["model"]["unk_token"] == "<unk>"
     assert model.decode(ints(35, 29874)) == b" a"
     stream = DecodeStream(model.decoder, skip_special=False)
     assert [stream.step(697), stream.step(1023)] == ["one", " two"]

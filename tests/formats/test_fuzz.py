@@ -4,16 +4,19 @@ import json
 import os
 import random
 import tempfile
+from base64 import b64encode
 from contextlib import suppress
 
 import pytest
 
 from mergebook import formats
 from mergebook.errors import Invalid
+from mergebook.store.facts import facts_of
 from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.spans import encode_with_offsets
 from tests.support.random_files import random_file
+from tests.support.repositories import repository
 from tests.support.vocabularies import BYTES, added, load, rank_file, sentencepiece_model, tokenizer_json
 
 RUNS = int(os.environ.get("MERGEBOOK_TEST_FUZZ_RUNS", "200"))
@@ -121,3 +124,62 @@ def use(tokenizer):
         formats.read(formats.write(tokenizer.definition, "mergebook").data, None).table.tokens()
         == tokenizer.table.tokens()
     )
+
+
+def tekken():
+    config = {"pattern": r"\S+|\s", "default_vocab_size": 9, "default_num_special_tokens": 3, "version": "v11"}
+    tokens = [b"a", b"b", b"c", b" ", b"ab", b"abc", b" a"]
+    return {
+        "config": config,
+        "vocab": [{"rank": rank, "token_bytes": b64encode(token).decode()} for rank, token in enumerate(tokens)],
+        "special_tokens": [{"rank": 0, "token_str": "<unk>"}, {"rank": 1, "token_str": "<s>"}],
+    }
+
+
+CONFIG = {
+    "added_tokens_decoder": {"400": {"content": "<new>", "special": True}, "401": {"content": "cab", "lstrip": True}},
+    "eos_token": {"content": "<new>"},
+    "pad_token": "a",
+    "extra_special_tokens": {"image_token": "<img>"},
+    "additional_special_tokens": ["<more>"],
+    "add_eos_token": True,
+    "model_max_length": 64,
+    "chat_template": [{"name": "default", "template": "{{ eos_token }}"}],
+}
+OLDER = {"special_tokens_map": {"eos_token": "<new>"}, "added_tokens": {"<new>": 400}}
+BPE_FILES = {"merges.txt": b"#version: 0.2\na b\nab c\n"}
+ROBERTA_VOCAB = {token: id_ for id_, token in enumerate(["<s>", "</s>", "a", "b", "c", "Ġ", "ab", "abc"])}
+REPOSITORIES = {
+    "tekken": lambda: repository({"tekken.json": json.dumps(tekken()).encode()}),
+    "tokenizer.json": lambda: repository(tokenizer_config=CONFIG, sentence_bert_config={"max_seq_length": 8}),
+    "sentencepiece": lambda: repository({"a.model": sentencepiece_model(vocab_size=350)}, tokenizer_config=CONFIG),
+    "vocab.json": lambda: repository(
+        BPE_FILES, vocab=ROBERTA_VOCAB, tokenizer_config={"tokenizer_class": "RobertaTokenizer"}, **OLDER
+    ),
+    "vocab.txt": lambda: repository(
+        {"vocab.txt": b"[UNK]\n[CLS]\n[SEP]\na\n##b\nabc\n"}, tokenizer_config={"do_lower_case": False}, **OLDER
+    ),
+}
+
+
+@pytest.mark.parametrize("name", REPOSITORIES)
+def test_damaged_repositories(name):
+    rng, sample = random.Random(name), REPOSITORIES[name]()
+    accepted = 0
+    for _ in range(RUNS):
+        file = rng.choice(list(sample))
+        if file.endswith(".json") and rng.random() < 0.8:
+            data = json.dumps(damage_json(rng, json.loads(sample[file]))).encode()
+        else:
+            data = damage_bytes(rng, sample[file])
+        try:
+            imported = formats.read_files(sample | {file: data})
+        except Invalid:
+            continue
+        accepted += 1
+        use(TokenizerCore(imported))
+        facts_of(imported)
+        assert Definition.from_bytes(imported.to_bytes()).fingerprint == imported.fingerprint
+        with suppress(Invalid):
+            formats.hub_files(imported)
+    assert 0 < accepted < RUNS

@@ -33,10 +33,9 @@ def likely_roles(table: Table) -> dict[str, str]:
     roles = {role: text for role, usual in _USUAL_SPELLINGS.items() for text in reversed(usual) if text in special}
     if any(token.text == "<mask>" for token in table.pipeline.added_tokens):  # Gemma's is not marked as special.
         roles["mask"] = "<mask>"
-    opening, closing = table.pipeline.bos_ids[:1], table.pipeline.eos_ids[-1:]
-    if "mask" in roles and closing:  # An encoder such as BERT, which has other names for the two.
-        in_template = {"cls": opening, "sep": closing} if opening else {}
-    else:
-        in_template = {"bos": opening, "eos": closing}
     spellings = {id_: text for text, id_ in special.items()}
-    return roles | {role: spellings[id_] for role, ids in in_template.items() for id_ in ids if id_ in spellings}
+    opening = [spellings[id_] for id_ in table.pipeline.bos_ids[:1] if id_ in spellings]
+    closing = [spellings[id_] for id_ in table.pipeline.eos_ids[-1:] if id_ in spellings]
+    if "mask" in roles and closing:  # An encoder such as RoBERTa, which has other names for the two.
+        return {"cls": opening[0], "sep": closing[0]} | roles if opening else roles
+    return roles | {role: texts[0] for role, texts in (("bos", opening), ("eos", closing)) if texts}

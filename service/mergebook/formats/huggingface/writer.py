@@ -29,7 +29,7 @@ def write(definition: Definition) -> bytes:
     table, symbol_splits = stand_ins.with_symbols_as_pieces(table, names)
     if definition.empty_id is not None:
         names = dict(sorted((names | {definition.empty_id: ""}).items()))
-    pipeline, model = table.pipeline, _model(table, names, definition.role_ids.get("unk", 0))
+    pipeline, model = table.pipeline, _model(table, names, definition.role_ids.get("unk"))
     steps = schema.Steps(
         version="1.0",
         added_tokens=[
@@ -55,14 +55,14 @@ def token_names(table: Table, ids: Iterable[int]) -> dict[int, str]:
     return {id_: fixed.get(id_) or table.token(id_).decode(errors="replace").replace(" ", space) for id_ in ids}
 
 
-def _model(table: Table, names: dict[int, str], spare_unknown_id: int) -> schema.Model | schema.UnigramModel:
+def _model(table: Table, names: dict[int, str], unk_role_id: int | None) -> schema.Model | schema.UnigramModel:
     pipeline = table.pipeline
     byte_fallback = pipeline.symbols == "characters" and bool((table.byte_ids != MISSING).any())
     unknown = None if pipeline.unknown_id is None else names[pipeline.unknown_id]
     if isinstance(kind := table.kind, Unigram):
         pieces = _scored_pieces(table, kind, names)
         # Even for text that then falls back to bytes, tokenizers needs one.
-        unknown_id = spare_unknown_id if unknown is None and byte_fallback else pipeline.unknown_id
+        unknown_id = (unk_role_id or 0) if unknown is None and byte_fallback else pipeline.unknown_id
         return schema.UnigramModel(type="Unigram", unk_id=unknown_id, vocab=pieces, byte_fallback=byte_fallback)
     vocab = _vocab(table, names)
     if isinstance(kind, WordPiece):
@@ -75,6 +75,8 @@ def _model(table: Table, names: dict[int, str], spare_unknown_id: int) -> schema
             max_input_chars_per_word=kind.max_word_chars,
             vocab={name: id_ for name, id_ in vocab.items() if id_ not in only_added},
         )
+    if unknown is None and unk_role_id is not None and byte_fallback and names[unk_role_id] in vocab:
+        unknown = names[unk_role_id]  # No text gives it, but the original names it too.
     return schema.Model(
         type="BPE",
         unk_token=unknown,
