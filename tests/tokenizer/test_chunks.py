@@ -244,3 +244,12 @@ def test_the_models_own_tokenizer_takes_each_chunk_whole(name, limit):
             assert all(len(reference.encode(part.text)) <= part.count <= limit for part in parts)
     assert {part.count for part in tok.chunk("word " * 2000)[:-1]} == {limit}
     assert len(reference.encode(tok.truncate("word " * 2000))) == limit
+
+
+def test_a_fence_that_is_too_large_leaves_neither_a_heading_nor_a_blank_line_alone(bytewise):
+    text = "# Code\n\n```\n" + "a. b. c d\n" * 9 + "```\n\n# Next\n\n" + "word " * 9
+    found = texts_of(bytewise, text, 36, structure="markdown")
+    assert found[:2] == ["# Code\n\n```\n" + "a. b. c d\n" * 2, "a. b. c d\n" * 3]
+    assert all(
+        part.strip() for size in range(20, 60) for part in texts_of(bytewise, text, size, structure="markdown")[:-1]
+    )

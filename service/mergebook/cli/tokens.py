@@ -98,7 +98,8 @@ def _write_flat(
         print_json(manifest)
     else:
         written = f"{manifest.tokens:,} {manifest.dtype} ids for {manifest.documents:,} documents"
-        note(f"Wrote {written} with {manifest.model_id or model}.")
+        opening = f"{len(manifest.shards):,} shards hold" if manifest.shards else "Wrote"
+        note(f"{opening} {written} with {manifest.model_id or model}.")
 
 
 @click.command()

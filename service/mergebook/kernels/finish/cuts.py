@@ -24,12 +24,19 @@ class Outline(NamedTuple):
     line: int  # How good a place the start of any line is.
 
 
+class Tokens(NamedTuple):
+    """Those of a window of the text."""
+
+    starts: Ints
+    has_all: bool  # Whether it reaches the end.
+    block_limit: int  # A block with more of them surely cannot stay whole, and is cut like other text.
+
+
 @kernel
 def propose(
     text: Bytes,
     outline: Outline,
-    starts: Ints,
-    has_all: bool,
+    tokens: Tokens,
     previous: tuple[int, int],
     budget: int,
     overlap: int,
@@ -42,13 +49,13 @@ def propose(
     start, covered = previous
     count = 0
     while count < len(spans) and covered < len(text):
-        if not has_all and _count_below(starts, covered) + budget + UNSURE_TOKENS >= len(starts):
+        if not tokens.has_all and _count_below(tokens.starts, covered) + budget + UNSURE_TOKENS >= len(tokens.starts):
             break
-        start = _shared_from(text, outline, starts, start, covered, overlap)
-        end = _end(text, outline, starts, start, covered, budget)
+        start = _shared_from(text, outline, tokens, start, covered, overlap)
+        end = _end(text, outline, tokens, start, covered, budget)
         if end <= covered and start < covered:
             start = covered
-            end = _end(text, outline, starts, start, covered, budget)
+            end = _end(text, outline, tokens, start, covered, budget)
         if end <= covered:
             break
         spans[count, 0], spans[count, 1] = start, end
@@ -58,19 +65,21 @@ def propose(
 
 
 @subroutine
-def _shared_from(text: Bytes, outline: Outline, starts: Ints, previous_start: int, covered: int, overlap: int) -> int:
+def _shared_from(text: Bytes, outline: Outline, tokens: Tokens, previous_start: int, covered: int, overlap: int) -> int:
     """Where the next chunk starts, if it shares up to `overlap` tokens with the previous one."""
+    starts = tokens.starts
     first = max(_count_below(starts, covered) - overlap, 0)
     if not overlap or previous_start == covered or first == len(starts):
         return covered
     at = character_end(text, max(signed(starts[first]), previous_start + 1))
     at = cluster_end(text, outline.classes, previous_start, at)
-    return min(_block_around(outline.blocks, at)[1], covered)
+    return min(_whole_block_around(outline, tokens, at)[1], covered)
 
 
 @subroutine
-def _end(text: Bytes, outline: Outline, starts: Ints, start: int, covered: int, budget: int) -> int:
+def _end(text: Bytes, outline: Outline, tokens: Tokens, start: int, covered: int, budget: int) -> int:
     """For a chunk from `start`. It is no use unless it lies beyond `covered`."""
+    starts = tokens.starts
     first = _count_below(starts, start)
     if 0 < first < len(starts) and starts[first] > start:
         first -= 1  # The chunk may start inside that token.
@@ -81,13 +90,13 @@ def _end(text: Bytes, outline: Outline, starts: Ints, start: int, covered: int, 
     if limit <= covered:
         return covered
     sections = _count_below(outline.sections, limit + 1)
-    if sections and outline.sections[sections - 1] > covered:
+    if sections and outline.sections[sections - 1] > _after_space(text, covered, limit):
         end = signed(outline.sections[sections - 1])
     else:
         nearest = max(beyond - budget // NEAR, _count_below(starts, covered + 1))
-        block_start, block_end = _block_around(
-            outline.blocks, _best_place(text, starts[nearest : beyond + 1], outline.line)
-        )
+        line = LINE_OF_CODE if _count_below(outline.blocks, limit) % 2 else outline.line
+        best = _best_place(text, starts[nearest : beyond + 1], line)
+        block_start, block_end = _whole_block_around(outline, tokens, best)
         end = block_end if block_end <= limit else block_start
     return cluster_start(text, outline.classes, covered, max(end, covered))
 
@@ -132,11 +141,20 @@ def _kind_of_place(text: Bytes, at: int) -> int:
 
 
 @inlined
-def _block_around(blocks: Ints, at: int) -> tuple[int, int]:
-    """The start and end of the block that `at` cuts, or else `at` twice."""
-    before = _count_below(blocks, at)
-    if before % 2 == 1 and blocks[before] > at:
-        return signed(blocks[before - 1]), signed(blocks[before])
+def _after_space(text: Bytes, at: int, limit: int) -> int:
+    while at < limit and text[at] <= _SPACE:
+        at += 1
+    return at
+
+
+@subroutine
+def _whole_block_around(outline: Outline, tokens: Tokens, at: int) -> tuple[int, int]:
+    """The start and end of the block that `at` cuts, if it may yet stay whole, or else `at` twice."""
+    before = _count_below(outline.blocks, at)
+    if before % 2 == 1 and outline.blocks[before] > at:
+        start, end = signed(outline.blocks[before - 1]), signed(outline.blocks[before])
+        if _count_below(tokens.starts, end) - _count_below(tokens.starts, start) <= tokens.block_limit:
+            return start, end
     return at, at
 
 

@@ -63,7 +63,8 @@ class Budget:
                 raise
             has_all = edge == (len(text) if size > 0 else 0)
             if has_all or len(spans) > tokens + UNSURE_TOKENS:
-                return spans[:, 0] + np.int32(start), has_all
+                # Kernels search them, and a normalizer that reorders characters can leave them unsorted.
+                return np.maximum.accumulate(spans[:, 0]) + np.int32(start), has_all
             size *= 2
 
     def too_large(self, text: bytes, start: int, count: int) -> Invalid:

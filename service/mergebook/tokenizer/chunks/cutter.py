@@ -6,12 +6,13 @@ import numpy as np
 
 from mergebook.kernels.arrays import as_array
 from mergebook.kernels.finish.clusters import cluster_around
-from mergebook.kernels.finish.cuts import UNSURE_TOKENS, Outline, propose
+from mergebook.kernels.finish.cuts import UNSURE_TOKENS, Outline, Tokens, propose
 from mergebook.tokenizer.chunks import outline as outlines
 from mergebook.tokenizer.chunks.budget import Budget, more_slack
 
 WINDOW_BYTES = 1 << 18  # At least.
 _BUDGETS_PER_WINDOW = 3
+_CONTEXT_TOKENS = 16  # What whole lines may lose when they stand alone.
 _FIRST_ROUND, _TOKENS_PER_ROUND = 32, 1 << 17
 
 Span = tuple[int, int]
@@ -58,8 +59,8 @@ class Cutter:
     def _propose(self, previous: Span, slack: int, most: int) -> list[Span]:
         tokens, overlap = self._budget.for_text - slack, max(self._overlap - slack, 0)
         spans = np.empty((most, 2), np.int32)
-        text = as_array(self._text)
-        count = propose(text, self._outline, self._starts, self._has_all, previous, tokens, overlap, spans)
+        window = Tokens(self._starts, self._has_all, self._budget.for_text + _CONTEXT_TOKENS)
+        count = propose(as_array(self._text), self._outline, window, previous, tokens, overlap, spans)
         return list(map(tuple, spans[:count].tolist()))
 
     def _shrunk(self, previous: Span, count: int) -> tuple[Span, int] | None:
