@@ -1,6 +1,7 @@
 """Cuts one text into spans of bytes. It holds the tokens of only a window of it, so memory follows the budget."""
 
 from collections.abc import Generator, Iterator
+from itertools import takewhile
 
 import numpy as np
 
@@ -35,9 +36,7 @@ class Cutter:
             most = min(most, _TOKENS_PER_ROUND // self._budget.for_text + 1)
             proposed = self._propose(previous, 0, most)
             counts = self._budget.counts([self._text[start:end] for start, end in proposed]) if proposed else []
-            fitting = next(
-                (index for index, count in enumerate(counts) if count > self._budget.max_tokens), len(counts)
-            )
+            fitting = len(list(takewhile(lambda count: count <= self._budget.max_tokens, counts)))
             if fitting:
                 yield self._placed(proposed[:fitting], counts[:fitting])
                 previous = proposed[fitting - 1]
@@ -82,10 +81,8 @@ class Cutter:
         if after % 2:
             end, finer = int(bounds[after]), outlines.inside_block()
         else:
-            end, finer = (
-                cluster_around(as_array(self._text), self._outline.classes, start, start)[1],
-                outlines.inside_cluster(),
-            )
+            _, end = cluster_around(as_array(self._text), self._outline.classes, start, start)
+            finer = outlines.inside_cluster()
         span = self._offset + start, self._offset + end
         inner = Cutter(self._budget, self._whole, span, finer, self._overlap)
         inner._look_ahead((0, 0))

@@ -1,7 +1,7 @@
 """As much of one end of a text as fits. Little more than that is encoded."""
 
 from mergebook.answers.tokens import Chunk
-from mergebook.kernels.arrays import as_array
+from mergebook.kernels.arrays import Bytes, as_array
 from mergebook.kernels.finish.clusters import cluster_around
 from mergebook.tokenizer.chunks.budget import Budget, more_slack
 from mergebook.tokenizer.chunks.graphemes import cluster_classes, lone_characters
@@ -27,21 +27,28 @@ def _fitting(budget: Budget, data: bytes, keeps_start: bool) -> tuple[bytes, int
     starts, _ = budget.token_starts(data, anchor, size, budget.for_text)
     if len(starts) <= budget.for_text:
         return data, len(starts) + budget.template
+    outermost = 0 if keeps_start else len(data) - 1
+
+    def cut_for(tokens: int, classes: Bytes) -> int:
+        """Keeps whole clusters, and the outermost however many tokens it seems to have."""
+
+        def cluster_at(byte: int) -> tuple[int, int]:
+            return cluster_around(as_array(data), classes, 0, min(max(byte, 0), len(data) - 1))
+
+        start, end = cluster_at(outermost)
+        if tokens < 1:
+            return end if keeps_start else start
+        if keeps_start:
+            return max(cluster_at(int(starts[tokens]))[0], end)
+        return min(cluster_at(int(starts[-tokens]) - 1)[1], start)
+
     for classes in (cluster_classes(), lone_characters()):
-        # The first cluster or character is tried however many tokens it seems to have.
-        outermost = cluster_around(as_array(data), classes, 0, 0 if keeps_start else len(data) - 1)
-        cut, slack = None, 0
-        while cut != (least := outermost[1] if keeps_start else outermost[0]):
-            tokens = budget.for_text - slack
-            if tokens < 1:
-                cut = least
-            elif keeps_start:
-                cut = max(cluster_around(as_array(data), classes, 0, min(int(starts[tokens]), len(data) - 1))[0], least)
-            else:
-                cut = min(cluster_around(as_array(data), classes, 0, max(int(starts[-tokens]) - 1, 0))[1], least)
+        cut, last_resort, slack = None, cut_for(0, classes), 0
+        while cut != last_resort:
+            cut = cut_for(budget.for_text - slack, classes)
             kept = data[:cut] if keeps_start else data[cut:]
             (count,) = budget.counts([kept])
             if count <= budget.max_tokens:
                 return kept, count
             slack = more_slack(slack, count - budget.max_tokens)
-    raise budget.too_large(data, outermost[0], count)
+    raise budget.too_large(data, 0 if keeps_start else last_resort, count)
