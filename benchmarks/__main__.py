@@ -13,6 +13,8 @@ SECTIONS = [
     "library",
     "serving",
     "chats",
+    "crowds",
+    "isolation",
     "training",
     "characters",
     "superwords",

@@ -8,7 +8,7 @@ import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -60,14 +60,16 @@ def exchange(connection: socket.socket, request: bytes) -> bytearray:
     return body
 
 
-def race(endpoints: Sequence[Endpoint], bodies: Sequence[Any], turns: int = 5) -> tuple[list[float], list[list[Any]]]:
+def race(
+    endpoints: Sequence[Endpoint], bodies: Sequence[Any], turns: int = 5, connections: int = CONNECTIONS
+) -> tuple[list[float], list[list[Any]]]:
     """Each endpoint's requests a second, and its answers. All get every body once, and take turns."""
     encoded = [orjson.dumps({"model_id": MODEL, **body}, option=orjson.OPT_SERIALIZE_NUMPY) for body in bodies]
     totals, answers = [0.0 for _ in endpoints], [[] for _ in endpoints]
-    with ThreadPoolExecutor(CONNECTIONS) as pool:
+    with ThreadPoolExecutor(connections) as pool:
 
         def send(endpoint: Endpoint, requests: list[bytes], received: list[bytearray]) -> None:
-            for part in pool.map(endpoint.send_all, [requests[first::CONNECTIONS] for first in range(CONNECTIONS)]):
+            for part in pool.map(endpoint.send_all, [requests[first::connections] for first in range(connections)]):
                 received += part
 
         for turn in range(turns):
@@ -104,7 +106,10 @@ def rival(app: str = "benchmarks.rival_app:app") -> Iterator[int]:
                 process.terminate()
 
 
-def memory_megabytes(server: Server) -> float:
+def memory_megabytes(server: Server, apart_from: int | None = None) -> float:
     """Of all the server's processes, with shared pages counted once."""
-    master = psutil.Process(server.process.pid)
-    return sum(process.memory_full_info().pss for process in [master, *master.children(recursive=True)]) / 1e6
+    master, total = psutil.Process(server.process.pid), 0
+    for process in [master, *master.children(recursive=True)]:
+        with suppress(psutil.NoSuchProcess):
+            total += process.memory_full_info().pss * (process.pid != apart_from)
+    return total / 1e6

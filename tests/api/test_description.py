@@ -49,6 +49,7 @@ def test_generated_requests_get_answers_as_described(make_app, mode):
     description = schemathesis.openapi.from_dict(ok(admin.get("/openapi.json")))
     description.app = app
     conformance = [checks.status_code_conformance, checks.content_type_conformance, checks.response_schema_conformance]
+    tried = set()
     for operation in (result.ok() for result in description.get_all_operations()):
 
         @seed(1)
@@ -63,11 +64,15 @@ def test_generated_requests_get_answers_as_described(make_app, mode):
         def check(case, real_model):
             if real_model:
                 use_real_model(case)
+            tried.add(case.operation.label)
             answer = case.call(headers={"Authorization": f"Bearer {ADMIN_KEY}"})
             case.validate_response(answer, checks=[checks.not_a_server_error, *conformance])
 
-        with suppress(Unsatisfiable, SkipTest):  # A route with no inputs has no bad requests.
+        with suppress(Unsatisfiable, SkipTest):
             check()
+        # Only a route with no constraints on its inputs has no bad requests.
+        has_constraints = len(operation.body) or len(operation.query)
+        assert operation.label in tried or (mode.is_negative and not has_constraints), operation.label
 
 
 def use_real_model(case):

@@ -1,11 +1,15 @@
 """What holds for every route: how bodies and queries are read, the limits, and the shape of errors."""
 
+import gc
 import gzip
 import json
 import logging
+import tracemalloc
 
 import pytest
+from werkzeug.test import create_environ
 
+from mergebook.api.isolation.shares import Share
 from mergebook.errors import Unavailable
 from tests.support.api import multipart, ok, problem, train
 
@@ -165,3 +169,32 @@ def test_the_web_page_is_served_with_a_strict_policy(client):
         assert "default-src 'self'" in page.headers["Content-Security-Policy"]
     for path in ("/static/..", "/static/..%2f__init__.py", "/static/absent.js"):
         problem(client.get(path), 404)
+
+
+def test_a_refused_request_gives_its_memory_back_with_no_collection(make_app):
+    app, text = make_app(), "a " * 1_000_000
+    bodies = [{"model_id": "demo", "text": text, "txt": 1}, {"model_id": "absent", "text": text}] * 5
+    environs = [create_environ("/count", method="POST", json=body) for body in bodies]
+    statuses = set()
+    gc.disable()
+    tracemalloc.start()
+    try:
+        for environ in environs:
+            app(environ, lambda status, *_: statuses.add(status[:3]))
+        left, _ = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+        gc.enable()
+    assert (statuses, app.budget.bytes_in_use) == ({"404", "422"}, 0)
+    assert left < len(text)
+
+
+def test_a_request_that_finds_no_memory_waits_and_then_gets_503(make_app):
+    app = make_app(queue_timeout=0.1)
+    client, large = app.test_client(), app.budget.large
+    train(client)
+    for team in "ab":
+        large.take(Share(team), large.team_limit * 2 // 3)
+    refused = client.post("/count", json={"model_id": "demo", "text": "a " * 1_000_000})
+    assert (problem(refused, 503)["code"], refused.retry_after is not None) == ("overloaded", True)
+    ok(client.post("/count", json={"model_id": "demo", "text": "a " * 10_000}))

@@ -119,9 +119,10 @@ def test_a_request_may_be_cut_anywhere(server):
         (CHUNKED.replace(b"chunked", b"Sesame"), 400),
         (b"GET /models?q=" + b"Sesame" * 2000 + b" HTTP/1.1\r\n\r\n", 414),
         (head(0, "Cookie: " + "Sesame" * 2000 + "\r\n"), 431),
+        (head(0, f"Cookie: {'Sesame' * 1000}\r\n" * 20), 431),
         (head(0, "Script_Name: /Sesame\r\n"), 400),
     ],
-    ids=["request line", "length", "coding", "long URL", "long header", "script name"],
+    ids=["request line", "length", "coding", "long URL", "long header", "long head", "script name"],
 )
 def test_bad_http_gets_the_usual_form_of_error_and_stays_out_of_the_log(server, sent, status):
     with connect(server, sent) as client:
@@ -142,8 +143,19 @@ def test_a_client_that_expects_100_continue_gets_it(server):
 
 
 def test_a_declared_length_over_the_limit_is_refused_before_the_body(server):
-    with connect(server, head(1 << 40)) as client:
-        assert answer(client)["status"] == 413
+    with connect(server, head(1 << 40, "Expect: 100-continue\r\n")) as client:
+        assert client.recv(12) == b"HTTP/1.1 413"
+
+
+def test_a_head_is_not_taken_for_the_one_before_it(server):
+    with connect(server) as client:
+        for request, count in [(REQUEST, 5), (head(len(BODY) + 1) + b" " + BODY, 5)]:
+            client.sendall(request)
+            assert answer(client)["count"] == count
+        client.sendall(REQUEST.replace(b"the-admin-key", b"the-admin-kez"))
+        assert answer(client)["status"] == 401
+        client.sendall(head(len(BODY), "Content-Length: 1\r\n") + BODY)
+        assert answer(client)["code"] == "bad_http"
 
 
 def test_silent_clients_are_dropped_and_sigterm_drains_the_others(tmp_path):

@@ -1,5 +1,6 @@
 import json
 import logging
+import sys
 
 import pytest
 
@@ -23,3 +24,9 @@ def test_an_exception_is_logged_by_type_and_place_only(entries):
     assert (ours["exception"], theirs["message"]) == ("ValueError", "Failed on - after 3 tries")
     assert "test_logs.py" in ours["stack"][0]
     assert "Sesame" not in str([ours, theirs])
+
+
+def test_what_is_printed_while_starting_becomes_a_line_of_the_log(entries):
+    with logs.printed_as("starting"):
+        print("Compiling.", file=sys.stderr)
+    assert [(entry["event"], entry["message"]) for entry in entries()] == [("starting", "Compiling.")]

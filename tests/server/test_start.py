@@ -1,18 +1,22 @@
 """Starting, and the state of the machine."""
 
+import json
 import os
 import re
+import signal
 import socket
+from contextlib import suppress
 
 import msgspec
 import psutil
 import pytest
 
 from mergebook.errors import Invalid
+from mergebook.kernels.machine_code import cache_root
 from mergebook.server import kernel_cache
 from mergebook.settings import Settings, variable
 from tests.support.faults import encode, train, versions
-from tests.support.server import ROOT, Server
+from tests.support.server import ROOT, Server, Worker, eventually
 
 
 def refusal(server):
@@ -49,11 +53,18 @@ def test_a_disk_that_takes_no_more(tmp_path):
         assert versions(server, "demo") == [1, 2]
 
 
-def test_the_kernel_cache_moves_when_its_folder_cannot_be_made(tmp_path, monkeypatch):
-    (tmp_path / "file").touch()
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "file"))
-    kernel_cache.ensure_writable(Settings(data_dir=tmp_path / "data"))
-    assert os.environ["XDG_CACHE_HOME"] == str(tmp_path / "data/cache")
+def test_a_kernel_cache_that_is_read_only_moves_with_what_it_holds(tmp_path, monkeypatch):
+    def refuse(**_):
+        raise PermissionError
+
+    monkeypatch.setattr(kernel_cache.tempfile, "TemporaryFile", refuse)
+    for module in ("released", "upgraded"):
+        monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "image"))
+        (cache_root() / module).mkdir(parents=True)
+        (cache_root() / module / "code").touch()
+        kernel_cache.ensure_writable(Settings(data_dir=tmp_path / "data"))
+        assert cache_root().is_relative_to(tmp_path / "data")
+        assert (cache_root() / module / "code").exists()
 
 
 def test_an_option_beats_a_variable_and_a_bad_value_is_named(monkeypatch):
@@ -73,3 +84,22 @@ def test_the_docs_give_every_setting_and_its_default(monkeypatch):
         if field.name not in depend_on_the_machine and field.default:
             monkeypatch.setenv(variable(field.name), rows[variable(field.name)].strip(" `"))
             assert getattr(Settings.from_env(), field.name) == field.default, field.name
+
+
+@pytest.mark.parametrize("kind", [Server, Worker])
+def test_a_closed_terminal_stops_it_cleanly(tmp_path, kind):
+    with kind(tmp_path, prelude="import signal; signal.signal(signal.SIGHUP, signal.SIG_DFL)") as started:
+        eventually(lambda: started.logged("trainer_started"))
+        if kind is Server:
+            assert train(started, "demo").ok
+        family = psutil.Process(started.process.pid).children(recursive=True)
+        os.killpg(started.process.pid, signal.SIGHUP)
+        assert started.process.wait(60) == 0
+        eventually(lambda: not any(map(is_alive, family)))
+        assert {json.loads(line)["level"] for line in started.log_file.read_text().splitlines()} <= {"info", "warning"}
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False

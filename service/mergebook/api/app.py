@@ -14,7 +14,7 @@ from werkzeug.wsgi import ClosingIterator
 
 from mergebook.api.gateway import Gateway
 from mergebook.api.http.access import Access, admit
-from mergebook.api.http.body import Body
+from mergebook.api.http.body import SHORT_BYTES, Body
 from mergebook.api.http.call import Call, Services
 from mergebook.api.http.replies import NO_CONTENT, STATUS_LINES, Later, Reply, json_reply, problem_reply
 from mergebook.api.http.routing import Route
@@ -59,8 +59,6 @@ BLUEPRINTS = [
     operation.blueprint,
 ]
 
-_SHORT_REPLY_BYTES = 64 << 10  # Sent with nothing held from the budget.
-
 
 def create_app(settings: Settings) -> "App":
     registry, budget = Registry(settings), Budget(settings)
@@ -102,7 +100,7 @@ class App(Flask):
             raise
         if environ["REQUEST_METHOD"] == "HEAD":
             reply = NO_CONTENT
-        if reply.rest or reply.relayed or len(reply.body) > _SHORT_REPLY_BYTES:
+        if reply.rest or reply.relayed or len(reply.body) > SHORT_BYTES:
             if not reply.relayed:
                 ticket.release(keep=reply.size)
             return ClosingIterator(reply.blocks(), ticket.release)

@@ -20,6 +20,7 @@ Json = dict[str, Any]
 
 _VARIABLE = re.compile(r"<(?:\w+:)?(\w+)>")
 _FILE = {"type": "string", "format": "binary"}
+_ANY_OBJECT = {"type": "object", "additionalProperties": True}
 _VARIABLES = {
     "team": ("The team that owns the model.", "local"),
     "name": (
@@ -52,13 +53,24 @@ def describe(routes: Iterable[tuple[Rule, Route]]) -> Json:
         "paths": dict(paths),
         "security": [{"bearer": []}, {"basic": []}],
         "components": {
-            "schemas": schemas.components,
+            "schemas": _for_generators(schemas.components),
             "securitySchemes": {
                 "bearer": {"type": "http", "scheme": "bearer", "description": "A key. An open server needs none."},
                 "basic": {"type": "http", "scheme": "basic", "description": "A key as the password."},
             },
         },
     }
+
+
+def _for_generators(schema: Any) -> Any:
+    """Client generators read a bare object as an empty one, and a field with a default as one that is always there."""
+    if isinstance(schema, list):
+        return list(map(_for_generators, schema))
+    if not isinstance(schema, dict):
+        return schema
+    if schema.get("type") == "object" and "properties" not in schema:
+        schema = {"additionalProperties": True} | schema
+    return {name: _for_generators(part) for name, part in schema.items() if (name, part) != ("default", None)}
 
 
 class _Schemas:
@@ -102,7 +114,7 @@ def _content(answer: Answer, schemas: _Schemas) -> Json:
     if isinstance(answer, tuple):
         return {media_type: form for choice in answer for media_type, form in _content(choice, schemas).items()}
     if isinstance(answer, str):
-        return {answer: {}}
+        return {answer: {"schema": _ANY_OBJECT if answer == JSON else _FILE}}
     if answer is None:
         return {}
     # msgspec refuses a union of untagged Structs.

@@ -2,9 +2,8 @@
 
 import click
 
-from mergebook.server import kernel_cache
 from mergebook.settings import Settings
-from mergebook.telemetry import logs, metrics_shared_by_workers
+from mergebook.telemetry import logs
 
 
 @click.command()
@@ -25,8 +24,9 @@ def serve(**options: object) -> None:
     """
     settings = Settings.from_env(**options)
     logs.configure(settings.log_level)
-    kernel_cache.ensure_writable(settings)
-    with metrics_shared_by_workers():
-        from mergebook.server import master
+    from mergebook.server import kernel_cache
 
-        master.serve(settings)
+    kernel_cache.ensure_writable(settings)
+    from mergebook.server import master
+
+    master.serve(settings)

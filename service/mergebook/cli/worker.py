@@ -2,7 +2,6 @@
 
 import click
 
-from mergebook.server import kernel_cache
 from mergebook.settings import Settings
 from mergebook.telemetry import logs
 
@@ -21,13 +20,16 @@ def worker(**options: object) -> None:
     """
     settings = Settings.from_env(**options)
     logs.configure(settings.log_level)
+    from mergebook.server import kernel_cache
+
     kernel_cache.ensure_writable(settings)
     from mergebook.jobs.supervisor import Supervisor
     from mergebook.server.warmup import warm_up
     from mergebook.store import Store
 
     store = Store(settings)
-    warm_up()
+    with logs.printed_as("starting"):
+        warm_up()
     click.echo("Mergebook is waiting for training jobs.")
     # The replicas' MERGEBOOK_TRAINERS=0 may be in a shared environment.
     Supervisor(store, max(settings.trainers, 1)).run_until_signalled()

@@ -81,7 +81,7 @@ class HubCache:
                 total += size
 
     def _folder_of(self, record: ModelRecord) -> Path:
-        return self._folder / f"{record.fingerprint}-{_code_digest()}"
+        return self._folder / f"{record.fingerprint}-{code_digest()}"
 
     def _kept(self, record: ModelRecord, name: str) -> bytes | None:
         folder = self._folder_of(record)
@@ -112,7 +112,7 @@ def _git_digest(data: bytes) -> str:
 
 
 @cache
-def _code_digest() -> str:
+def code_digest() -> str:
     """After an upgrade, the same model may give other files."""
     package = Path(mergebook.__file__).parent
     sources = sorted([*package.glob("formats/**/*.py"), *package.glob("tokenizer/**/*.py")])

@@ -29,12 +29,13 @@ class ClientSocket(socket.socket):
         self._max_silence = max_silence
 
     def start_request(self, thread_is_wanted: Callable[[], bool], takes_interim_answers: bool) -> None:
-        self._thread_is_wanted = self._memory_is_wanted = thread_is_wanted
-        self._takes_interim_answers = takes_interim_answers
-        self._pace, self._behind, self._probed = _SLOWEST_PACE, 0.0, False
+        self._thread_is_wanted, self._takes_interim_answers = thread_is_wanted, takes_interim_answers
+        self._pace: Callable[[], int | None] = lambda: None
+        self._behind, self._probed = 0.0, False
 
-    def require_pace(self, bytes_per_second: int, memory_is_wanted: Callable[[], bool]) -> None:
-        self._pace, self._memory_is_wanted = max(bytes_per_second, _SLOWEST_PACE), memory_is_wanted
+    def keep_pace(self, pace: Callable[[], int | None]) -> None:
+        """`pace` gives bytes a second while others wait for what the request holds."""
+        self._pace = pace
 
     def ask_for_body(self) -> None:
         self.sendall(_CONTINUE)
@@ -79,7 +80,7 @@ class ClientSocket(socket.socket):
     def _paced(self, transfer: Callable[..., Any], *arguments: object) -> Any:
         silent_since = started = monotonic()
         while started - silent_since < self._max_silence:
-            if self._behind > _GRACE_SECONDS and (self._thread_is_wanted() or self._memory_is_wanted()):
+            if self._behind > _GRACE_SECONDS and (self._thread_is_wanted() or self._pace() is not None):
                 break
             try:
                 with suppress(BlockingIOError):
@@ -91,4 +92,4 @@ class ClientSocket(socket.socket):
 
     def _credit(self, size: int) -> None:
         """Nothing is saved up, or a fast start would pay for a long stall."""
-        self._behind = max(self._behind - size / self._pace, 0)
+        self._behind = max(self._behind - size / max(self._pace() or 0, _SLOWEST_PACE), 0)

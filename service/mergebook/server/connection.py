@@ -10,15 +10,13 @@ from typing import Any
 from wsgiref.handlers import format_date_time
 from wsgiref.types import WSGIApplication
 
+from mergebook.api.http.body import SHORT_BYTES
 from mergebook.api.http.replies import STATUS_LINES, problem_reply
 from mergebook.errors import Problem
 from mergebook.server.body_stream import BodyStream
 from mergebook.server.client_socket import ClientSocket
 from mergebook.server.head import MAX_HEAD_BYTES, Head, HeadReader
 from mergebook.telemetry import logs
-
-# A body up to this size is gathered before the application hears of it. A longer one streams in.
-SHORT_BYTES = 64 << 10
 
 
 class Connection:

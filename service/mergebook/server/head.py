@@ -17,6 +17,7 @@ MAX_REQUEST_LINE = 8190
 MAX_HEAD_BYTES = 64 << 10
 
 _LENGTH = re.compile(rb"\r\ncontent-length:[ \t]*([0-9]{1,18})(?=\r\n)", re.IGNORECASE)
+_PROBE_KEY = "\n"  # No header can hold it, so a liveness probe never queues behind other requests.
 _UNPREFIXED = {"CONTENT-TYPE": "CONTENT_TYPE", "CONTENT-LENGTH": "CONTENT_LENGTH"}
 _CAUSES = {
     errors.LimitRequestLine: (
@@ -76,7 +77,7 @@ class HeadReader:
         return Head(
             parsed,
             environ,
-            key=environ.get("HTTP_AUTHORIZATION", ""),
+            key=_PROBE_KEY if parsed.path.endswith("/healthz") else environ.get("HTTP_AUTHORIZATION", ""),
             is_chunked="HTTP_TRANSFER_ENCODING" in environ,
             takes_interim_answers=is_modern,
             expects_continue=is_modern and "HTTP_EXPECT" in environ,

@@ -4,6 +4,7 @@ import gc
 import ipaddress
 import logging
 import math
+import os
 import resource
 import signal
 import socket
@@ -21,11 +22,14 @@ from mergebook.server.head import MAX_REQUEST_LINE
 from mergebook.server.warmup import warm_up
 from mergebook.server.worker import LoopWorker
 from mergebook.settings import Settings
-from mergebook.telemetry import memory_disk, metrics
+from mergebook.telemetry import logs, metrics
 
 _MAX_OPEN_FILES = 8192
+# For small files that workers write all the time: a real disk can stall or fill up.
+_MEMORY_DISK = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
 
 
+@metrics.shared_by_workers(_MEMORY_DISK)
 def serve(settings: Settings) -> None:
     listener = _bind(settings)
     address, port = listener.getsockname()[:2]
@@ -38,7 +42,8 @@ def serve(settings: Settings) -> None:
             "127.0.0.1."
         )
     allocator.keep_freed_memory()
-    warm_up()
+    with logs.printed_as("starting"):
+        warm_up()
     url = f"http://[{address}]:{port}" if listener.family == socket.AF_INET6 else f"http://{address}:{port}"
     url += settings.path_prefix.rstrip("/")
     banner = f"Mergebook is listening on {url} ({'no key needed' if registry.is_open() else 'keys needed'})."
@@ -76,7 +81,7 @@ def _options(settings: Settings) -> dict[str, object]:
         "limit_request_line": MAX_REQUEST_LINE,
         "forwarder_headers": "",  # Or a client on loopback could send names with underscores.
         "control_socket_disable": True,
-        "worker_tmp_dir": memory_disk(),
+        "worker_tmp_dir": _MEMORY_DISK,
         "child_exit": lambda _, worker: metrics.forget_worker(worker.pid),
     }
 

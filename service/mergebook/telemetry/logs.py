@@ -1,5 +1,6 @@
 """Logs as JSON lines on standard error, with no user text and no keys."""
 
+import io
 import logging
 import os
 import select
@@ -7,7 +8,7 @@ import sys
 import time
 import traceback
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import redirect_stderr, suppress
 from datetime import UTC, datetime
 
 import orjson
@@ -18,6 +19,7 @@ _logger = logging.getLogger("mergebook")
 def configure(level: str) -> None:
     logging.basicConfig(level=max(logging.WARNING, logging.getLevelNamesMapping()[level.upper()]), force=True)
     logging.root.handlers = [_Handler()]
+    logging.captureWarnings(True)
     _logger.setLevel(level.upper())
 
 
@@ -41,6 +43,25 @@ def info_in_bulk(event: str, entries: Iterable[tuple[float, dict[str, object]]])
     """For entries too frequent to afford the `logging` module. Each comes with its time."""
     if _logger.isEnabledFor(logging.INFO):
         _write(_line(moment, "info", event, fields) for moment, fields in entries)
+
+
+def printed_as(event: str) -> redirect_stderr["_Printed"]:
+    """Around code that prints to standard error, as the kernels do when they compile."""
+    return redirect_stderr(_Printed(event))
+
+
+class _Printed(io.StringIO):
+    def __init__(self, event: str) -> None:
+        super().__init__()
+        self._event, self._descriptor = event, sys.stderr.fileno()
+
+    def write(self, text: str) -> int:
+        if text.strip():
+            warning(self._event, message=text.strip())
+        return len(text)
+
+    def fileno(self) -> int:
+        return self._descriptor
 
 
 class _Handler(logging.Handler):

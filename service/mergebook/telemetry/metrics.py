@@ -1,15 +1,26 @@
 """The metrics, and their Prometheus form. No label takes its value from a request, so the series are bounded."""
 
 import os
+import shutil
+import tempfile
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Metric, generate_latest, multiprocess
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    Metric,
+    generate_latest,
+    multiprocess,
+    values,
+)
 from prometheus_client.core import GaugeMetricFamily
-
-from mergebook.telemetry import SHARED_METRICS_VARIABLE
 
 MEDIA_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
+_FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
 _LATENCY_BOUNDS = (1e-4, 2.5e-4, 5e-4, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600)
 _EVENTS = {
     "piece_cache_hits": "Pieces found in a tokenizer's cache.",
@@ -43,7 +54,7 @@ class Metrics:
 
     def render(self, jobs: Mapping[str, int] | None) -> bytes:
         """`jobs` counts them by state, if the database answered."""
-        shared = SHARED_METRICS_VARIABLE in os.environ
+        shared = _FOLDER_VARIABLE in os.environ
         workers = multiprocess.MultiProcessCollector(None) if shared else self._own  # type: ignore[no-untyped-call]
         return generate_latest(workers) + generate_latest(_Database(jobs))
 
@@ -60,6 +71,19 @@ class _Database:
         for state, count in (self._jobs or {}).items():
             jobs.add_metric([state], count)
         yield jobs
+
+
+@contextmanager
+def shared_by_workers(parent_folder: str | None) -> Iterator[None]:
+    """Surrounds a server's life, from before its `Metrics` are made."""
+    owner = os.getpid()
+    folder = os.environ[_FOLDER_VARIABLE] = tempfile.mkdtemp(prefix="mergebook-metrics-", dir=parent_folder)
+    values.ValueClass = values.get_value_class()  # type: ignore[no-untyped-call]  # It chose its mode on import.
+    try:
+        yield
+    finally:
+        if os.getpid() == owner:  # A forked worker can leave by this way too.
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def forget_worker(pid: int) -> None:

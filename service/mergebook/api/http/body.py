@@ -8,6 +8,8 @@ from gunicorn.http.errors import ParseException
 
 from mergebook.errors import Malformed, TooLarge
 
+# A server gathers a body up to this size before the application hears of it. A longer one streams in.
+SHORT_BYTES = 64 << 10
 _BLOCK = 1 << 20
 
 

@@ -10,6 +10,8 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
+from mergebook.api.http.long_text import LONG_BYTES, lift_text
+from mergebook.api.schemas.tokens import CountRequest
 from mergebook.cancellation import reserve
 from mergebook.errors import Invalid, Malformed
 from mergebook.validation import explained
@@ -20,7 +22,6 @@ _MAX_QUERY_FIELDS = 10_000
 # A value that takes two bytes in JSON becomes an object, and is then copied once or twice.
 _BYTES_PER_VALUE = 128
 _UNCOUNTED_BYTES = 64 << 10
-_COUNTED_BYTES = 16 << 20  # A larger body is in a helper, whose memory is measured.
 
 
 @cache
@@ -29,8 +30,20 @@ def _decoder(schema: type[Struct]) -> msgspec.json.Decoder[Any]:
 
 
 def from_json(data: bytes, schema: type[S]) -> S:
-    if _UNCOUNTED_BYTES < len(data) < _COUNTED_BYTES:
+    if len(data) >= LONG_BYTES:  # This is a helper, whose memory is measured.
+        if issubclass(schema, CountRequest):
+            return _with_long_text(*lift_text(data.removeprefix(BOM_UTF8)), schema)
+    elif len(data) > _UNCOUNTED_BYTES:
         reserve(_BYTES_PER_VALUE * _most_values(data))
+    return _decoded(data, schema)
+
+
+def _with_long_text(data: bytes, text: bytes | None, schema: type[S]) -> S:
+    request = _decoded(data, schema)
+    return request if text is None else msgspec.structs.replace(request, text=text)
+
+
+def _decoded(data: bytes, schema: type[S]) -> S:
     try:
         value: S = _decoder(schema).decode(data.removeprefix(BOM_UTF8))
     except msgspec.ValidationError as error:

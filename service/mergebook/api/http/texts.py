@@ -7,6 +7,7 @@ from itertools import islice
 import msgspec
 
 from mergebook.api.http.call import Call
+from mergebook.api.http.long_text import LONG_BYTES, is_utf8
 from mergebook.api.http.multipart import Form
 from mergebook.api.http.replies import MULTIPART, TEXT
 from mergebook.api.http.uploads import DOCUMENT_TYPES, body_source, form_sources
@@ -15,7 +16,6 @@ from mergebook.api.schemas.training import TrainRequest
 from mergebook.cancellation import reserve
 from mergebook.errors import Invalid, TooLarge
 from mergebook.training.corpus.limits import Limits
-from mergebook.training.corpus.naming import MEDIA_TYPES
 from mergebook.training.corpus.reader import read_texts
 from mergebook.training.corpus.source import known_charset, not_in_charset
 
@@ -39,12 +39,11 @@ def text_readers(options: type[CountQuery], schema: type[CountRequest]) -> dict[
     def read_text(call: Call) -> CountRequest:
         query = call.query(options)
         request = msgspec.convert(query, schema, from_attributes=True)
-        request.text = _plain_text(call.read_body(), known_charset(call.media_parameters.get("charset", query.charset)))
-        return request
+        data, charset = call.read_body(), known_charset(call.media_parameters.get("charset", query.charset))
+        stays_bytes = len(data) >= LONG_BYTES and charset == "utf-8" and is_utf8(data)
+        return msgspec.structs.replace(request, text=data if stays_bytes else _plain_text(data, charset))
 
     def read_corpus(call: Call) -> CountRequest:
-        if call.media_type in (MULTIPART, MEDIA_TYPES["tar"]):
-            call.ticket.require_helper()  # Its files may be compressed.
         data = call.read_body()
         reserve(_BYTES_PER_ROW * (data.count(b"\n") or data.count(b"\r")))
         if call.media_type == MULTIPART:

@@ -22,12 +22,15 @@ DOCUMENT_TYPES = [MEDIA_TYPES[format] for format in ("jsonl", "csv", "tsv", "tar
 def body_source(
     call: Call, query: CountQuery | TrainQuery | CompareQuery, stream: Readable, encoding: str | None = None
 ) -> Source:
+    if call.media_type == MEDIA_TYPES["tar"]:
+        call.ticket.require_helper()  # As for a form.
     charset = call.media_parameters.get("charset", query.charset)
     return Source.of(stream, "", call.media_type, encoding, charset, query.text_field)
 
 
 def form_sources(call: Call, form: Form, schema: type[Query]) -> tuple[Query, Iterator[Source]]:
     """The options, from the query and the fields before the first file, and the files, which are not read yet."""
+    call.ticket.require_helper()  # A small file may be compressed, with a window of gigabytes.
     files = form.files()
     first = next(files, None)
     if first is None:

@@ -3,6 +3,7 @@
 import time
 from functools import partial
 
+from mergebook.api.http.body import SHORT_BYTES
 from mergebook.api.isolation.shares import Shares
 from mergebook.errors import Busy, Unavailable
 from mergebook.settings import MIB, Settings, team_share
@@ -26,10 +27,9 @@ class Budget:
         def memory(capacity: int) -> Shares:
             return Shares(capacity, capacity // 2, team_share(capacity), settings.queue_timeout, _NO_MEMORY)
 
-        # Small requests have a part of their own, so that they never wait for large ones.
-        total = settings.request_budget_bytes
-        self.small, self.large = memory(total // 8), memory(total - total // 8)
-        self.largest_small = total // 256
+        # Each size of request has a part of its own, so that it never waits for larger ones.
+        total = self._total = settings.request_budget_bytes
+        self._small, self._medium, self.large = memory(total // 16), memory(total // 8), memory(13 * total // 16)
         # A request holds the GIL for about as long as it takes to fill its memory, so costlier ones go to a helper.
         self.largest_in_worker = min(192 * MIB, self.large.team_limit // 2)
 
@@ -39,7 +39,13 @@ class Budget:
 
     @property
     def bytes_in_use(self) -> int:
-        return self.small.in_use + self.large.in_use
+        return self._small.in_use + self._medium.in_use + self.large.in_use
+
+    def part_for(self, nbytes: int, body_bytes: int) -> Shares:
+        """A long body may stall on its way, so it never counts as small."""
+        if nbytes <= self._total // 256 and body_bytes <= SHORT_BYTES:
+            return self._small
+        return self._medium if nbytes <= self._total // 32 else self.large
 
     def rest(self, team: str, thread: int, seconds_worked: float) -> None:
         """Slows a team's long requests down, so that only a few run at any time. Unlike a lock, it cannot deadlock."""

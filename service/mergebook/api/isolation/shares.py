@@ -73,9 +73,8 @@ class Shares:
                 if self._waiting:
                     self._decide()
 
-    def is_wanted_from(self, share: Share) -> bool:
-        """Whether another team waits for what this share has."""
-        return share.held > 0 and any(other.team != share.team for other in list(self._waiting))
+    def waiting_teams(self) -> set[str]:
+        return {share.team for share in list(self._waiting)}
 
     def _decide(self) -> None:
         """Running requests go first, since they will give back. Then teams take turns, each in its own order."""

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable
 from time import monotonic, thread_time
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from mergebook.api.isolation.budget import Budget
 from mergebook.api.isolation.shares import Share, Shares
@@ -17,7 +17,7 @@ _BODY_COST, _TEXT_COST = 16, 6
 _FREE_BYTES = 16 << 10  # As much as a connection costs anyway.
 # Where a helper starts from. Its real use is measured.
 _HELPER_BYTES, _HELPER_BODY_COST = 64 * MIB, 4
-# While others wait for memory, a client must move a 128th of what it holds each second.
+# While other teams wait for memory, a client must move a 128th of what it holds each second.
 _PACE_SECONDS = 128
 _WATCH_SECONDS = 0.01
 
@@ -27,7 +27,7 @@ class Client(Protocol):
 
     def has_left(self) -> bool: ...
 
-    def require_pace(self, bytes_per_second: int, memory_is_wanted: Callable[[], bool]) -> None: ...
+    def keep_pace(self, pace: Callable[[], int | None]) -> None: ...
 
 
 class ClientLeft(Problem):
@@ -38,12 +38,17 @@ class NeedsHelper(BaseException):
     """Ends a request's run in the worker. Not an `Exception`, so that no handler on the way takes it for a fault."""
 
 
+class _Claim(NamedTuple):
+    part: Shares
+    share: Share
+
+
 class Ticket:
     # Most requests change none of these, and so need not set them.
     team = ""
     _body_bytes = _reserved = 0
-    _memory: tuple[Shares, Share] | None = None
-    _upload: Share | None = None
+    _memory: _Claim | None = None
+    _upload: _Claim | None = None
     _watched_at = _worked = 0.0
     end_helper: Callable[[], None] | None = None
 
@@ -55,6 +60,8 @@ class Ticket:
         self.team = team
         watcher.set(self.watch)
         reserver.set(self.reserve)
+        if self._client:
+            self._client.keep_pace(self._pace)
 
     def stop(self) -> None:
         watcher.set(None)
@@ -77,8 +84,7 @@ class Ticket:
             raise NeedsHelper
 
     def take_upload_slot(self) -> None:
-        self._upload = Share(self.team)
-        self._budget.uploads.take(self._upload, 1)
+        self._upload = self._claim(self._budget.uploads, 1)
 
     def hold_for_helper(self) -> None:
         least = _HELPER_BYTES + _HELPER_BODY_COST * self._body_bytes
@@ -87,8 +93,7 @@ class Ticket:
 
     def hold(self, nbytes: int, spare: int = 0) -> None:
         """Waits until the request has this much memory in all, and as much of `spare` as a request may have."""
-        budget, held_before = self._budget, self._memory
-        limit = budget.large.team_limit
+        limit = self._budget.large.team_limit
         if nbytes > limit:
             raise TooLarge(
                 f"This request needs more than the {limit} bytes of memory that one may take. Send less at a time, "
@@ -97,20 +102,17 @@ class Ticket:
             )
         if nbytes <= self.held:
             return
-        part = budget.small if nbytes <= budget.largest_small else budget.large
-        share = held_before[1] if held_before and held_before[0] is part else Share(self.team)
-        try:
-            part.take(share, min(nbytes + spare, limit))
-        finally:
-            if share.held and not (held_before and held_before[1] is share):
-                self._give_back_memory()
-                self._memory = part, share
-        if self._client:
-            self._client.require_pace(share.held // _PACE_SECONDS, self._is_wanted)
+        part = self._budget.part_for(nbytes, self._body_bytes)
+        if self._memory and self._memory.part is part:
+            part.take(self._memory.share, min(nbytes + spare, limit))
+        else:
+            smaller, self._memory = self._memory, self._claim(part, nbytes)
+            if smaller:
+                smaller.part.give_back(smaller.share)
 
     @property
     def held(self) -> int:
-        return self._memory[1].held if self._memory else 0
+        return self._memory.share.held if self._memory else 0
 
     def watch(self) -> None:
         """Runs at each checkpoint of long work."""
@@ -130,14 +132,18 @@ class Ticket:
             self.end_helper()
             self.end_helper = None
         if self._memory:
-            self._give_back_memory(keep)
+            self._memory.part.give_back(self._memory.share, keep)
         if self._upload:
-            self._budget.uploads.give_back(self._upload)
+            self._upload.part.give_back(self._upload.share)
 
-    def _give_back_memory(self, keep: int = 0) -> None:
-        if self._memory:
-            part, share = self._memory
-            part.give_back(share, keep)
+    def _claim(self, part: Shares, amount: int) -> _Claim:
+        share = Share(self.team)
+        try:
+            part.take(share, amount)
+        except BaseException:
+            part.give_back(share)  # It may have been granted just as the client left.
+            raise
+        return _Claim(part, share)
 
     def _estimate(self) -> int:
         return max(_BODY_COST * self._body_bytes, _TEXT_COST * self._body_bytes + self._reserved)
@@ -148,7 +154,10 @@ class Ticket:
             self.require_helper()
         self.hold(min(estimate, self._budget.large.team_limit))
 
-    def _is_wanted(self) -> bool:
-        if self._upload and self._budget.uploads.is_wanted_from(self._upload):
-            return True
-        return self._memory is not None and self._memory[0].is_wanted_from(self._memory[1])
+    def _pace(self) -> int | None:
+        """The bytes a second that the client must move, or None while nobody waits for what this request holds."""
+        claims = filter(None, (self._memory, self._upload))
+        teams = {team for part, share in claims if share.held for team in part.waiting_teams()}
+        if not teams:
+            return None
+        return 0 if teams == {self.team} else self.held // _PACE_SECONDS

@@ -13,11 +13,14 @@ from mergebook.api.http.replies import MULTIPART
 from mergebook.api.http.routing import Access, route
 from mergebook.api.http.uploads import form_sources
 from mergebook.api.schemas import comparison as schemas
+from mergebook.cancellation import reserve
 from mergebook.errors import TooLarge
 from mergebook.tokenizer.core import utf8
 from mergebook.training import comparison
 from mergebook.training.comparison import Labelled
 from mergebook.training.corpus.limits import Limits
+
+_BYTES_PER_ID = 256  # The models stay loaded meanwhile, whatever their own budget says.
 
 blueprint = Blueprint("comparison", __name__)
 
@@ -54,8 +57,10 @@ def compare(call: Call, body: schemas.CompareRequest | Upload) -> Comparison:
         order, samples = body
     else:
         order, samples = body, [(label, utf8([text])) for label, text in body.samples.items()]
-    if sum(call.record(model_id).vocab_size for model_id in order.model_ids) > schemas.MAX_COMPARED_IDS:
+    ids = sum(call.record(model_id).vocab_size for model_id in order.model_ids)
+    if ids > schemas.MAX_COMPARED_IDS:
         raise TooLarge(f"The models have more than {schemas.MAX_COMPARED_IDS} ids together. Compare fewer at a time.")
+    reserve(_BYTES_PER_ID * ids)
     models = [(model.record.model_id, model.tokenizer) for model in map(call.model, order.model_ids)]
     answer = comparison.compare(models, _limited(call, samples, len(models)), order.curve)
     for model in answer.models:

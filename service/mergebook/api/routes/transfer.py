@@ -13,8 +13,11 @@ from mergebook.api.http.replies import MULTIPART, Reply
 from mergebook.api.http.routing import Access, route
 from mergebook.api.routes.models import MODEL, PUBLISHED, published
 from mergebook.api.schemas.models import AmendRequest, ExportQuery, ImportOptions
+from mergebook.cancellation import reserve
 from mergebook.errors import Invalid, TooLarge
 from mergebook.formats.amending import amend
+from mergebook.formats.exporting import memory_to_write
+from mergebook.registry.hub_cache import code_digest
 from mergebook.store.records import Draft
 
 blueprint = Blueprint("transfer", __name__)
@@ -94,13 +97,15 @@ def amend_model(call: Call, body: AmendRequest, team: str, name: str) -> Reply:
 @route(blueprint, "GET", f"{MODEL}/export", access=Access.READ, returns="*/*")
 def export_model(call: Call, query: ExportQuery, team: str, name: str) -> Reply:
     """Download a model as a file. A format that would give other ids is refused, with the reason."""
-    record, tokenizer = call.model(f"{team}/{name}")
-    file = formats.write(tokenizer.definition, query.format, call.store.versions.merge_counts(record))
-    headers = [
-        ("Content-Disposition", f'attachment; filename="{file.filename}"'),
-        ("X-Content-Type-Options", "nosniff"),
-        ("X-Model-Id", record.model_id),
-    ]
+    record = call.use(f"{team}/{name}")
+    etag = f'"{record.version}-{record.fingerprint[:16]}-{query.format}-{code_digest()}"'
+    headers = [("ETag", etag), ("X-Content-Type-Options", "nosniff"), ("X-Model-Id", record.model_id)]
+    if call.holds(etag):
+        return Reply(b"", headers=headers)
+    reserve(memory_to_write(record.vocab_size, record.merge_count))
+    versions = call.store.versions
+    file = formats.write(versions.definition(record), query.format, versions.merge_counts(record))
+    headers.append(("Content-Disposition", f'attachment; filename="{file.filename}"'))
     if query.format == "tiktoken" and (pattern := _for_header(record.tiktoken_pattern or "")):
         headers.append(("X-Tiktoken-Pattern", pattern))
     return Reply(file.data, file.media_type, headers=headers)

@@ -10,12 +10,15 @@ from mergebook.api.http.call import Call
 from mergebook.api.http.routing import Access, route
 from mergebook.api.routes.models import MODEL
 from mergebook.api.schemas import models as schemas
+from mergebook.cancellation import reserve
 from mergebook.errors import Invalid
 from mergebook.kernels.layout import RANK, RESULT
 from mergebook.tokenizer.compare import size_curve
 from mergebook.tokenizer.lookup import find_tokens
 from mergebook.tokenizer.readable import readable
 from mergebook.training import lineage
+
+_BYTES_PER_MERGE = 400
 
 blueprint = Blueprint("vocabulary", __name__)
 
@@ -30,6 +33,7 @@ def list_merges(call: Call, query: schemas.MergesQuery, team: str, name: str) ->
     found = np.arange(len(table.require_bpe("to list").merges))
     if query.q:
         found = found[np.isin(table.merges[:, RESULT], find_tokens(table, query.q))]
+    reserve(_BYTES_PER_MERGE * min(query.limit, len(found)))
     page = found[query.offset : query.offset + query.limit]
     rows = table.merges[page, :RANK].tolist()
     stored = call.store.versions.merge_counts(record)
