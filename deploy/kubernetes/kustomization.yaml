@@ -5,4 +5,4 @@ resources: [api.yaml, worker.yaml]
 images:
   - name: mergebook
     newName: registry.example.com/mergebook # Where you pushed the image.
-    newTag: 1.0.0
+    newTag: 2.0.0
