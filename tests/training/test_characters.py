@@ -107,6 +107,12 @@ def test_an_export_that_would_give_other_ids_is_refused(options, reason):
         formats.write(trained(["abab"], vocab_size=300, **options), "sentencepiece")
 
 
+@pytest.mark.parametrize("special_tokens", [[], [" "]])
+def test_the_alphabet_has_the_space_even_if_the_corpus_has_no_word(special_tokens):
+    core = TokenizerCore(characters(["<s>"], vocab_size=300, special_tokens=special_tokens))
+    assert core.decode(core.encode("x a")) == b"x a"
+
+
 def test_an_alphabet_that_does_not_fit_is_refused():
     with pytest.raises(Invalid, match=r"at least 266.*character_coverage"):
         characters(["abcdef"], vocab_size=262)

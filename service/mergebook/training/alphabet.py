@@ -40,7 +40,7 @@ def with_alphabet(table: Table, tally: Tally, coverage: float, special_tokens: l
 def _lacking_characters(table: Table, tally: Tally, coverage: float, special_tokens: list[str]) -> list[bytes]:
     fallback_ids = set(table.byte_ids.tolist())
     unwanted = {token for id_, token in table.tokens().items() if id_ not in fallback_ids}
-    unwanted |= {text.encode() for text in special_tokens}
+    unwanted |= {text.encode() for text in special_tokens if text != " "}
     if MISSING in fallback_ids:
         coverage = 1  # Nothing else can spell a rare character.
     elif table.merge_count:

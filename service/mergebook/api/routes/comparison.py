@@ -31,6 +31,7 @@ class Upload(NamedTuple):
 
 
 def _read_form(call: Call) -> Upload:
+    call.ticket.require_helper()  # Its files may be compressed.
     data = call.read_body()
     form = Form(BytesIO(data), call.media_parameters.get("boundary"))
     order, sources = form_sources(call, form, schemas.CompareQuery)
