@@ -5,6 +5,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import mergebook
+from tests.support.repositories import repository, saved
+
 HOSTILE = "\x1b]0;title\x07\x9b31m[bold red]x[/]\u202e\r"
 ROOT = Path(__file__).parents[2]
 
@@ -84,3 +87,18 @@ def test_train_shows_progress_on_a_terminal(environment):
     Path("text").write_text("abab")
     shown = in_a_terminal("train", "watched", "text", "--vocab-size", "257")
     assert shown.index("Uploading") < shown.index("100%") < shown.index("local/watched@1")
+
+
+def test_a_folder_is_imported_without_its_other_files_and_amended(run, tmp_path):
+    files = repository(tokenizer_config={"eos_token": "<pad>"}) | {"additional_chat_templates/rag.jinja": b"R"}
+    saved(files | {"model.safetensors": b"weights", "chat.jinja": b"\xef\xbb\xbfa\r\nb"}, tmp_path / "folder")
+    record = json.loads(run("import", "whole", "folder", "--json").stdout)
+    assert (record["roles"]["eos"], record["chat_template"]) == ("<pad>", {"rag": "R"})
+    changes = ["--special-token", "<x>", "--role", "eos", "<x>", "--role", "pad", "", "--max-length", 9]
+    amended = json.loads(run("amend", "whole", *changes, "--chat-template", "folder/chat.jinja", "--json").stdout)
+    assert (amended["roles"], amended["chat_template"]) == ({"bos": "<s>", "eos": "<x>"}, "a\nb")
+    local = mergebook.load("./folder").amend(
+        special_tokens=["<x>"], roles={"eos": "<x>", "pad": None}, max_length=9, chat_template="a\nb"
+    )
+    assert (local.fingerprint, local.max_length, local.roles) == (amended["fingerprint"], 9, amended["roles"])
+    assert "hf:org/repo" in run("import", "whole", "org/repo", status=1).output

@@ -15,7 +15,7 @@ from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.decoder import DecodeStream
 from mergebook.tokenizer.definition import Definition
 from tests.support import published
-from tests.support.vocabularies import BYTES, added, hub_file, load, sentencepiece_model, tokenizer_json
+from tests.support.vocabularies import BYTES, added, hub_file, load, rank_file, sentencepiece_model, tokenizer_json
 
 
 def ints(*ids):
@@ -66,8 +66,12 @@ def test_an_added_token_that_is_also_a_byte_is_not_lossless():
     assert load(tokenizer_json(added_tokens=[added("a", 97), added("café", 256)])).definition.lossless
 
 
-def test_an_empty_token_is_no_gap():
-    ours = load(tokenizer_json(BYTES | {b"": 256, b"ab": 258}, [(b"a", b"b")]))
+@pytest.mark.parametrize("is_json", [True, False])
+def test_an_empty_token_is_no_gap(is_json):
+    if is_json:
+        ours = load(tokenizer_json(BYTES | {b"": 256, b"ab": 258}, [(b"a", b"b")]))
+    else:
+        ours = load(rank_file(BYTES | {b"ab": 258}) + b"= 256\n", pattern="gpt2")
     assert ours.decode(ints(256, 258, 256)) == b"ab"
     with pytest.raises(Invalid, match="no id 257"):
         ours.decode(ints(257))

@@ -26,6 +26,7 @@ PATTERNS = [
     r"[\x{4E00}-\x{9FFF}\u00e9]+|\x61",
     r"[\xe0-\xff]|\U0001F98A|\pN+",
     r"\b\S\S",
+    r"[\p{L}\p{M}&&[^\p{Han}]&&[^a-c]]+|[\S&&[\p{N}]]{2}",
 ]
 TEXTS = [text for text in mixed_texts(400) if text]
 

@@ -36,6 +36,10 @@ REPOSITORIES = {
             "model_max_length": int(1e30),
         }
     ),
+    "roles whose tokens the vocabulary lacks": repository(
+        tokenizer_config=GENERIC
+        | {"image_token": "<img>", "pad_token": "word", "eos_token": "<new>", "unk_token": "ab"}
+    ),
     "the older files": repository(
         tokenizer_config=GENERIC | {"eos_token": "</s>", "max_len": 32},
         special_tokens_map={"eos_token": {"content": "<new>"}, "additional_special_tokens": ["<s>"]},
@@ -129,11 +133,13 @@ REFUSED = {
     "several vocabularies: a.model, b.model": {"a.model": b"", "b.model": b""},
     "merges.txt: Line 2 needs 'ab'": SMALL_VOCAB | {"merges.txt": b"#version\na b"},
     "merges.txt: Line 1 must be two": SMALL_VOCAB | {"merges.txt": b"a b 7"},
-    "not like GPT-2's": {"vocab.json": b'{"a</w>": 0}', "merges.txt": b""},
+    "merges.txt: The file is empty": SMALL_VOCAB | {"merges.txt": b""},
+    "chat_template.jinja: The file is empty": repository() | {"chat_template.jinja": b""},
+    "not like GPT-2's": {"vocab.json": b'{"a</w>": 0}', "merges.txt": b"#version"},
     "the class 'XLMTokenizer'": repository(
-        SMALL_VOCAB | {"merges.txt": b""}, tokenizer_config={"tokenizer_class": "XLMTokenizer"}
+        SMALL_VOCAB | {"merges.txt": b"#version"}, tokenizer_config={"tokenizer_class": "XLMTokenizer"}
     ),
-    "vocab.txt: Line 2 is blank": repository({"vocab.txt": b"[UNK]\n\n[CLS]\n"}, tokenizer_config={}),
+    "vocab.txt: Line 2 is blank": repository({"vocab.txt": b"[UNK]\r \r[CLS]\n"}, tokenizer_config={}),
 }
 
 

@@ -80,7 +80,7 @@ def read_files(
         elif format == "minbpe":
             definition = Definition(minbpe.read(text_of(data)))
         else:
-            definition = Definition(tiktoken.read(text_of(data), pattern, regex, special_tokens))
+            definition = tiktoken.read(text_of(data), pattern, regex, special_tokens)
     except Invalid:
         if not is_plain and (what := recognition.other_file(name, data)):
             raise damaged(f"The file is {what}") from None

@@ -39,11 +39,16 @@ def text_of(data: bytes) -> str:
         raise damaged(f"Line {line} is not UTF-8. Unpack the file if it is compressed, or save it as UTF-8.") from None
 
 
-def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
-    """Without the whitespace around them. Unlike `splitlines`, this takes no U+2028 in a token for a line end."""
+def lines_of(text: str) -> list[str]:
+    """Unlike `splitlines`, this takes no U+2028 in a token for a line end."""
     if max(text.count("\n"), text.count("\r")) > MAX_LINES:
         raise damaged(f"The file has more than {MAX_LINES} lines.")
-    return enumerate(map(str.strip, text.replace("\r\n", "\n").replace("\r", "\n").split("\n")), 1)
+    return text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+
+
+def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
+    """Without the whitespace around them."""
+    return enumerate(map(str.strip, lines_of(text)), 1)
 
 
 def id_on_line(field: str, line: int) -> int:

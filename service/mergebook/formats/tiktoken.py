@@ -11,6 +11,8 @@ from mergebook.formats.dialects import Untranslatable, translate
 from mergebook.formats.parsing import damaged, id_on_line, inexact, numbered_lines, quoted, unsupported
 from mergebook.formats.ranks import merges_by_id, ordinary_tokens, require_plain_pipeline
 from mergebook.kernels.layout import RANK
+from mergebook.tokenizer.configuration import Configuration
+from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.pipeline import AddedToken, Pipeline
 from mergebook.tokenizer.split.patterns import STOCK_PATTERNS, PatternName
 from mergebook.tokenizer.table import Table
@@ -33,7 +35,7 @@ _PUBLISHED: dict[str, tuple[PatternName | None, str | None, dict[str, int]]] = {
 }
 
 
-def read(text: str, pattern: PatternName | None, regex: str | None, special: Mapping[str, int] | None) -> Table:
+def read(text: str, pattern: PatternName | None, regex: str | None, special: Mapping[str, int] | None) -> Definition:
     tokens = _read_tokens(text)
     # The hash is of the file written afresh, so that it is known however it was saved.
     known = _PUBLISHED.get(hashlib.sha256(_lines(tokens)).hexdigest(), (None, None, {}))
@@ -43,7 +45,8 @@ def read(text: str, pattern: PatternName | None, regex: str | None, special: Map
     for spelling, id_ in special.items():
         if id_ in tokens:
             raise Invalid(f"`special_tokens` gives {quoted(spelling)} the id {id_}, which the file already uses.")
-    return table_of(tokens, splits_of(pattern, regex), special)
+    empty_id = next((id_ for id_, token in tokens.items() if not token), None)
+    return Definition(table_of(tokens, splits_of(pattern, regex), special), Configuration(empty_id=empty_id))
 
 
 def table_of(tokens: Mapping[int, bytes], splits: tuple[str, ...], special: Mapping[str, int]) -> Table:

@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 
 from mergebook.errors import at_place
 from mergebook.formats.huggingface.schema import Id
-from mergebook.formats.parsing import damaged, text_of
+from mergebook.formats.parsing import damaged, lines_of, text_of
 from mergebook.tokenizer.configuration import MAX_LENGTH, Length, Side, named_templates
 from mergebook.tokenizer.roles import STANDARD_ROLES
 from mergebook.tokenizer_files import TEMPLATE_FOLDER
@@ -150,7 +150,9 @@ def _chat_templates(files: Mapping[str, bytes], settings: Settings) -> dict[str,
         if name == "chat_template.jinja" or name.startswith(f"{TEMPLATE_FOLDER}/"):
             stem = name.removeprefix(f"{TEMPLATE_FOLDER}/").removesuffix(".jinja")
             with at_place(name):
-                source = text_of(data).replace("\r\n", "\n").replace("\r", "\n")
+                source = "\n".join(lines_of(text_of(data)))
+                if not source:
+                    raise damaged("The file is empty.")
             templates["default" if name == "chat_template.jinja" else stem] = source
     given = templates or settings.chat_template or _document(files, "chat_template.json", _Templates).chat_template
     if isinstance(given, list):

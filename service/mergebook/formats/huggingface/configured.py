@@ -12,6 +12,7 @@ from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.pipeline import AddedToken
 from mergebook.tokenizer.table import Table
 
+_ORDER_OF_ROLES = ("bos", "eos", "unk", "sep", "pad", "cls", "mask")
 _WITH_TYPE_IDS = ("input_ids", "token_type_ids", "attention_mask")
 # Their pair templates have type ids, but their models take none.
 _CLASSES_WITHOUT_TYPE_IDS = ("DistilBertTokenizer", "AlbertTokenizer")
@@ -41,9 +42,8 @@ def ids_by_name(table: Table) -> dict[str, int]:
 def added_tokens(table: Table, config: Config, renames: bool = False) -> tuple[AddedToken, ...]:
     """The table's, and those that only the config names. With `renames`, one may replace a placeholder."""
     tokens = {token.text: token for token in table.pipeline.added_tokens}
-    texts = {token.id: token.text for token in table.pipeline.added_tokens}
+    placeholders = {token.id: token.text for token in table.pipeline.added_tokens if renames}
     with_role = {token.content for token in config.roles.values() if token}
-
     ordinary_ids = cache(lambda: ids_by_name(table))
 
     def id_of(text: str) -> int | None:
@@ -51,25 +51,32 @@ def added_tokens(table: Table, config: Config, renames: bool = False) -> tuple[A
 
     for id_, token in sorted(config.numbered_tokens.items()):
         known = id_of(token.content)
-        if known is None and renames and id_ in texts:
-            del tokens[texts[id_]]
+        if known is None and id_ in placeholders:
+            del tokens[placeholders[id_]]
         elif known != id_ and (known is not None or table.has(id_)):
             other = "another token that id" if known is None else f"it the id {known}"
             raise damaged(f"The config gives {quoted(token.content)} the id {id_}, but the vocabulary gives {other}.")
-        # In added_tokens.json, a token is only a name and an id, so the vocabulary knows better.
-        if token.content not in tokens or config.settings.added_tokens_decoder is not None:
-            new = _added(token, id_)
-            changes = new != tokens.get(new.text)
-            tokens[new.text] = replace(new, special=True) if changes and new.text in with_role else new
-    next_id = max(table.vocab_size - 1, *config.numbered_tokens, 0) + 1
-    numbers = reversed(range(config.settings.extra_ids if config.class_name == "T5Tokenizer" else 0))
-    sentinels = [Token(f"<extra_id_{number}>", special=True) for number in numbers]
-    for token in (*sentinels, *filter(None, config.roles.values()), *config.extra_special_tokens):
+        new = _added(token, id_)
+        # added_tokens.json has only names and ids, so it changes no token that the vocabulary describes.
+        may_change = config.settings.added_tokens_decoder is not None
+        if new.text not in tokens or (may_change and new != tokens[new.text]):
+            tokens[new.text] = replace(new, special=new.special or new.text in with_role)
+
+    next_id = max([table.vocab_size - 1, *config.numbered_tokens]) + 1
+    for token in _unnumbered_tokens(config):
         if token.content not in tokens:
             known = id_of(token.content)
             tokens[token.content] = _added(token, next_id if known is None else known)
             next_id += known is None
     return tuple(sorted(tokens.values(), key=lambda token: token.id))
+
+
+def _unnumbered_tokens(config: Config) -> list[Token]:
+    """In the order in which transformers gives them ids. T5's sentinels count down."""
+    count = config.settings.extra_ids if config.class_name == "T5Tokenizer" else 0
+    sentinels = [Token(f"<extra_id_{number}>", special=True) for number in reversed(range(count))]
+    with_roles = [config.roles.get(role) for role in (*_ORDER_OF_ROLES, *config.roles)]
+    return [*sentinels, *filter(None, with_roles), *config.extra_special_tokens]
 
 
 def _configuration(own: Definition, config: Config) -> Configuration:
@@ -100,11 +107,9 @@ def _with_stated_template(definition: Definition, config: Config) -> Definition:
     adds_bos, adds_eos = config.settings.add_bos_token, config.settings.add_eos_token
     if adds_eos is None and config.class_name == "T5Tokenizer":
         adds_eos = True
-    if adds_bos is None and adds_eos is None:
+    if (adds_bos is None and adds_eos is None) or definition.configuration.pair_template:
         return definition
     table, ids = definition.table, definition.role_ids
-    if definition.configuration.pair_template:  # As RoBERTa's class gives its vocab.json.
-        return definition
     if adds_bos is None:
         adds_bos = bool(table.pipeline.bos_ids)
     bos_ids = (ids["bos"],) if adds_bos and "bos" in ids else ()

@@ -11,10 +11,9 @@ import msgspec
 from mergebook.errors import at_place
 from mergebook.formats.huggingface import reader, schema
 from mergebook.formats.huggingface.config import Config
-from mergebook.formats.parsing import damaged, numbered_lines, parse_json, quoted, text_of, unsupported
+from mergebook.formats.parsing import damaged, lines_of, numbered_lines, parse_json, quoted, text_of, unsupported
 from mergebook.tokenizer.byte_characters import spell_bytes
 from mergebook.tokenizer.split.patterns import STOCK_PATTERNS
-from mergebook.tokenizer.table import MAX_VOCAB_SIZE
 
 _Part = dict[str, Any]
 
@@ -97,6 +96,8 @@ def _unknown_class(config: Config, files: str) -> Exception:
 
 
 def _merges(text: str, vocab: Mapping[str, int]) -> list[list[str]]:
+    if not text.strip():
+        raise damaged("The file is empty.")
     merges = []
     for number, line in numbered_lines(text):
         if line and not line.startswith("#version"):
@@ -111,12 +112,10 @@ def _merges(text: str, vocab: Mapping[str, int]) -> list[list[str]]:
 
 
 def _lines_as_vocab(text: str) -> dict[str, int]:
-    if text.count("\n") > MAX_VOCAB_SIZE:
-        raise damaged(f"The file has more than {MAX_VOCAB_SIZE} lines.")
-    lines = text.replace("\r\n", "\n").rstrip("\n").split("\n")
+    lines = [line.rstrip(" \t") for line in lines_of(text.rstrip(" \t\r\n"))]
     if "" in lines:
         raise damaged(f"Line {lines.index('') + 1} is blank, which would move the id of every token after it.")
-    return {line.rstrip(" \t") or line: id_ for id_, line in enumerate(lines)}
+    return {line: id_ for id_, line in enumerate(lines)}
 
 
 def _roles(config: Config, defaults: tuple[str, ...]) -> dict[str, str]:
