@@ -2,9 +2,12 @@
 
 import gc
 import sys
+from collections.abc import Iterable
 from types import FunctionType, ModuleType
 
 import numpy as np
+
+_WALKED_MODULES = ("builtins", "functools", "mergebook")  # A kernel, for one, leads to all of the compiler.
 
 
 def footprint(*roots: object) -> int:
@@ -12,14 +15,25 @@ def footprint(*roots: object) -> int:
     seen, waiting, total = set[int](), list(roots), 0
     while waiting:
         item = waiting.pop()
-        if id(item) in seen or isinstance(item, type | ModuleType | FunctionType):
-            continue
-        seen.add(id(item))
-        total += sys.getsizeof(item)  # Of an array, this includes the memory that it owns.
-        if not isinstance(item, np.ndarray):
-            waiting += gc.get_referents(item)
-        elif isinstance(item.base, np.ndarray | bytes):
-            waiting.append(item.base)
-        elif item.base is not None:
-            total += item.nbytes
+        if id(item) not in seen and not isinstance(item, type | ModuleType):
+            seen.add(id(item))
+            if isinstance(item, np.ndarray) and _is_mapped(item):
+                total += item.nbytes  # The rest of its mapping is never written.
+            else:
+                total += sys.getsizeof(item)  # Of an array, this includes the memory that it owns.
+                waiting += _held_by(item)
     return total
+
+
+def _is_mapped(array: object) -> bool:
+    while isinstance(array, np.ndarray):
+        array = array.base
+    return array is not None and not isinstance(array, bytes)
+
+
+def _held_by(item: object) -> Iterable[object]:
+    if isinstance(item, np.ndarray):
+        return [item.base]
+    if isinstance(item, FunctionType):
+        return item.__closure__ or ()
+    return gc.get_referents(item) if type(item).__module__.startswith(_WALKED_MODULES) else ()
