@@ -41,6 +41,14 @@ def test_ids_equal_the_naive_encoder(alphabet, pattern, whole_pieces):
         assert [row.tolist() for row in tokenizer.with_own_cache().encode_batch(texts).rows()] == expected
 
 
+def test_long_pieces_with_the_same_hash_keep_their_own_ids():
+    """The hash does not tell the order of a piece's first two words."""
+    tokenizer = TokenizerCore(Definition(Table.from_tokens(BYTES, [], Pipeline(splits=(r"\S+",)))))
+    text = "aaaaaaaabbbbbbbb bbbbbbbbaaaaaaaa aaaaaaaabbbbbbbb"
+    for part in (text[:16], text, text):
+        assert tokenizer.encode(part).tolist() == list(part.encode())
+
+
 def test_decoding_gives_the_text_back():
     rng = random.Random(1)
     tokenizer = TokenizerCore(Definition(random_table(rng, "the of中", 300, splits=STOCK_PATTERNS["o200k"])))

@@ -129,11 +129,14 @@ def _recall_known(
 
 @inlined
 def _list_doubtful(slots: Longs, keys: Longs, index: int, stop: int, news: Ints) -> int:
-    """Those that are not in their home slots. Listed without a branch, so the slots after these are fetched early."""
-    count = 0
-    while index < stop:
-        news[unsigned(DOUBTFUL + count)] = index
-        index, count = index + 1, count + int(not cached.holds_key(slots, _key_at(keys, index)))
+    """The first piece, which is new even if another with the same hash has its slot, and those not in their slots.
+
+    They are listed without a branch, so the slots after these are fetched early.
+    """
+    news[DOUBTFUL], count = index, 1
+    for later in range(index + 1, stop):
+        news[unsigned(DOUBTFUL + count)] = later
+        count += int(not cached.holds_key(slots, _key_at(keys, later)))
     for doubt in range(count):
         prefetch(slots, _key_at(keys, news[unsigned(DOUBTFUL + doubt)])[2] + cached.SLOT & len(slots) - 1)
     return count
