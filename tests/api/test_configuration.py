@@ -134,7 +134,7 @@ def test_hub_files_are_built_once_and_the_commit_follows_them(client, monkeypatc
     ok(client.get(f"/hub/local/one/resolve/{commits[0]}/tokenizer.json"))
     assert len(builds) == 3 and commits[:3] == commits[3:]
     changed = {"tokenizer_config.json": b"{}"}
-    monkeypatch.setattr("mergebook.registry.hub_cache._code_digest", lambda: "upgraded")
+    monkeypatch.setattr("mergebook.registry.hub_cache.code_digest", lambda: "upgraded")
     assert ok(client.get("/hub/api/models/local/one"))["sha"] != commits[0]
 
 

@@ -142,7 +142,7 @@ def test_llama_cpp_keeps_the_space_that_vllm_drops(server):
     ("path", "body", "named"),
     [
         ("/tokenize", {"prompt": "a"}, "`model`"),
-        ("/tokenize", {"model": "demo", "messages": []}, "chat template"),
+        ("/tokenize", {"model": "demo", "messages": [{"role": "user", "content": "a"}]}, "chat template"),
         ("/tokenize", {"model": "demo", "content": ["a", 9999]}, "no id 9999"),
         ("/detokenize", {"model": "demo", "tokens": [[1]]}, "`tokens`"),
         ("/detokenize", {"model": "demo", "tokens": [1, 2**70]}, "position 1"),
