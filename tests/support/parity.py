@@ -37,6 +37,7 @@ def assert_same_encodings(ours, theirs, texts, offsets=True, decodes=True):
     encodings = theirs.encode_batch(texts, add_special_tokens=False)
     expected = [encoding.ids for encoding in encodings]
     rows = assert_same_ids(ours, texts, expected, "parse")
+    assert [ours.encode(text, "parse").tolist() for text in texts] == expected  # One text takes another path.
     if offsets:
         assert_same_offsets(ours, texts, [encoding.offsets for encoding in encodings], "parse")
     for row, text in zip(rows, theirs.decode_batch(expected, skip_special_tokens=False), strict=True):

@@ -35,8 +35,11 @@ def random_file(rng, kind):
     if byte_level:
         steps = [step for step in steps if step["type"] != "Metaspace"]
         steps.insert(rng.randint(0, len(steps)), _step("ByteLevel", rng, "add_prefix_space", "use_regex"))
-    elif rng.random() < 0.2:
-        steps = rng.choice([[{"type": "BertPreTokenizer"}], [{"type": "WhitespaceSplit"}, _metaspace(rng)]])
+    elif rng.random() < 0.4:  # The usual ones, which have a faster path.
+        steps = [{"type": rng.choice(["Whitespace", "WhitespaceSplit", "BertPreTokenizer"])}]
+        steps = (
+            steps if kind == "WordPiece" else [{"type": "WhitespaceSplit"}, {"type": "Metaspace", "replacement": "▁"}]
+        )
     file = {
         "version": "1.0",
         "normalizer": {"type": "Sequence", "normalizers": [_normalizer(rng) for _ in range(rng.randrange(4))]},

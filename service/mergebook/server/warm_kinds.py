@@ -22,7 +22,7 @@ _WORD_STEPS = (Split(" ", "removed"), Prefix(" "), Split("a", on_bytes=True))
 
 
 def warm_up_kinds() -> None:
-    plain = Pipeline(splits=(r"\S+",), unknown_id=0)
+    plain = Pipeline(normalizers=("lowercase", _NORMALIZERS[-2]), splits=(r"\S+",), unknown_id=0)
     rewriting = Pipeline(normalizers=_NORMALIZERS, word_steps=_WORD_STEPS, unknown_id=0)
     for kind in (WordPiece(100), Unigram(bytes(8 * len(_TOKENS)), -1.0, "tokenizers"), np.empty((0, 4), np.int32)):
         for pipeline in (plain, rewriting):

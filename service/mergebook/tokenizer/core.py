@@ -26,6 +26,7 @@ from mergebook.tokenizer.segments import Segments, plain_segments, starts_of
 from mergebook.tokenizer.split.seams import needs_seams, seams_of
 from mergebook.tokenizer.split.splitter import Splitter
 from mergebook.tokenizer.texts import Text, groups, on_group, one_utf8, utf8
+from mergebook.tokenizer.word_patterns import with_whitespace_kept
 
 __all__ = ["Batch", "TokenizerCore", "by_document", "utf8"]
 
@@ -40,12 +41,14 @@ class TokenizerCore:
         """A small piece cache grows as text comes. Otherwise it starts at full size, with the vocabulary in it."""
         self.definition = definition
         self.table = table = definition.table
-        self.preparer = Preparer(table.pipeline)
-        self.model = model_of(table)
+        spaced = with_whitespace_kept(table)
+        pipeline = spaced or table.pipeline
+        self.preparer = Preparer(pipeline)
+        self.model = model_of(table, skips_whitespace=spaced is not None)
         self._seeds = Seeds(table, self.model)
         # A cut could leave a part that is taken whole, or two unknown tokens for one.
         may_cut = not self._seeds.required and not self.model.has_unknowns
-        self.splitter = Splitter(table.pipeline.splits, seams_of(table) if may_cut and needs_seams(table) else None)
+        self.splitter = Splitter(pipeline.splits, seams_of(table) if may_cut and needs_seams(table) else None)
         self.decoder = Decoder(definition)
         self._shortcut = self.preparer.shortcut if self.splitter.scanner else None
         self._stages = self._stages_of_one_call()
@@ -73,8 +76,9 @@ class TokenizerCore:
 
     def encode(self, text: Text, special: Matching = "text", add_template: bool = False) -> Ints:
         data = one_utf8(text)
-        if self._shortcut and len(data) < SHORT_TEXT_BYTES and (prepared := self._shortcut.prepare(data)) is not None:
-            ids = self._cache.encode_short(prepared, self._shortcut.searches[special], add_template)
+        shortcut = self._shortcut
+        if shortcut and len(data) < SHORT_TEXT_BYTES and (prepared := shortcut.prepare(data, special)) is not None:
+            ids = self._cache.encode_short(prepared, shortcut.searches[special], add_template)
             if ids is not None:
                 return ids
         return self.encode_utf8([data], special, add_template).ids

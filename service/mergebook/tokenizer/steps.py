@@ -84,5 +84,4 @@ class Reading(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
 Normalizer = NormalForm | CharacterMap | SpaceRule | Replace | Prepend | Precompiled
 WordStep = Literal["metaspace"] | Replace | Split | Prefix
 
-WHITESPACE_SPLIT = Split(r"\S+", "removed", invert=True)
 SPACE_WORDS = Split("[^ ]+| [^ ]*")  # Each space starts a word.

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from mergebook.kernels.arrays import Ints
 from mergebook.tokenizer.prepare.preparer import normalized_spellings
-from mergebook.tokenizer.steps import Reading
+from mergebook.tokenizer.steps import METASPACE, Reading
 from mergebook.tokenizer.table import Table
 
 # From an id and what it reads as in the middle, to what it reads as first. After None, the next id is first too.
@@ -51,7 +51,7 @@ class _Reader:
         self._suffix = self._reading.word_suffix.encode()
         self._fallback = {*table.byte_ids.tolist()} if table.pipeline.symbols == "characters" else set()
         # The spaces in these do not stand for U+2581.
-        self._verbatim = {*self._fallback, *(token.id for token in table.pipeline.added_tokens)}
+        self._verbatim = {*self._fallback, *(token.id for token in table.pipeline.added_tokens if " " in token.text)}
 
     def middles(self) -> dict[int, bytes]:
         return {id_: self._read(id_, token, first=False) for id_, token in self._tokens.items()}
@@ -87,7 +87,10 @@ class _Reader:
 def _normalized_added_tokens(table: Table) -> dict[int, bytes]:
     """These stand for their normalized spelling. After Llama's `Prepend`, that includes the space before the word."""
     spellings = normalized_spellings(table.pipeline).items()
-    return {token.id: spelling for spelling, token in spellings if spelling != token.text.encode()}
+    marker = (METASPACE if table.pipeline.stores_spaces else " ").encode()
+    return {
+        token.id: spelling.replace(marker, b" ") for spelling, token in spellings if spelling != token.text.encode()
+    }
 
 
 def _opening(table: Table) -> Opening | None:

@@ -176,17 +176,11 @@ class Table:
             return
         _require(len(self.token_bytes) <= MAX_TRIE_BYTES, f"The tokens total more than {MAX_TRIE_BYTES} bytes.")
         _require(not pipeline.word_suffix, f"A {self.kind_name} model has no word suffix.")
-        if isinstance(kind, WordPiece):
-            _require(pipeline.symbols == "characters" or not kind.skips_whitespace, "Bytes have no whitespace to skip.")
-            _require(not kind.skips_whitespace or self._is_text(), "A token is not UTF-8.")
-        else:
+        if isinstance(kind, Unigram):
             _require(not pipeline.continuing_prefix, "A Unigram model has no prefix for tokens that continue a word.")
             _require(len(kind.scores) in range(8, 8 * self.vocab_size + 1, 8), "The scores do not fit the tokens.")
             too_large = np.abs(np.append(kind.score_array(), kind.unknown_score)) > MAX_SCORE
             _require(not too_large.any(), f"A score is outside the range {-MAX_SCORE} to {MAX_SCORE}.")
-
-    def _is_text(self) -> bool:
-        return all(token.decode(errors="ignore").encode() == token for token in self.tokens().values())
 
     def _check_merges(self) -> None:
         _require(len(self.merges) <= MAX_MERGES, f"A model has at most {MAX_MERGES} merges.")

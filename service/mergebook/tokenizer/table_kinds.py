@@ -21,8 +21,6 @@ class WordPiece(Struct, frozen=True, tag=True, omit_defaults=True, forbid_unknow
     """Takes the longest token that fits, from left to right. A word that this cannot finish is unknown as a whole."""
 
     max_word_chars: Annotated[int, Meta(ge=0, lt=2**31)]  # So is a longer word.
-    # The whitespace that opens a piece is no part of its word. So the split need not remove it, which saves a pass.
-    skips_whitespace: bool = False
     added_words: tuple[int, ...] = ()  # The added tokens that are in the vocabulary as well.
 
 

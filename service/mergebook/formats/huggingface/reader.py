@@ -3,7 +3,7 @@
 import numpy as np
 from msgspec.structs import asdict, replace
 
-from mergebook.formats.huggingface import schema, spelling
+from mergebook.formats.huggingface import schema
 from mergebook.formats.huggingface.scores import read_score
 from mergebook.formats.huggingface.steps import read_pipeline
 from mergebook.formats.parsing import damaged, parse_json, quoted, unsupported
@@ -51,7 +51,7 @@ def read(file: schema.File) -> Table:
     if isinstance(model, schema.ScoredModel):
         return Table.from_tokens(tokens, _unigram(model), pipeline, byte_ids)
     if model.type == "WordPiece":
-        return Table.from_tokens(tokens, *_word_piece(model, pipeline), byte_ids)
+        return Table.from_tokens(tokens, _word_piece(model, pipeline), pipeline, byte_ids)
     return Table.from_tokens(tokens, merges, pipeline, byte_ids)
 
 
@@ -80,15 +80,11 @@ def _unigram(model: schema.ScoredModel) -> Unigram:
     return Unigram(scores.tobytes(), unknown_score, "tokenizers")
 
 
-def _word_piece(model: schema.Model, pipeline: Pipeline) -> tuple[WordPiece, Pipeline]:
+def _word_piece(model: schema.Model, pipeline: Pipeline) -> WordPiece:
     if model.max_input_chars_per_word is None or model.continuing_subword_prefix is None:
         raise damaged("`$.model` needs `max_input_chars_per_word` and `continuing_subword_prefix`.")
     added_words = tuple(token.id for token in pipeline.added_tokens if token.text in model.vocab)
-    kind = WordPiece(min(model.max_input_chars_per_word, 2**31 - 1), added_words=added_words)
-    for part, pattern in spelling.SPACED_WORDS.items():
-        if pipeline.word_steps == (spelling.NAMED_SPLITS[part],) and pipeline.symbols == "characters":
-            return replace(kind, skips_whitespace=True), replace(pipeline, word_steps=(), splits=(pattern,))
-    return kind, pipeline
+    return WordPiece(min(model.max_input_chars_per_word, 2**31 - 1), added_words)
 
 
 def _with_unknown(model: schema.Model, pipeline: Pipeline, byte_ids: list[int]) -> Pipeline:

@@ -4,9 +4,9 @@ import regex
 
 from mergebook.formats.huggingface import schema
 from mergebook.formats.huggingface.schema import Pattern
-from mergebook.tokenizer.prepare import pinned
 from mergebook.tokenizer.split.patterns import STOCK_PATTERNS
-from mergebook.tokenizer.steps import METASPACE, SPACE_WORDS, WHITESPACE_SPLIT, Behavior, Normalizer, Replace, Split
+from mergebook.tokenizer.steps import METASPACE, SPACE_WORDS, Behavior, Normalizer, Replace, Split
+from mergebook.tokenizer.word_patterns import NON_WHITESPACE, PUNCTUATION, WORDS_AND_PUNCTUATION, WORDS_AND_SYMBOLS
 
 BEHAVIORS: dict[schema.Behavior, Behavior] = {
     "Isolated": "isolated",
@@ -54,26 +54,20 @@ def bert_steps(part: schema.BertNormalizer) -> list[Normalizer]:
 
 # `Digits` asks Rust's standard library, which knows the numbers of Unicode 17.
 _NUMBER = r"[\p{N}\U00011DE0-\U00011DE9\U00016FF4-\U00016FF6]"
-_PUNCTUATION = "".join(rf"\U{first:08X}-\U{last:08X}" for first, last in pinned.rows("punctuation") if first < 0x80)
-_PUNCTUATION += "".join(f"{chr(first)}-{chr(last)}" for first, last in pinned.rows("punctuation") if first >= 0x80)
 
 GPT2_SPLIT = Split(STOCK_PATTERNS["gpt2"][0])
 # These treat a space and U+2581 alike.
 CLASS_SPLITS: dict[schema.PreTokenizer, Split] = {
     schema.Digits(individual_digits=True): Split(_NUMBER),
     schema.Digits(individual_digits=False): Split(_NUMBER + "+"),
-    **{schema.Punctuation(name): Split(f"[{_PUNCTUATION}]", behavior) for name, behavior in BEHAVIORS.items()},
-    schema.Punctuation("Contiguous"): Split(f"[{_PUNCTUATION}]+"),
+    **{schema.Punctuation(name): Split(f"[{PUNCTUATION}]", behavior) for name, behavior in BEHAVIORS.items()},
+    schema.Punctuation("Contiguous"): Split(f"[{PUNCTUATION}]+"),
 }
-# Each of these patterns matches a word, and leaves out all whitespace and nothing else.
-WORD_PATTERNS: dict[schema.PreTokenizer, str] = {
-    schema.WhitespaceSplit(): WHITESPACE_SPLIT.pattern,
-    schema.Whitespace(): r"\w+|[^\w\s]+",
-    schema.BertPreTokenizer(): rf"[^\s{_PUNCTUATION}]+|\S",
+NAMED_SPLITS = CLASS_SPLITS | {
+    schema.WhitespaceSplit(): NON_WHITESPACE,
+    schema.Whitespace(): WORDS_AND_SYMBOLS,
+    schema.BertPreTokenizer(): WORDS_AND_PUNCTUATION,
 }
-NAMED_SPLITS = CLASS_SPLITS | {part: Split(word, "removed", invert=True) for part, word in WORD_PATTERNS.items()}
-# The same words with the whitespace before them, for a model that skips it.
-SPACED_WORDS = {part: rf"\s*(?:{word})" for part, word in WORD_PATTERNS.items()}
 # Where we keep spaces, and tokenizer.json has U+2581 by then.
 METASPACE_SPLITS: dict[schema.PreTokenizer, Split] = {
     schema.Split(Pattern(string=METASPACE), "MergedWithNext"): SPACE_WORDS,

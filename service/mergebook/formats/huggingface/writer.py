@@ -37,7 +37,7 @@ def write(definition: Definition) -> bytes:
             for t in sorted(pipeline.added_tokens, key=lambda token: token.id)
         ],
         normalizer=write_normalizer(pipeline),
-        pre_tokenizer=symbol_splits or write_pre_tokenizer(table),
+        pre_tokenizer=symbol_splits or write_pre_tokenizer(pipeline),
         post_processor=processor.write(definition, names),
         decoder=write_decoder(table),
     )

@@ -20,8 +20,6 @@ from mergebook.tokenizer.steps import (
     Split,
     WordStep,
 )
-from mergebook.tokenizer.table import Table
-from mergebook.tokenizer.table_kinds import WordPiece
 
 _BERT_ONLY = ("clean", "space_ideographs", "drop_nonspacing_marks")
 _BERTS = [schema.BertNormalizer(*flags) for flags in product((True, False), repeat=4)]
@@ -67,13 +65,7 @@ def _normalizer(step: Normalizer, pipeline: Pipeline) -> schema.Normalizer:
     return (spelling.NORMALIZERS | spelling.SPACE_NORMALIZERS)[step]
 
 
-def write_pre_tokenizer(table: Table) -> schema.PreTokenizer | None:
-    pipeline = table.pipeline
-    if isinstance(table.kind, WordPiece) and table.kind.skips_whitespace:
-        named = [part for part, pattern in spelling.SPACED_WORDS.items() if pipeline.splits == (pattern,)]
-        if not named or pipeline.prefix_space != "never":
-            raise inexact_json("tokenizers has no name for its way to cut words")
-        return named[0]
+def write_pre_tokenizer(pipeline: Pipeline) -> schema.PreTokenizer | None:
     if pipeline.prefix_space == "first" and "collapse_spaces" in pipeline.normalizers:
         raise inexact_json("tokenizers would leave out its prefix space where spaces were dropped")
     prefix = [Prefix(" ", pipeline.prefix_space == "first")] * (pipeline.prefix_space != "never")

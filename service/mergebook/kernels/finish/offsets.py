@@ -7,7 +7,7 @@ from mergebook.kernels.intrinsics import bytes_at_least, count_ones
 from mergebook.kernels.jit import allocating_kernel, inlined, kernel, signed, unsigned
 from mergebook.kernels.layout import PLAIN
 from mergebook.kernels.models.kind import width_of
-from mergebook.kernels.utf8 import character_at, character_start, is_inside_character
+from mergebook.kernels.utf8 import character_at, character_end, character_start, is_inside_character
 
 # For each 64 bytes: the units before them, and a bit for each byte that starts a character, or a second unit.
 BEFORE, FIRSTS, DOUBLES = range(3)
@@ -35,9 +35,10 @@ def byte_spans(
             if len(ignored):
                 at = _after_ignored(text, at, end, ignored)
             id_ = ids[unsigned(index)]
-            spans[unsigned(index), 0] = at
-            at = min(at + width_of(signed(id_), widths), end)
-            spans[unsigned(index), 1] = at
+            spans[unsigned(index), 0], width = at, width_of(signed(id_), widths)
+            at = min(at + width, end)
+            # A token that is only the space before a word spans that word's first character.
+            spans[unsigned(index), 1] = at if width or at == end else character_end(text, at + 1)
             index += 1
         at = end
 

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from mergebook.kernels.arrays import Bytes, Ints, Longs
 from mergebook.kernels.jit import inlined, signed, subroutine, unsigned
 from mergebook.kernels.layout import MAX_TOKEN_BYTES, MISSING
-from mergebook.kernels.models.kind import encodes_pieces, unknown, unknown_size
+from mergebook.kernels.models.kind import encodes_pieces, unknown, unknown_size, widened
+from mergebook.kernels.prepare.whitespace import skip_whitespace
 from mergebook.kernels.trie import NO_NODE, NO_VALUE, child, value_of
 from mergebook.kernels.utf8 import character_size
 
@@ -31,6 +32,7 @@ class Lattice(NamedTuple):
     byte_ids: Ints  # For what is unknown.
     by_character: bool  # Otherwise each byte counts as one.
     single_precision: bool
+    skips_whitespace: bool  # The whitespace and the U+2581 that open a piece count as one space.
 
 
 @encodes_pieces(Lattice)
@@ -39,25 +41,40 @@ def find_best_paths(lattice: Lattice, text: Bytes, spans: Ints, sums: Floats, ou
     at = 0
     for piece in range(len(id_ends)):
         start, end = signed(spans[unsigned(2 * piece)]), signed(spans[unsigned(2 * piece + 1)])
-        lasts = out[at : at + end - start]
-        _search(lattice, text[start:end], sums, lasts)
-        at += _lead_back(lattice, text[start:end], lasts)
+        word, marker_size = _word_start(text, start, end) if lattice.skips_whitespace else (start, 0)
+        if word < end or marker_size:
+            is_spaced = word > start
+            lasts = out[at : at + end - word + is_spaced]
+            _search(lattice, text[word - is_spaced : end], is_spaced, sums, lasts)
+            at += _lead_back(lattice, text[word - is_spaced : end], lasts)
+            if marker_size and lasts[0] < MISSING:
+                lasts[0] = widened(signed(lasts[0]), marker_size)
         id_ends[piece] = at
 
 
 @inlined
-def _search(lattice: Lattice, piece: Bytes, sums: Floats, lasts: Ints) -> None:
-    """For each byte, the entry of the token that ends the best way up to and including it."""
+def _word_start(text: Bytes, start: int, end: int) -> tuple[int, int]:
+    """Where the word starts, and the size of the U+2581 before it."""
+    start = skip_whitespace(text, start, end)
+    if start + 3 <= end and text[start] == 0xE2 and text[start + 1] == 0x96 and text[start + 2] == 0x81:
+        return start + 3, 3
+    return start, 0
+
+
+@inlined
+def _search(lattice: Lattice, piece: Bytes, is_spaced: bool, sums: Floats, lasts: Ints) -> None:
+    """For each byte, the entry of the token that ends the best way through it. `is_spaced` makes the first a space."""
     start, so_far = 0, 0.0
     while start < len(piece):
         if lattice.single_precision and abs(so_far) > _SUM_LIMIT:
             _count_from_zero(sums, so_far)
             so_far = 0.0
-        size = character_size(piece[unsigned(start)]) if lattice.by_character else 1
+        first_byte = 0x20 if is_spaced and not start else signed(piece[unsigned(start)])
+        size = character_size(first_byte) if lattice.by_character else 1
         character_end = min(start + size, len(piece))
         node, is_known = signed(lattice.trie[0]), False
         for last in range(start, len(piece)):
-            node = child(lattice.trie, node, signed(piece[unsigned(last)]))
+            node = child(lattice.trie, node, first_byte if last == start else signed(piece[unsigned(last)]))
             if node == NO_NODE:
                 break
             entry = value_of(node)

@@ -9,11 +9,11 @@ from mergebook.tokenizer.table import Table
 from mergebook.tokenizer.table_kinds import Unigram, WordPiece
 
 
-def model_of(table: Table) -> PieceModel:
+def model_of(table: Table, skips_whitespace: bool) -> PieceModel:
     if isinstance(table.kind, WordPiece):
-        return WordPieceModel(table, table.kind)
+        return WordPieceModel(table, table.kind, skips_whitespace)
     if isinstance(table.kind, Unigram):
-        return UnigramModel(table, table.kind)
+        return UnigramModel(table, table.kind, skips_whitespace)
     if table.pipeline.marks_words or table.pipeline.unknown_id is not None:
         return MarkedModel(table)
     return BytePairModel(table)

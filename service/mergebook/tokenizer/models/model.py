@@ -9,6 +9,7 @@ from mergebook.errors import TooLarge
 from mergebook.kernels.arrays import Bytes, Ints
 from mergebook.kernels.layout import MAX_TOKEN_BYTES
 from mergebook.kernels.models.kind import encode_uncached
+from mergebook.kernels.prepare.whitespace import WHITESPACE
 from mergebook.tokenizer.batch import Batch
 from mergebook.tokenizer.table import Table
 
@@ -28,6 +29,9 @@ class PieceModel(ABC):
         # Whether the kernel can write `unknown`, and the id that this becomes. With none, such a text is refused.
         self.has_unknowns = False
         self.unknown_id: int | None = None
+
+    def ignore_whitespace(self) -> None:
+        self.ignored = np.isin(np.arange(max(WHITESPACE) + 1), WHITESPACE)
 
     @abstractmethod
     def new_work(self, piece_bytes: int) -> object:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mergebook.kernels.arrays import Bytes, Ints
+from mergebook.kernels.arrays import Bytes, Ints, as_array
 from mergebook.kernels.layout import MISSING
 from mergebook.kernels.models.kind import WIDENED, encode_uncached
 from mergebook.kernels.models.unigram import RING, Floats, Lattice
@@ -14,7 +14,7 @@ from mergebook.tokenizer.trie import trie_of
 
 
 class UnigramModel(PieceModel):
-    def __init__(self, table: Table, kind: Unigram) -> None:
+    def __init__(self, table: Table, kind: Unigram, skips_whitespace: bool) -> None:
         super().__init__(table)
         pipeline, scores = table.pipeline, kind.score_array()
         self.has_unknowns, self.unknown_id = True, pipeline.unknown_id
@@ -27,6 +27,10 @@ class UnigramModel(PieceModel):
                 results[id_] = WIDENED + (len(name) - 1) * MISSING + id_
         if pipeline.unknown_id is not None:
             results[pipeline.unknown_id] = MISSING
+        if skips_whitespace:
+            self.ignore_whitespace()
+            opens_word = as_array(table.token_bytes + b" ")[table.token_ends - table.token_lengths] == ord(" ")
+            self.widths = self.widths - (opens_word & (self.widths > 0))
         scored = {*np.flatnonzero(~np.isnan(scores)).tolist()}.difference(table.special_tokens.values())
         self.tables = Lattice(
             trie=trie_of({key: id_ for id_, key in keys.items() if id_ in scored}),
@@ -37,6 +41,7 @@ class UnigramModel(PieceModel):
             byte_ids=table.byte_ids,
             by_character=pipeline.symbols == "characters",
             single_precision=kind.library == "sentencepiece",
+            skips_whitespace=skips_whitespace,
         )
 
     def new_work(self, piece_bytes: int) -> Floats:

@@ -1,10 +1,7 @@
 """WordPiece: the longest token that fits, from left to right."""
 
-import numpy as np
-
 from mergebook.kernels.arrays import as_array
 from mergebook.kernels.models.wordpiece import WordPieces
-from mergebook.kernels.prepare.whitespace import WHITESPACE
 from mergebook.kernels.trie import find_node
 from mergebook.tokenizer.models.model import PieceModel
 from mergebook.tokenizer.table import Table
@@ -13,20 +10,18 @@ from mergebook.tokenizer.trie import trie_of
 
 
 class WordPieceModel(PieceModel):
-    def __init__(self, table: Table, kind: WordPiece) -> None:
+    def __init__(self, table: Table, kind: WordPiece, skips_whitespace: bool) -> None:
         super().__init__(table)
         self.widths = table.unmarked_lengths()
         self.has_unknowns, self.unknown_id = True, table.pipeline.unknown_id
-        if kind.skips_whitespace:
-            self.ignored = np.isin(np.arange(max(WHITESPACE) + 1), WHITESPACE)
+        if skips_whitespace:
+            self.ignore_whitespace()
         left_out = {token.id for token in table.pipeline.added_tokens}.difference(kind.added_words)
         left_out.update(table.special_tokens.values())
         trie = trie_of({token: id_ for id_, token in table.tokens().items() if id_ not in left_out})
         continuing = find_node(trie, as_array(table.pipeline.continuing_prefix.encode()))
         by_character = table.pipeline.symbols == "characters"
-        self.tables = WordPieces(
-            trie, continuing, self.widths, kind.max_word_chars, by_character, kind.skips_whitespace
-        )
+        self.tables = WordPieces(trie, continuing, self.widths, kind.max_word_chars, by_character, skips_whitespace)
 
     def new_work(self, piece_bytes: int) -> None:
         return None

@@ -1,16 +1,17 @@
 """Text on its way through the steps that rewrite it, and the way back to the text as it was sent."""
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from mergebook.cancellation import checkpoint, reserve
 from mergebook.errors import TooLarge
-from mergebook.kernels.arrays import Ints, as_array
+from mergebook.kernels.arrays import Bytes, Ints, as_array
 from mergebook.kernels.prepare.alignment import lead_back
 from mergebook.kernels.prepare.output import CHANGED, EDIT, NOTED, PADDING, SEGMENT, WRITTEN, Output
 from mergebook.kernels.prepare.parts import Parts, rewrite
-from mergebook.tokenizer.segments import Segments
+from mergebook.tokenizer.segments import Segments, starts_of
 
 MAX_TEXT_BYTES = 1 << 28
 MAX_GROWTH, SPARE_BYTES = 32, 1024  # For each text. A normal form alone can make it eleven times longer.
@@ -43,7 +44,13 @@ class Draft:
         """Edits are noted only if it is `aligned`. `by_character` notes them as tokenizers does."""
         self.segments, self.aligned, self.by_character = segments, aligned, by_character
         self.rounds: list[Ints] = []
+        # Where each document opens in the text as it was sent, for a step that needs to know.
+        self.openings: Ints | None = None
         self._limit = min(MAX_GROWTH * len(segments.text) + SPARE_BYTES * len(segments.ends), MAX_TEXT_BYTES)
+
+    def document_origins(self) -> Ints:
+        """Where what is left of each document starts in the text as it was sent."""
+        return Alignment(self.rounds).starts(starts_of(self.segments.ends)[starts_of(self.segments.document_ends)])
 
     def map(self, kernel: Callable[..., None], *tables: object) -> bool:
         """Runs a kernel that rewrites all plain segments. If it gives up, nothing changes and this is False."""
@@ -88,3 +95,14 @@ class Draft:
 
 
 Step = Callable[[Draft], object]
+
+
+class QuickStep(NamedTuple):
+    """A step that also has a kernel for one text alone. That gives None where only the step can tell."""
+
+    step: Step
+    kernel: Callable[..., Bytes | None]
+    tables: tuple[object, ...]
+
+    def __call__(self, draft: Draft) -> object:
+        return self.step(draft)

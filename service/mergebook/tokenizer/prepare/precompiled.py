@@ -1,7 +1,7 @@
 """SentencePiece's precompiled normalization: a trie of byte strings, and what each becomes."""
 
 from collections import defaultdict
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 
 import numpy as np
 
@@ -10,10 +10,11 @@ from mergebook.kernels.arrays import Bytes, Ints, as_array
 from mergebook.kernels.prepare import graphemes
 from mergebook.kernels.prepare.characters import JOINS, LEADS, STOPS
 from mergebook.kernels.prepare.charsmap import Charsmap, replace_graphemes, replace_longest
+from mergebook.kernels.prepare.one_text import replace_graphemes_of_text
 from mergebook.kernels.prepare.output import PADDING
 from mergebook.tokenizer.prepare import pinned
 from mergebook.tokenizer.prepare.character_table import Replacements, character_table, codes_of
-from mergebook.tokenizer.prepare.draft import Step
+from mergebook.tokenizer.prepare.draft import Draft, QuickStep, Step
 from mergebook.tokenizer.steps import Precompiled
 from mergebook.tokenizer.trie import trie_of
 from mergebook.tokenizer.unicode import CODE_POINTS
@@ -36,13 +37,24 @@ def precompiled_step(step: Precompiled) -> Step:
         doubtful |= classes[leading] >= graphemes.SPACING
         joining = np.flatnonzero(classes >= graphemes.SPACING).astype(np.int32)
         table = character_table(replacements, (LEADS, leading), (JOINS, joining), (STOPS, leading[doubtful]))
-        return lambda draft: draft.map(replace_graphemes, table, charsmap, classes)
+        tables = table, charsmap, classes
+        return QuickStep(partial(_replace_graphemes, tables), replace_graphemes_of_text, tables)
     leading = codes_of(first for first, node in firsts if keys.after(node))
     joining = codes_of({second for _, node in firsts for second, _ in keys.after(node)})
     stopping = codes_of(symbol[:1] for symbol in step.protected)
     table = character_table(replacements, (LEADS, leading), (JOINS, joining), (STOPS, stopping))
     protected = trie_of(dict.fromkeys(map(str.encode, step.protected), 0))
     return lambda draft: draft.map(replace_longest, table, charsmap, protected)
+
+
+def _replace_graphemes(tables: tuple[object, ...], draft: Draft) -> None:
+    """tokenizers loses track of what this step drops from the start of a text, so the rest still opens it."""
+    if draft.openings is None:
+        draft.map(replace_graphemes, *tables)
+        return
+    is_whole = draft.document_origins() <= draft.openings
+    draft.map(replace_graphemes, *tables)
+    draft.openings = np.where(is_whole, draft.document_origins(), draft.openings)
 
 
 def read_charsmap(data: bytes) -> Charsmap:

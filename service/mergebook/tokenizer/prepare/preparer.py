@@ -6,22 +6,19 @@ from itertools import pairwise
 import numpy as np
 
 from mergebook.errors import Invalid, TooLarge
-from mergebook.kernels.arrays import Ints
 from mergebook.kernels.layout import PLAIN
 from mergebook.tokenizer.joined import Joined
-from mergebook.tokenizer.pipeline import MAX_ADDED_BYTES, MAX_ADDED_TOKEN_BYTES, AddedToken, Pipeline, Special
+from mergebook.tokenizer.pipeline import MAX_ADDED_BYTES, MAX_ADDED_TOKEN_BYTES, AddedToken, Matching, Pipeline
 from mergebook.tokenizer.prepare.added import AddedTokens
 from mergebook.tokenizer.prepare.draft import Alignment, Draft
 from mergebook.tokenizer.prepare.normalize import normalizing_steps, unprefixed
 from mergebook.tokenizer.prepare.shortcut import Shortcut
 from mergebook.tokenizer.prepare.words import Words
 from mergebook.tokenizer.segments import Segments, plain_segments, starts_of
-from mergebook.tokenizer.steps import Precompiled
 
 MAX_INPUT_BYTES = 1 << 30  # Positions have 32 bits.
 # Shared by all requests for one text. Nothing writes to the arrays of a Segments.
 _ONE_PLAIN, _ONE_DOCUMENT = np.array([PLAIN], np.int32), np.array([1], np.int32)
-_NOT_NEEDED = np.empty(0, np.int32)
 
 
 class Preparer:
@@ -34,33 +31,32 @@ class Preparer:
         self._steps = normalizing_steps(pipeline.normalizers)
         self._normalized = AddedTokens(normalized_spellings(pipeline))
         self._words = Words(pipeline.word_steps)
-        self.shortcut = Shortcut(pipeline, (self._verbatim, self._normalized)) if Shortcut.serves(pipeline) else None
+        added = self._verbatim, self._normalized
+        self.shortcut = None if pipeline.word_steps else Shortcut(pipeline, self._steps, added)
         self._special = {token.id: token.text for token in pipeline.added_tokens if token.special}
 
-    def prepare(self, texts: Sequence[bytes], special: Special) -> Segments:
+    def prepare(self, texts: Sequence[bytes], special: Matching) -> Segments:
         return self._draft(_documents(texts), special, aligned=False).segments
 
-    def prepare_aligned(self, texts: Sequence[bytes], special: Special) -> tuple[Segments, Alignment | None]:
+    def prepare_aligned(self, texts: Sequence[bytes], special: Matching) -> tuple[Segments, Alignment | None]:
         """The alignment leads back to the joined texts. It is None where no position has moved."""
         draft = self._draft(_documents(texts), special, aligned=True)
         return draft.segments, Alignment(draft.rounds) if draft.rounds else None
 
-    def _draft(self, documents: Segments, special: Special, aligned: bool) -> Draft:
+    def _draft(self, documents: Segments, special: Matching, aligned: bool) -> Draft:
         pipeline, needs_openings = self._pipeline, self._words.needs_openings
         segments = self._verbatim.cut(documents, special)
         draft = Draft(segments, aligned or needs_openings, pipeline.offsets_as == "tokenizers")
-        openings = starts_of(documents.ends) if needs_openings else _NOT_NEEDED
-        for index, step in enumerate(self._steps):
+        draft.openings = starts_of(documents.ends) if needs_openings else None
+        for step in self._steps:
             step(draft)
-            if needs_openings and index == 0 and isinstance(pipeline.normalizers[0], Precompiled):
-                openings = _openings(draft)  # tokenizers loses track of what this step drops from the start.
         draft.segments = self._normalized.cut(draft.segments, special)
         if special == "reject":
             self._reject_special(documents, draft)
         if pipeline.prefix_space != "never":
             _add_prefix_space(draft, only_first=pipeline.prefix_space == "first")
         if pipeline.word_steps:
-            self._words.cut(draft, openings)
+            self._words.cut(draft)
         return draft
 
     def _reject_special(self, documents: Segments, draft: Draft) -> None:
@@ -107,12 +103,6 @@ def _documents(texts: Sequence[bytes]) -> Segments:
         return Segments(texts[0], np.array([len(texts[0])], np.int32), _ONE_PLAIN, _ONE_DOCUMENT)
     joined = Joined.of(texts)
     return plain_segments(joined.text, joined.ends)
-
-
-def _openings(draft: Draft) -> Ints:
-    """Where what is left of each document starts in the text as it was sent."""
-    segments = draft.segments
-    return Alignment(draft.rounds).starts(starts_of(segments.ends)[starts_of(segments.document_ends)])
 
 
 def _add_prefix_space(draft: Draft, only_first: bool) -> None:

@@ -14,7 +14,7 @@ from mergebook.tokenizer.prepare.draft import Alignment, Draft, Step
 from mergebook.tokenizer.prepare.matcher import Matcher
 from mergebook.tokenizer.prepare.normalize import normalizing_steps, unprefixed
 from mergebook.tokenizer.segments import starts_of
-from mergebook.tokenizer.steps import METASPACE, SPACE_WORDS, WHITESPACE_SPLIT, Behavior, Prefix, Split, WordStep
+from mergebook.tokenizer.steps import Behavior, Prefix, Split, WordStep
 
 # Whether two neighbours stay apart if neither is a match, the second is, the first is, or both are.
 _CUTS: dict[Behavior, Flags] = {
@@ -24,32 +24,21 @@ _CUTS: dict[Behavior, Flags] = {
     "merged_with_next": np.array([1, 1, 0, 1], np.bool_),
     "contiguous": np.array([0, 1, 1, 0], np.bool_),
 }
-# WhitespaceSplit and Metaspace, as T5 has them, give the same words with one scan as with two.
-_SPACED_WORDS = (WHITESPACE_SPLIT, "metaspace", Prefix(" "), SPACE_WORDS)
-_SPACED_WORDS_AT_ONCE: tuple[WordStep, ...] = (
-    Split(rf"\S[^\s{METASPACE}]*", "removed", invert=True),
-    "metaspace",
-    Prefix(" "),
-)
 
 
 class Words:
     def __init__(self, steps: tuple[WordStep, ...]) -> None:
         self.needs_openings = any(isinstance(step, Prefix) and step.only_first for step in steps)
-        if steps[:4] == _SPACED_WORDS:
-            steps = (*_SPACED_WORDS_AT_ONCE, *steps[4:])
-        self._steps = list(zip(steps, map(_step, steps), strict=True))
+        self._steps = list(map(_step, steps))
 
-    def cut(self, draft: Draft, openings: Ints) -> None:
-        """`openings` has where each document starts in the text as it was sent, if that is needed."""
+    def cut(self, draft: Draft) -> None:
         segments = draft.segments
+        if draft.openings is not None:
+            draft.openings = draft.openings.repeat(_counts(segments.document_ends))
         # Each segment counts its words, as a document counts its segments.
         draft.segments = segments._replace(document_ends=np.arange(1, len(segments.ends) + 1, dtype=np.int32))
-        for stored, step in self._steps:
-            if isinstance(stored, Prefix) and stored.only_first:
-                _prefix_first(stored.content.encode(), draft, openings.repeat(_counts(segments.document_ends)))
-            else:
-                step(draft)
+        for step in self._steps:
+            step(draft)
         if np.any(draft.segments.ends == starts_of(draft.segments.ends)):
             _make_words(draft, unprefixed(draft.segments), "isolated")
         text, ends, _, counts, _ = draft.segments
@@ -60,8 +49,7 @@ def _step(step: WordStep) -> Step:
     if isinstance(step, Split):
         return partial(_split, Matcher(step.pattern, step.on_bytes), step)
     if isinstance(step, Prefix):
-        prefix = step.content.encode()
-        return lambda draft: draft.rewrite(unprefixed(draft.segments, prefix), prefix, keeps=True)
+        return partial(_prefix, step.content.encode(), step.only_first)
     return normalizing_steps([step])[0]
 
 
@@ -84,12 +72,12 @@ def _make_words(draft: Draft, parts: Parts, behavior: Behavior) -> None:
     draft.segments = segments._replace(ends=ends[:count], added_ids=ids[:count], document_ends=counts)
 
 
-def _prefix_first(prefix: bytes, draft: Draft, openings: Ints) -> None:
-    """`openings` goes by segment."""
+def _prefix(prefix: bytes, only_first: bool, draft: Draft) -> None:
     words = draft.segments
     parts = unprefixed(words, prefix)
-    origins = Alignment(draft.rounds).starts(starts_of(words.ends))
-    parts.chosen[origins > openings.repeat(_counts(words.document_ends))] = False
+    if only_first and draft.openings is not None:
+        origins = Alignment(draft.rounds).starts(starts_of(words.ends))
+        parts.chosen[origins > draft.openings.repeat(_counts(words.document_ends))] = False
     draft.rewrite(parts, prefix, keeps=True)
 
 
