@@ -19,6 +19,7 @@ SECTIONS = [
     "characters",
     "superwords",
     "imports",
+    "kinds",
     "commands",
     "bulk",
     "chunks",

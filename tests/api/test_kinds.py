@@ -52,7 +52,8 @@ def test_text_routes(shared_client, record):
     assert ask("/truncate", text=TEXT, max_tokens=2)["text"].strip() == "Playing"
     assert "".join(chunk["text"] for chunk in ask("/chunk", text=TEXT, max_tokens=2)["chunks"]) == TEXT
     assert ok(shared_client.post("/tokenize", json={"model": record["model_id"], "prompt": TEXT}))["tokens"] == ids
-    ok(shared_client.post("/compare", json={"model_ids": [record["model_id"]], "samples": {"one": TEXT}}))
+    compared = ok(shared_client.post("/compare", json={"model_ids": [record["model_id"]], "samples": {"one": TEXT}}))
+    assert compared["models"][0]["total"]["unknown"] == 1
 
 
 def test_model_routes(shared_client, record):

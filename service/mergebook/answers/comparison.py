@@ -12,6 +12,7 @@ class SampleCost(Struct):
     bytes_per_token: float
     bytes: int
     vocabulary_used: Annotated[float, Meta(description="The share of the model's tokens that occur, from 0 to 1.")]
+    unknown: Annotated[int, Meta(description="How many of the tokens are the unknown one, which hides text.")] = 0
 
 
 class ModelCosts(Struct):

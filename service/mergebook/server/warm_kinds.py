@@ -1,6 +1,7 @@
 """Tiny models that between them use every kernel of WordPiece, Unigram, marked BPE and their steps."""
 
 import numpy as np
+from msgspec.structs import replace
 
 from mergebook.kernels.layout import MAX_TOKEN_BYTES, MISSING
 from mergebook.tokenizer.core import TokenizerCore
@@ -13,19 +14,20 @@ from mergebook.tokenizer.table_kinds import Unigram, WordPiece
 
 _TOKENS = {0: b"?", 1: b"a", 2: b" "}
 _NO_RULES = (4).to_bytes(4, "little") + bytes(5)
+_GRAPHEMES = Precompiled(_NO_RULES, "tokenizers")
 _NORMALIZERS: tuple[Normalizer, ...] = (
     *("NFC", "collapse_spaces", "trim_end"),
-    Precompiled(_NO_RULES, "tokenizers"),
+    _GRAPHEMES,
     Precompiled(_NO_RULES, "sentencepiece"),
 )
 _WORD_STEPS = (Split(" ", "removed"), Prefix(" "), Split("a", on_bytes=True))
 
 
 def warm_up_kinds() -> None:
-    plain = Pipeline(normalizers=("lowercase", _NORMALIZERS[-2]), splits=(r"\S+",), unknown_id=0)
+    plain = Pipeline(normalizers=("lowercase", _GRAPHEMES), splits=(r"\S+",), unknown_id=0)
     rewriting = Pipeline(normalizers=_NORMALIZERS, word_steps=_WORD_STEPS, unknown_id=0)
     for kind in (WordPiece(100), Unigram(bytes(8 * len(_TOKENS)), -1.0, "tokenizers"), np.empty((0, 4), np.int32)):
-        for pipeline in (plain, rewriting):
+        for pipeline in (plain, replace(plain, normalizers=("NFC",)), rewriting):
             tokenizer = TokenizerCore(Definition(Table.from_tokens(_TOKENS, kind, pipeline, [MISSING] * 256)))
             tokenizer.encode("a é")
             encode_with_offsets(tokenizer, ["a  é " + "b" * 2 * MAX_TOKEN_BYTES], "chars")

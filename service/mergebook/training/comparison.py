@@ -1,5 +1,6 @@
 """What texts cost with several models: the evidence for choosing a vocabulary and its size."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
 from pathlib import PurePosixPath
@@ -65,6 +66,7 @@ class _Meter:
         self._core = core
         self._frequencies = np.zeros(core.table.vocab_size, np.int64)  # Of each id, in all samples.
         self._tokens: dict[str, int] = {}
+        self._unknown = Counter[str]()
         self._used: dict[str, Bytes] = {}  # A bit for each id.
 
     def add(self, label: str, documents: Sequence[bytes]) -> None:
@@ -72,17 +74,22 @@ class _Meter:
         frequencies = np.bincount(ids, minlength=len(self._frequencies))
         self._frequencies += frequencies
         self._tokens[label] = self._tokens.get(label, 0) + len(ids)
+        self._unknown[label] += self._core.count_unknown(ids) or 0
         self._used[label] = np.packbits(frequencies > 0) | self._used.get(label, np.uint8(0))
 
     def costs(self, name: str, sizes: dict[str, int], with_curve: bool) -> ModelCosts:
         table, size = self._core.table, sum(sizes.values())
         vocabulary = int(np.count_nonzero(table.token_lengths))
 
-        def cost(size: int, tokens: int, used: Bytes | Longs) -> SampleCost:
-            return SampleCost(tokens, _ratio(size, tokens), size, round(int(np.count_nonzero(used)) / vocabulary, 6))
+        def cost(size: int, tokens: int, used: Bytes | Longs, unknown: int) -> SampleCost:
+            share = round(int(np.count_nonzero(used)) / vocabulary, 6)
+            return SampleCost(tokens, _ratio(size, tokens), size, share, unknown)
 
-        samples = {label: cost(sizes[label], self._tokens[label], np.unpackbits(self._used[label])) for label in sizes}
-        total = cost(size, sum(self._tokens.values()), self._frequencies)
+        samples = {
+            label: cost(sizes[label], self._tokens[label], np.unpackbits(self._used[label]), self._unknown[label])
+            for label in sizes
+        }
+        total = cost(size, sum(self._tokens.values()), self._frequencies, self._unknown.total())
         curve = _curve(table, self._frequencies, size) if with_curve and size else []
         return ModelCosts(name, table.vocab_size, samples, total, curve)
 

@@ -12,7 +12,6 @@ import numpy as np
 from mergebook.kernels.arrays import Ints, ends_of
 from mergebook.kernels.prepare.characters import STOPS, CharacterTable, map_characters
 from mergebook.kernels.prepare.normal_forms import is_normal, normalize
-from mergebook.kernels.prepare.one_text import map_text
 from mergebook.tokenizer.prepare.character_rules import form_rules, replacements_of
 from mergebook.tokenizer.prepare.character_table import Replacements, character_table, codes_of
 from mergebook.tokenizer.prepare.draft import Draft, QuickStep, Step
@@ -64,7 +63,7 @@ def _single(name: Name) -> Step:
     table = character_table(replacements_of(name))  # type: ignore[arg-type]
     if name == "metaspace":
         return lambda draft: _lacks_metaspace(draft.segments.text) or draft.map(map_characters, table)
-    return QuickStep(lambda draft: draft.map(map_characters, table), map_text, (table,))
+    return QuickStep(lambda draft: draft.map(map_characters, table), table)
 
 
 @lru_cache(maxsize=16)
@@ -79,7 +78,7 @@ def _fused(names: tuple[Name, ...]) -> Step:
             for step in steps:
                 step(draft)
 
-    return QuickStep(run, map_text, (table,))
+    return QuickStep(run, table)
 
 
 def _table_of_all(names: tuple[Name, ...], steps: list[Step]) -> CharacterTable:

@@ -9,6 +9,8 @@ from mergebook.cancellation import checkpoint, reserve
 from mergebook.errors import TooLarge
 from mergebook.kernels.arrays import Bytes, Ints, as_array
 from mergebook.kernels.prepare.alignment import lead_back
+from mergebook.kernels.prepare.characters import CharacterTable
+from mergebook.kernels.prepare.charsmap import Charsmap
 from mergebook.kernels.prepare.output import CHANGED, EDIT, NOTED, PADDING, SEGMENT, WRITTEN, Output
 from mergebook.kernels.prepare.parts import Parts, rewrite
 from mergebook.tokenizer.segments import Segments, starts_of
@@ -98,11 +100,11 @@ Step = Callable[[Draft], object]
 
 
 class QuickStep(NamedTuple):
-    """A step that also has a kernel for one text alone. That gives None where only the step can tell."""
+    """A step with its tables, so that `map_text` can do its work on one text alone."""
 
     step: Step
-    kernel: Callable[..., Bytes | None]
-    tables: tuple[object, ...]
+    table: CharacterTable
+    graphemes: tuple[Charsmap, Bytes] | None = None
 
     def __call__(self, draft: Draft) -> object:
         return self.step(draft)

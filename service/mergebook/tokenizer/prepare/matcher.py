@@ -1,4 +1,6 @@
-"""The matches of a pattern, as the chosen parts of a text."""
+"""What patterns make of a text, as its parts."""
+
+from collections.abc import Callable
 
 import numpy as np
 
@@ -8,26 +10,44 @@ from mergebook.kernels.prepare.writing import spell_bytes, unspell_positions
 from mergebook.tokenizer.byte_characters import BYTE_CHARACTERS
 from mergebook.tokenizer.prepare.character_table import codes_of
 from mergebook.tokenizer.segments import Segments
-from mergebook.tokenizer.split import splitter
+from mergebook.tokenizer.split.splitter import Splitter, matches
+
+Finder = Callable[[Segments], Parts]
 
 _BYTE_CODES = codes_of(BYTE_CHARACTERS)
 
 
-class Matcher:
-    def __init__(self, pattern: str, on_bytes: bool = False) -> None:
-        """With `on_bytes`, the pattern sees each byte as its character of BYTE_CHARACTERS."""
-        splitter.Splitter((pattern,))  # Raises now if it is not valid.
-        self._pattern, self._on_bytes = pattern, on_bytes
+def matches_of(pattern: str) -> Finder:
+    """The matches are the chosen parts."""
+    Splitter((pattern,))  # Raises now if it is not valid.
 
-    def find(self, segments: Segments) -> Parts:
-        seen = _spelled(segments) if self._on_bytes else segments
-        (ends, totals), is_match = splitter.matches(self._pattern, seen)
-        if self._on_bytes:
-            unspell_positions(as_array(seen.text), ends)
+    def find(segments: Segments) -> Parts:
+        (ends, totals), is_match = matches(pattern, segments)
         return Parts(ends, is_match, totals)
 
+    return find
 
-def _spelled(segments: Segments) -> Segments:
-    text, ends = np.empty(2 * len(segments.text), np.uint8), segments.ends.copy()
-    size = spell_bytes(as_array(segments.text), _BYTE_CODES, text, ends)
-    return segments._replace(text=text[:size].tobytes(), ends=ends)
+
+def pieces_of(patterns: tuple[str, ...]) -> Finder:
+    """A chain of patterns takes one scan. No part is chosen."""
+    splitter = Splitter(patterns)
+
+    def find(segments: Segments) -> Parts:
+        ends, totals = splitter.split(segments)
+        return Parts(ends, np.zeros(len(ends), np.bool_), totals)
+
+    return find
+
+
+def on_bytes(finder: Finder) -> Finder:
+    """Shows the finder each byte as its character of BYTE_CHARACTERS."""
+
+    def find(segments: Segments) -> Parts:
+        spelled, ends = np.empty(2 * len(segments.text), np.uint8), segments.ends.copy()
+        size = spell_bytes(as_array(segments.text), _BYTE_CODES, spelled, ends)
+        seen = segments._replace(text=spelled[:size].tobytes(), ends=ends)
+        parts = finder(seen)
+        unspell_positions(as_array(seen.text), parts.ends)
+        return parts
+
+    return find

@@ -11,7 +11,7 @@ from mergebook.kernels.arrays import as_array
 from mergebook.kernels.prepare.parts import Parts, choose_edges, choose_extra_spaces, choose_unprefixed
 from mergebook.tokenizer.prepare.character_steps import NAMES, Name, character_steps
 from mergebook.tokenizer.prepare.draft import Draft, Step
-from mergebook.tokenizer.prepare.matcher import Matcher
+from mergebook.tokenizer.prepare.matcher import matches_of
 from mergebook.tokenizer.prepare.precompiled import precompiled_step
 from mergebook.tokenizer.segments import Segments
 from mergebook.tokenizer.steps import Normalizer, Precompiled, Prepend, Replace
@@ -38,8 +38,8 @@ def _step(normalizer: Normalizer) -> Step:
         case Precompiled():
             return precompiled_step(normalizer)
         case Replace(pattern, content):
-            matcher = Matcher(pattern)
-            return lambda draft: draft.rewrite(matcher.find(draft.segments), content.encode())
+            find = matches_of(pattern)
+            return lambda draft: draft.rewrite(find(draft.segments), content.encode())
         case Prepend(content):
             return partial(_prepend, content.encode())
         case "prepend_space" | "dummy_prefix":

@@ -10,7 +10,6 @@ from mergebook.kernels.arrays import Bytes, Ints, as_array
 from mergebook.kernels.prepare import graphemes
 from mergebook.kernels.prepare.characters import JOINS, LEADS, STOPS
 from mergebook.kernels.prepare.charsmap import Charsmap, replace_graphemes, replace_longest
-from mergebook.kernels.prepare.one_text import replace_graphemes_of_text
 from mergebook.kernels.prepare.output import PADDING
 from mergebook.tokenizer.prepare import pinned
 from mergebook.tokenizer.prepare.character_table import Replacements, character_table, codes_of
@@ -37,8 +36,7 @@ def precompiled_step(step: Precompiled) -> Step:
         doubtful |= classes[leading] >= graphemes.SPACING
         joining = np.flatnonzero(classes >= graphemes.SPACING).astype(np.int32)
         table = character_table(replacements, (LEADS, leading), (JOINS, joining), (STOPS, leading[doubtful]))
-        tables = table, charsmap, classes
-        return QuickStep(partial(_replace_graphemes, tables), replace_graphemes_of_text, tables)
+        return QuickStep(partial(_replace_graphemes, (table, charsmap, classes)), table, (charsmap, classes))
     leading = codes_of(first for first, node in firsts if keys.after(node))
     joining = codes_of({second for _, node in firsts for second, _ in keys.after(node)})
     stopping = codes_of(symbol[:1] for symbol in step.protected)

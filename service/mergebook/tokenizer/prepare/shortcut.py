@@ -7,6 +7,7 @@ import numpy as np
 
 from mergebook.kernels.layout import PLAIN
 from mergebook.kernels.pieces.short_text import AS_TEXT, NO_MATCH
+from mergebook.kernels.prepare.one_text import map_text
 from mergebook.tokenizer.pipeline import Matching, Pipeline
 from mergebook.tokenizer.prepare.added import AddedTokens
 from mergebook.tokenizer.prepare.character_steps import unchanged_by
@@ -73,8 +74,8 @@ def _text_step(step: Step) -> TextStep:
 
     if not isinstance(step, QuickStep):
         return through_draft
-    _, kernel, tables = step
-    return lambda text: through_draft(text) if (result := kernel(text, *tables)) is None else result.tobytes()
+    _, table, graphemes = step
+    return lambda text: through_draft(text) if (new := map_text(text, table, graphemes)) is None else new.tobytes()
 
 
 def _alone(text: bytes) -> Segments:

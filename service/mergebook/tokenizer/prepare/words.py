@@ -3,7 +3,9 @@
 Meanwhile every word is a segment of the draft, so a step that rewrites words is the same as one that rewrites segments.
 """
 
+from collections.abc import Iterator
 from functools import partial
+from itertools import groupby
 
 import numpy as np
 
@@ -11,7 +13,7 @@ from mergebook.kernels.arrays import Flags, Ints
 from mergebook.kernels.layout import PLAIN
 from mergebook.kernels.prepare.parts import Parts, list_words
 from mergebook.tokenizer.prepare.draft import Alignment, Draft, Step
-from mergebook.tokenizer.prepare.matcher import Matcher
+from mergebook.tokenizer.prepare.matcher import Finder, matches_of, on_bytes, pieces_of
 from mergebook.tokenizer.prepare.normalize import normalizing_steps, unprefixed
 from mergebook.tokenizer.segments import starts_of
 from mergebook.tokenizer.steps import Behavior, Prefix, Split, WordStep
@@ -29,7 +31,7 @@ _CUTS: dict[Behavior, Flags] = {
 class Words:
     def __init__(self, steps: tuple[WordStep, ...]) -> None:
         self.needs_openings = any(isinstance(step, Prefix) and step.only_first for step in steps)
-        self._steps = list(map(_step, steps))
+        self._steps = list(_steps(steps))
 
     def cut(self, draft: Draft) -> None:
         segments = draft.segments
@@ -45,16 +47,31 @@ class Words:
         draft.segments = segments._replace(text=text, ends=_at_totals(ends, counts), words=(ends, counts))
 
 
+def _steps(stored: tuple[WordStep, ...]) -> Iterator[Step]:
+    for plain, run in groupby(stored, _plain_split):
+        steps = list(run)
+        if plain:
+            find = pieces_of(tuple(step.pattern for step in steps if isinstance(step, Split)))
+            yield partial(_split, find, plain)
+        else:
+            yield from map(_step, steps)
+
+
+def _plain_split(step: WordStep) -> Split | None:
+    """Equal for neighbours that only cut, and so can share a scan."""
+    return Split("", on_bytes=step.on_bytes) if isinstance(step, Split) and step.behavior == "isolated" else None
+
+
 def _step(step: WordStep) -> Step:
     if isinstance(step, Split):
-        return partial(_split, Matcher(step.pattern, step.on_bytes), step)
+        return partial(_split, matches_of(step.pattern), step)
     if isinstance(step, Prefix):
         return partial(_prefix, step.content.encode(), step.only_first)
     return normalizing_steps([step])[0]
 
 
-def _split(matcher: Matcher, split: Split, draft: Draft) -> None:
-    parts = matcher.find(draft.segments)
+def _split(find: Finder, split: Split, draft: Draft) -> None:
+    parts = (on_bytes(find) if split.on_bytes else find)(draft.segments)
     if split.invert:
         np.logical_not(parts.chosen, out=parts.chosen)
         added = np.flatnonzero(draft.segments.added_ids != PLAIN)

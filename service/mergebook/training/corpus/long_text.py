@@ -12,9 +12,11 @@ from mergebook.tokenizer.prepare.draft import Alignment
 from mergebook.tokenizer.prepare.preparer import Preparer
 from mergebook.tokenizer.segments import Segments
 from mergebook.tokenizer.split.splitter import Splitter
+from mergebook.tokenizer.steps import Replace
 
 _TRIES = 32
 _UNSURE_WORDS = 4
+_REPLACED_BYTES = 1 << 14  # The text at the end may be the start of what a pattern replaces.
 _SHRINKAGE = 12  # Normalizing can make an added token's spelling this many times longer.
 
 
@@ -23,6 +25,8 @@ class LongText:
         self._preparer, self._splitter, self._special = preparer, splitter, special
         longest = max((len(token.text.encode()) for token in pipeline.added_tokens), default=0)
         self._reach = longest * (_SHRINKAGE if pipeline.normalizers else 1)
+        if any(isinstance(step, Replace) for step in pipeline.normalizers):
+            self._reach += _REPLACED_BYTES
         self._passed = 0  # The bytes before the text that is held.
         self._strips = any(token.lstrip or token.rstrip for token in pipeline.added_tokens)
 
