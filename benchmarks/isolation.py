@@ -98,8 +98,14 @@ def worst_mixes(mixes: dict[str, Callable[[], list[Request]]] = MIXES) -> Iterat
 def long_text() -> Iterator[Row]:
     text = worst_requests.prose(100 * MB)
     plain = Request(f"/encode?model_id={MODEL}", text.encode(), {"Content-Type": "text/plain"})
+    cases = {
+        "`/encode`": worst_requests.post("/encode", text=text),
+        "`/encode`, plain": plain,
+        "`/truncate`": worst_requests.post("/truncate", text=text, max_tokens=512),
+        "`/chunk`": worst_requests.post("/chunk", text=text, max_tokens=512),
+    }
     with mergebook() as (server, key):
-        for case, request in {"JSON": worst_requests.post("/encode", text=text), "plain": plain}.items():
+        for case, request in cases.items():
             with sampled(partial(memory_megabytes, server)) as sizes:
                 if send(server, key, request) != 200:
                     raise SystemExit("The server refused a text of 100 MB.")

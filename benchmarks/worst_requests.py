@@ -96,9 +96,9 @@ def slices() -> list[Request]:
     return [
         gzipped(post("/truncate", text=new_words(20_000).decode() * 1600, max_tokens=10**9)),
         *(post("/truncate", text=prose(size), max_tokens=10**9) for size in SIZES),
-        *(post("/chunk", text=prose(size), max_tokens=512, overlap=470) for size in SIZES[:2]),
+        post("/chunk", text=prose(SIZES[0]), max_tokens=512, overlap=400),
         post("/chunk", text=prose(SIZES[0]), max_tokens=4),
-        post("/chunk", text=prose(LARGEST), max_tokens=512),
+        *(post("/chunk", text=prose(size), max_tokens=512) for size in SIZES[1:]),
     ]
 
 

@@ -102,7 +102,7 @@ class App(Flask):
             reply = NO_CONTENT
         if reply.rest or reply.relayed or len(reply.body) > SHORT_BYTES:
             if not reply.relayed:
-                ticket.release(keep=reply.size)
+                ticket.keep_only(reply.size)
             return ClosingIterator(reply.blocks(), ticket.release)
         ticket.release()
         return (reply.body,)

@@ -22,6 +22,7 @@ from mergebook.telemetry import logs
 from mergebook.telemetry.metrics import Metrics
 
 _ROUND_SECONDS = TRUSTED_SECONDS / 3
+_FLUSH_SECONDS = 0.03  # Short, since requests wait for the GIL while a batch is recorded.
 _MAX_NOTES = 20_000  # Beyond this the thread is behind or absent, and a request does its work.
 _METHODS = {"GET", "HEAD", "POST", "PUT", "DELETE", "OPTIONS", "PATCH"}
 _PROBES = {"/healthz", "/readyz", "/metrics"}
@@ -92,30 +93,22 @@ class Monitor:
 
     def start(self) -> None:
         """Call in each worker, after the fork."""
-        self._ids = _fresh_ids()
+        self._ids, registry = _fresh_ids(), self._registry
         # A thread each, so that a database that hangs or is locked does not hold the others up.
-        for chore in (
-            self.flush,
-            self._registry.refresh,
-            self._registry.meter.save_if_due,
-            self._registry.hub_cache.sweep_if_due,
-        ):
-            threading.Thread(target=_repeat, args=(chore,), daemon=True).start()
+        chores = dict.fromkeys(
+            [self._measure, registry.refresh, registry.meter.save_if_due, registry.hub_cache.sweep_if_due],
+            _ROUND_SECONDS,
+        )
+        for chore, pause in (chores | {self.flush: _FLUSH_SECONDS}).items():
+            threading.Thread(target=_repeat, args=(chore, pause), daemon=True).start()
 
     def flush(self) -> None:
-        tokenizers = self._registry.tokenizers
         with self._flushing:
-            notes = [self._notes.popleft() for _ in range(len(self._notes))]
-            self._registry.meter.count((note.ended_at, note.caller, _used(note)) for note in notes if note.caller)
-            tokenizers.keep_to_budget()
-            self._count(notes)
-            for name, count in tokenizers.take_counts().items():
-                self._metrics.events[name].inc(count)
-            levels = {"loaded_models": len(tokenizers), "loaded_bytes": tokenizers.nbytes}
-            for name, level in (levels | {"workers": 1, "request_bytes": self._budget.bytes_in_use}).items():
-                self._metrics.levels[name].set(level)
-            logged = (note for note in notes if note.route not in _PROBES or note.status != "200")
-            logs.info_in_bulk("request", map(_log_entry, logged))
+            if notes := [self._notes.popleft() for _ in range(len(self._notes))]:
+                self._registry.meter.count((note.ended_at, note.caller, _used(note)) for note in notes if note.caller)
+                self._count(notes)
+                logged = (note for note in notes if note.route not in _PROBES or note.status != "200")
+                logs.info_in_bulk("request", map(_log_entry, logged))
 
     def save_usage(self) -> None:
         """Writes the usage of all this worker's requests so far, if the database takes it."""
@@ -125,11 +118,22 @@ class Monitor:
 
     def render(self) -> bytes:
         self.flush()
+        self._measure()
         try:
             jobs = dict.fromkeys(get_args(JobState), 0) | self._registry.store.jobs.count_by_state()
         except Unavailable:
             jobs = None
         return self._metrics.render(jobs)
+
+    def _measure(self) -> None:
+        tokenizers, levels = self._registry.tokenizers, self._metrics.levels
+        tokenizers.keep_to_budget()
+        for name, count in tokenizers.take_counts().items():
+            self._metrics.events[name].inc(count)
+        levels["workers"].set(1)
+        levels["loaded_models"].set(len(tokenizers))
+        levels["loaded_bytes"].set(tokenizers.nbytes)
+        levels["request_bytes"].set(self._budget.bytes_in_use)
 
     def _count(self, notes: list[_Note]) -> None:
         kinds: dict[tuple[str, str, str], list[_Note]] = defaultdict(list)
@@ -159,7 +163,7 @@ def _fresh_ids() -> "itertools.count[int]":
     return itertools.count(secrets.randbits(95))
 
 
-def _repeat(chore: Callable[[], object]) -> None:
+def _repeat(chore: Callable[[], object], pause: float) -> None:
     while True:
         try:
             chore()
@@ -167,7 +171,7 @@ def _repeat(chore: Callable[[], object]) -> None:
             time.sleep(1)  # The store has logged it.
         except Exception as error:
             logs.failure("upkeep_failed", error)
-        time.sleep(_ROUND_SECONDS)
+        time.sleep(pause)
 
 
 def _log_entry(note: _Note) -> tuple[float, dict[str, object]]:

@@ -8,8 +8,12 @@ from dataclasses import dataclass
 from weakref import WeakValueDictionary
 
 from mergebook.answers.models import ModelRecord
+from mergebook.cancellation import reserve
 from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.definition import Definition
+
+# What a load takes beyond the model. Capped, since a costlier request would run in a helper, and its load be lost.
+_LOADING_BYTES_PER_ID, _MOST_LOADING_BYTES = 256, 30 << 20
 
 
 @dataclass(slots=True)
@@ -83,6 +87,8 @@ class LoadedTokenizers:
         self._counts.update(piece_cache_hits=hits, piece_cache_misses=misses)
 
     def _add(self, record: ModelRecord, team: str) -> _Entry:
+        if record.fingerprint not in self._models:
+            reserve(min(_LOADING_BYTES_PER_ID * record.vocab_size, _MOST_LOADING_BYTES))
         with self._lock:
             loading = self._loading.setdefault(record.fingerprint, threading.Lock())
         with loading:

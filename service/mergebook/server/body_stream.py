@@ -17,7 +17,7 @@ class BodyStream:
         self._source = SocketUnreader(client)
         self._source.unread(received)
         self._chunks = ChunkedReader(head.parsed, self._source) if head.is_chunked else None
-        self.is_whole = False
+        client.owes_body = True
 
     def read(self, size: int) -> bytes:
         """Gives `size` bytes, or fewer at the end."""
@@ -26,11 +26,11 @@ class BodyStream:
             self._client.ask_for_body()
         if self._chunks:
             data: bytes = self._chunks.read(size)
-            self.is_whole = len(data) < size
+            self._client.owes_body = len(data) == size
         else:
             data = self._receive(min(size, self._left))
             self._left -= len(data)
-            self.is_whole = not self._left
+            self._client.owes_body = self._left > 0
         return data
 
     def what_follows(self) -> bytes:

@@ -14,6 +14,7 @@ _GRACE_SECONDS = 2
 _SLOWEST_PACE = 32 << 10  # Bytes a second.
 # Set in the kernel, because Python's own timeout costs a system call for each read and write.
 _WAKE_UP = struct.pack("ll", 0, 250_000)
+_UNPROBED_SECONDS = 0.25  # Work that ends this soon is not worth an interim answer.
 _CONTINUE = b"HTTP/1.1 100 Continue\r\n\r\n"
 
 _send, _recv = socket.socket.send, socket.socket.recv
@@ -31,7 +32,8 @@ class ClientSocket(socket.socket):
     def start_request(self, thread_is_wanted: Callable[[], bool], takes_interim_answers: bool) -> None:
         self._thread_is_wanted, self._takes_interim_answers = thread_is_wanted, takes_interim_answers
         self._pace: Callable[[], int | None] = lambda: None
-        self._behind, self._probed = 0.0, False
+        self._behind, self._probed, self._probe_after = 0.0, False, monotonic() + _UNPROBED_SECONDS
+        self.owes_body = False  # Then reading it shows whether the client has left.
 
     def keep_pace(self, pace: Callable[[], int | None]) -> None:
         """`pace` gives bytes a second while others wait for what the request holds."""
@@ -49,7 +51,9 @@ class ClientSocket(socket.socket):
         try:
             if self.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR):
                 return True
-            if _recv(self, 1, socket.MSG_PEEK | socket.MSG_DONTWAIT) or self._probed:
+            if self._probed or self.owes_body or monotonic() < self._probe_after:
+                return False
+            if _recv(self, 1, socket.MSG_PEEK | socket.MSG_DONTWAIT):
                 return False
             if self._takes_interim_answers:
                 self._probed = bool(_send(self, _CONTINUE, socket.MSG_DONTWAIT))

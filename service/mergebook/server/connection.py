@@ -91,7 +91,7 @@ class Connection:
         try:
             if stream:
                 self.received = stream.what_follows()
-            stays = may_stay and head.keeps_alive and (not stream or stream.is_whole)
+            stays = may_stay and head.keeps_alive and not client.owes_body
             self._send(started[0], started[1], blocks, stays)
         finally:
             if close := getattr(blocks, "close", None):

@@ -3,7 +3,7 @@
 Handing a request to another thread costs more than a short encode, and threads that compete for the GIL halve the
 rate. So the thread that runs the loop, the leader, answers in place. Any request may turn out slow, so the main thread
 keeps watch: when an answer takes more than a tick, it leaves that thread to its request and starts a new leader.
-Only the leader touches the selector, the lanes and the set of connections.
+Only the leader touches the selector, the lanes and the connections' marks.
 """
 
 import selectors
@@ -15,7 +15,6 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
-from operator import attrgetter
 from time import monotonic
 from wsgiref.types import WSGIApplication
 
@@ -25,7 +24,7 @@ from mergebook.server.lanes import Lane, Lanes
 from mergebook.settings import Settings
 
 _TICK_SECONDS = 0.005
-# Slow requests come in bursts. For this long after one is found, and while it lasts, each request gets a thread.
+# Two slow requests at once may be the start of a burst. Then each request gets a thread for this long.
 _WARY_SECONDS = 0.05
 _SWEEP_SECONDS = 0.25
 _KEEP_ALIVE_SECONDS = 75  # Longer than the usual 60 of a load balancer, which should be the one to close.
@@ -46,7 +45,7 @@ class EventLoop:
         self._app, self._listener, self._connect = app, listener, connect
         self._client_timeout, self._max_connections = settings.client_timeout, max_connections
         self._lanes = Lanes(settings.threads)
-        self._connections: set[Connection] = set()
+        self._connections: dict[Connection, None] = {}  # The one that has been silent longest comes first.
         self._threads = ThreadPoolExecutor(max_connections + 1)
         self._answered_elsewhere: deque[tuple[Lane, Connection]] = deque()
         self._bell, self._ringer = socket.socketpair()
@@ -61,7 +60,7 @@ class EventLoop:
         self._serial = 0
         self._is_active = threading.Event()
         self._slow: Connection | None = None
-        self._wary_until = self._sweep_at = 0.0
+        self._slow_at = self._wary_until = self._sweep_at = 0.0
         self.is_stopping = False
         self._leader = self._threads.submit(self._lead)
 
@@ -76,14 +75,20 @@ class EventLoop:
             serial = self._serial
             time.sleep(_TICK_SECONDS)
             if slow := self._in_place.pop(serial, None):
-                self._slow, self._wary_until = slow, monotonic() + _WARY_SECONDS
-                self._leader = self._threads.submit(self._lead)
+                self._replace_leader(slow)
             elif serial == self._serial:
                 self._is_active.clear()
                 if not self._in_place:
                     self._is_active.wait(seconds)
         if self._leader.done():
             self._leader.result()  # A loop that has failed must take the worker with it.
+
+    def _replace_leader(self, slow: Connection) -> None:
+        now = monotonic()
+        if self._slow and now < self._slow_at + 2 * _WARY_SECONDS:
+            self._wary_until = now + _WARY_SECONDS
+        self._slow, self._slow_at = slow, now
+        self._leader = self._threads.submit(self._lead)
 
     def _lead(self) -> None:
         turns = self._lanes.turns
@@ -95,7 +100,7 @@ class EventLoop:
                 self._sweep(now)
             while turns and monotonic() < now + _TICK_SECONDS:
                 lane, connection = self._lanes.start_next()
-                if lane.streams or (self._slow and now < self._wary_until):
+                if lane.streams or now < self._wary_until:
                     self._threads.submit(self._answer_elsewhere, lane, connection)
                 elif not self._answer_in_place(lane, connection):
                     return
@@ -132,8 +137,7 @@ class EventLoop:
         if connection is self._slow:
             self._slow = None
         connection.is_busy = False
-        connection.deadline = monotonic() + (self._client_timeout if connection.is_closing else _KEEP_ALIVE_SECONDS)
-        self._watch(connection)
+        self._await(connection, self._client_timeout if connection.is_closing else _KEEP_ALIVE_SECONDS)
         if connection.received or connection.has_ended:
             self._advance(connection)
 
@@ -144,12 +148,9 @@ class EventLoop:
                 connection = self._connect(*self._listener.accept())
             except OSError:
                 return
-            connection.deadline = monotonic() + self._client_timeout
-            self._connections.add(connection)
-            self._watch(connection)
+            self._await(connection, self._client_timeout)
             if len(self._connections) > self._max_connections:
-                idle = [other for other in self._connections if not other.is_busy and other is not connection]
-                self._close(min(idle, key=attrgetter("deadline"), default=connection))
+                self._close(next(other for other in self._connections if not other.is_busy))
 
     def _receive(self, connection: Connection) -> None:
         if connection.is_busy or not connection.is_watched:
@@ -169,7 +170,7 @@ class EventLoop:
         if connection.has_ended:
             self._close(connection)
         elif not connection.is_closing:
-            connection.deadline = monotonic() + self._client_timeout
+            self._await(connection, self._client_timeout)
 
     def _sweep(self, now: float) -> None:
         """Closes what has been silent for too long and, if unfinished requests take too much memory, the stalest."""
@@ -179,14 +180,16 @@ class EventLoop:
             self._listener.close()
         idle = [connection for connection in self._connections if not connection.is_busy]
         unfinished_bytes = 0
-        for connection in sorted(idle, key=attrgetter("deadline"), reverse=True):
+        for connection in reversed(idle):
             unfinished_bytes += len(connection.received)
             if self.is_stopping:
                 connection.deadline = min(connection.deadline, now + _LAST_CALL_SECONDS)
             if connection.deadline <= now or (connection.received and unfinished_bytes > _MAX_UNFINISHED_BYTES):
                 self._close(connection)
 
-    def _watch(self, connection: Connection) -> None:
+    def _await(self, connection: Connection, seconds: float) -> None:
+        connection.deadline = monotonic() + seconds
+        self._connections[connection] = self._connections.pop(connection, None)
         if not connection.is_watched:
             connection.is_watched = True
             self._selector.register(connection.client, selectors.EVENT_READ, partial(self._receive, connection))
@@ -198,5 +201,5 @@ class EventLoop:
 
     def _close(self, connection: Connection) -> None:
         self._unwatch(connection)
-        self._connections.remove(connection)
+        del self._connections[connection]
         connection.client.close()

@@ -36,6 +36,10 @@ def character_end(text: bytes | memoryview, position: int) -> int:
     return min(position, len(text))
 
 
+def as_str(text: Text) -> str:
+    return text.decode() if isinstance(text, bytes) else text
+
+
 def groups(texts: Sequence[Text], size: int = GROUP_SIZE) -> Iterator[slice]:
     """A text of over `size` is a group alone. No texts are one group too."""
     if len(texts) < 2 or sum(map(len, texts)) + _SIZE_OF_A_ROW * len(texts) <= size:

@@ -11,7 +11,6 @@ import numpy as np
 from msgspec import Struct
 
 from mergebook.api.http.long_text import LONG_BYTES, lift_text
-from mergebook.api.schemas.tokens import CountRequest
 from mergebook.cancellation import reserve
 from mergebook.errors import Invalid, Malformed
 from mergebook.validation import explained
@@ -30,17 +29,14 @@ def _decoder(schema: type[Struct]) -> msgspec.json.Decoder[Any]:
 
 
 def from_json(data: bytes, schema: type[S]) -> S:
+    """The field that a schema names as its `long_text` may come as UTF-8 bytes, in place of a str."""
     if len(data) >= LONG_BYTES:  # This is a helper, whose memory is measured.
-        if issubclass(schema, CountRequest):
-            return _with_long_text(*lift_text(data.removeprefix(BOM_UTF8)), schema)
+        field = getattr(schema, "long_text", None)
+        if field and (lifted := lift_text(data.removeprefix(BOM_UTF8), field)):
+            return msgspec.structs.replace(_decoded(lifted.rest, schema), **{field: lifted.text})
     elif len(data) > _UNCOUNTED_BYTES:
         reserve(_BYTES_PER_VALUE * _most_values(data))
     return _decoded(data, schema)
-
-
-def _with_long_text(data: bytes, text: bytes | None, schema: type[S]) -> S:
-    request = _decoded(data, schema)
-    return request if text is None else msgspec.structs.replace(request, text=text)
 
 
 def _decoded(data: bytes, schema: type[S]) -> S:

@@ -3,6 +3,7 @@
 import codecs
 from contextlib import suppress
 from io import BytesIO
+from typing import NamedTuple
 
 import msgspec
 
@@ -11,14 +12,19 @@ _SLICE_BYTES = 256 << 10
 _LONGEST_CHARACTER = len(r"\ud83e\udd8a")
 
 
-def lift_text(data: bytes) -> tuple[bytes, bytes | None]:
-    """Takes `text` out of a JSON object. Whatever is wrong with the JSON is left for its usual reader to report."""
+class Lifted(NamedTuple):
+    text: bytes
+    rest: bytes  # The JSON, with that text empty.
+
+
+def lift_text(data: bytes, field: str) -> Lifted | None:
+    """Takes a string out of a JSON object. Whatever is wrong with the JSON is left for its usual reader to report."""
     with suppress(ValueError, RecursionError):
         fields = msgspec.json.decode(data, type=dict[str, msgspec.Raw])
-        string = memoryview(fields.get("text", b""))
-        if string[:1] == b'"' and "text_pair" not in fields:
-            return msgspec.json.encode(fields | {"text": ""}), _unescaped(string[1:-1])
-    return data, None
+        string = memoryview(fields.get(field, b""))
+        if bytes(string[:1]) == b'"' and len(string) > len(data) // 2:
+            return Lifted(_unescaped(string[1:-1]), msgspec.json.encode(fields | {field: ""}))
+    return None
 
 
 def is_utf8(data: bytes) -> bool:
@@ -44,5 +50,5 @@ def _first_slice(string: memoryview) -> tuple[int, str]:
     """A cut inside a character or an escape leaves no valid string before it, so the first cut that does is right."""
     for size in range(_SLICE_BYTES, _SLICE_BYTES - _LONGEST_CHARACTER, -1):
         with suppress(ValueError):
-            return size, msgspec.json.decode(b'"%b"' % string[:size], type=str)
+            return size, msgspec.json.decode(b'"' + string[:size] + b'"', type=str)
     raise ValueError

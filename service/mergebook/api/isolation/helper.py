@@ -64,7 +64,10 @@ class Helper:
         if isinstance(answer, Later):
             return answer
         if size <= BLOCK_BYTES:
-            return answer._replace(body=b"".join(_blocks(channel, size)))
+            answer = answer._replace(body=b"".join(_blocks(channel, size)))
+            self._ticket.stop_helper()
+            return answer
+        self._ticket.keep_only(self._used())
         return answer._replace(relayed=Relayed(size, _blocks(channel, size)))
 
     def _next_message(self, channel: Channel) -> Any:
@@ -74,8 +77,11 @@ class Helper:
             if channel.has_message(_MEASURE_SECONDS):
                 return channel.receive()
 
+    def _used(self) -> int:
+        return self._process.memory_info().rss - self._inherited + _MARGIN_BYTES
+
     def _pay_for_memory(self) -> None:
-        used = self._process.memory_info().rss - self._inherited + _MARGIN_BYTES
+        used = self._used()
         if used > self._ticket.held:
             self._process.suspend()
             self._ticket.hold(used, spare=_STEP_BYTES)

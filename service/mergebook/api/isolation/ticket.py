@@ -126,13 +126,19 @@ class Ticket:
             self._budget.rest(self.team, threading.get_ident(), now - before)
         self._watched_at, self._worked = monotonic(), worked
 
-    def release(self, keep: int = 0) -> None:
-        """Gives everything back, but for `keep` bytes of an answer that is still to be sent."""
+    def keep_only(self, nbytes: int) -> None:
+        """For an answer that is still to be sent."""
+        if self._memory:
+            self._memory.part.give_back(self._memory.share, nbytes)
+
+    def stop_helper(self) -> None:
         if self.end_helper:
             self.end_helper()
             self.end_helper = None
-        if self._memory:
-            self._memory.part.give_back(self._memory.share, keep)
+
+    def release(self) -> None:
+        self.stop_helper()
+        self.keep_only(0)
         if self._upload:
             self._upload.part.give_back(self._upload.share)
 

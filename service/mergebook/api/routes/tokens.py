@@ -173,7 +173,7 @@ def truncate(call: Call, body: schemas.TruncateRequest) -> Truncated:
         raise Invalid("Give either `text` or `messages`.", "missing_field")
     kept = chunks.truncate(tokenizer, body.text, body)
     call.tokens = kept.count
-    return Truncated(record.model_id, kept.count, len(kept.text) < len(body.text), kept.text)
+    return Truncated(record.model_id, kept.count, kept.end - kept.start < len(body.text), kept.text)
 
 
 @route(blueprint, "POST", "/chunk", access=Access.READ, returns=Chunked)

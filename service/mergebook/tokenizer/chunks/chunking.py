@@ -14,7 +14,7 @@ from mergebook.tokenizer.chunks.cutter import WINDOW_BYTES, Cutter
 from mergebook.tokenizer.chunks.outline import outline_of
 from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.options import Chunking
-from mergebook.tokenizer.texts import groups, one_utf8, utf8
+from mergebook.tokenizer.texts import Text, as_str, groups, one_utf8, utf8
 
 CHUNK_OVERHEAD = 48  # What a chunk's numbers and field names add to an answer.
 _MEMORY_PER_CHARACTER = 6  # Of that answer, with the objects behind it.
@@ -23,7 +23,7 @@ _LIKELY_CHARS_PER_TOKEN = 5
 
 
 def chunk(
-    core: TokenizerCore, texts: Sequence[str], options: Chunking, max_chars: int | None = None
+    core: TokenizerCore, texts: Sequence[Text], options: Chunking, max_chars: int | None = None
 ) -> list[list[Chunk]]:
     """The chunks of each text. `max_chars` bounds them all together."""
     chunker = _Chunker(Budget(core, options), options, max_chars or _FREE_CHARS + _MAX_GROWTH * sum(map(len, texts)))
@@ -44,23 +44,24 @@ class _Chunker:
         self._overlap = min(options.overlap, budget.for_text - 1)
         self._chars = self._reserved = 0
 
-    def counts_of_short(self, texts: Sequence[str]) -> Iterator[int | None]:
+    def counts_of_short(self, texts: Sequence[Text]) -> Iterator[int | None]:
         """Texts that are likely to fit whole are counted many at a time. The others get None."""
         longest = min(_LIKELY_CHARS_PER_TOKEN * self._budget.for_text, WINDOW_BYTES)
         for group in groups(texts):
             counts = iter(self._counts_if_valid([text for text in texts[group] if len(text) <= longest]))
             yield from (next(counts, None) if len(text) <= longest else None for text in texts[group])
 
-    def _counts_if_valid(self, texts: list[str]) -> list[int]:
+    def _counts_if_valid(self, texts: list[Text]) -> list[int]:
         try:
             return self._budget.counts(utf8(texts)) if texts else []
         except Invalid:
             return []  # Taken one by one, the text at fault is named.
 
-    def chunks(self, text: str, count: int | None) -> list[Chunk]:
+    def chunks(self, text: Text, count: int | None) -> list[Chunk]:
         if count is not None and count <= self._budget.max_tokens:
-            self._add(len(text) + CHUNK_OVERHEAD)
-            return [Chunk(text, 0, len(text), count)] if text else []
+            whole = as_str(text)
+            self._add(len(whole) + CHUNK_OVERHEAD)
+            return [Chunk(whole, 0, len(whole), count)] if whole else []
         data = one_utf8(text)
         self._budget.admit(data)
         texts, counted = [], []
@@ -73,7 +74,7 @@ class _Chunker:
             counted += proven
         table = np.array(counted, np.int32).reshape(-1, 3)
         spans = table[:, :2].copy()
-        if len(data) > len(text):
+        if not text.isascii():
             count_characters(as_array(data), spans, 1)
         return list(map(Chunk, texts, *spans.T.tolist(), table[:, 2].tolist()))
 

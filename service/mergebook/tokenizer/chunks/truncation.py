@@ -7,18 +7,20 @@ from mergebook.tokenizer.chunks.budget import Budget, more_slack
 from mergebook.tokenizer.chunks.graphemes import cluster_classes, lone_characters
 from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.options import Truncating
-from mergebook.tokenizer.texts import one_utf8
+from mergebook.tokenizer.texts import Text, as_str, one_utf8
 
 _FIRST_BYTES, _BYTES_PER_TOKEN = 1024, 6
 
 
-def truncate(core: TokenizerCore, text: str, options: Truncating) -> Chunk:
+def truncate(core: TokenizerCore, text: Text, options: Truncating) -> Chunk:
+    """`start` and `end` index the text as given, whether str or bytes."""
     budget, data, keeps_start = Budget(core, options), one_utf8(text), options.keep == "start"
     budget.admit(data)
     kept, count = _fitting(budget, data, keeps_start)
-    part = text if len(kept) == len(data) else kept.decode()
-    start = 0 if keeps_start else len(text) - len(part)
-    return Chunk(part, start, start + len(part), count)
+    part = as_str(text if len(kept) == len(data) else kept)
+    size = len(kept if isinstance(text, bytes) else part)
+    start = 0 if keeps_start else len(text) - size
+    return Chunk(part, start, start + size, count)
 
 
 def _fitting(budget: Budget, data: bytes, keeps_start: bool) -> tuple[bytes, int]:
