@@ -8,7 +8,8 @@ from mergebook.errors import Invalid
 from mergebook.files import Files, expand_paths, folders_among
 from mergebook.library.loading import load
 from mergebook.library.tokenizer import Tokenizer, each_text
-from mergebook.tokenizer.core import TokenizerCore, utf8
+from mergebook.tokenizer.core import TokenizerCore
+from mergebook.tokenizer.texts import utf8
 from mergebook.training import comparison
 from mergebook.training.corpus.limits import Limits
 from mergebook.training.corpus.local import Reading

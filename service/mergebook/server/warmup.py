@@ -28,7 +28,7 @@ _WORDS = "Ab<s>" + " ".join(chr(0x4E00 + index) for index in range(4096))
 
 def warm_up() -> None:
     for splits in (*STOCK_PATTERNS.values(), (r"\b",)):  # The last is left to `regex`.
-        TokenizerCore(Definition(Table.from_tokens(_BYTES, [], Pipeline(splits=splits)))).encode("short")
+        TokenizerCore(Definition(Table.from_tokens(_BYTES, [], Pipeline((), ("NFC",), splits=splits)))).encode("é")
     _train(_encode(), [_WORDS, "xy", "xy"])
     warm_up_kinds()
     list(read_texts([Source.of(BytesIO(b'{"text": "a"}'), "a.jsonl")]))

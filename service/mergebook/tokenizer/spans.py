@@ -1,7 +1,6 @@
 """Token offsets: half-open spans into the text as it was sent."""
 
 from collections.abc import Sequence
-from typing import Literal
 
 import numpy as np
 
@@ -10,11 +9,10 @@ from mergebook.kernels.finish.offsets import count_characters
 from mergebook.tokenizer import trimming
 from mergebook.tokenizer.batch import Batch, Joiner
 from mergebook.tokenizer.core import TokenizerCore, by_document
+from mergebook.tokenizer.options import Unit
 from mergebook.tokenizer.pipeline import Matching
 from mergebook.tokenizer.prepare.draft import Alignment
 from mergebook.tokenizer.texts import Text, groups, on_group
-
-Unit = Literal["bytes", "chars", "utf16"]
 
 _SPANS_AT_ONCE = 1 << 20
 

@@ -20,7 +20,7 @@ from mergebook.api.schemas.tokens import (
 from mergebook.cancellation import reserve
 from mergebook.errors import Malformed, TooLarge
 from mergebook.kernels.arrays import Ints
-from mergebook.tokenizer.core import Batch
+from mergebook.tokenizer.batch import Batch
 from mergebook.tokenizer.decoder import unknown_id
 from mergebook.tokenizer.table import Table
 

@@ -15,7 +15,7 @@ from mergebook.api.http.uploads import form_sources
 from mergebook.api.schemas import comparison as schemas
 from mergebook.cancellation import reserve
 from mergebook.errors import TooLarge
-from mergebook.tokenizer.core import utf8
+from mergebook.tokenizer.texts import utf8
 from mergebook.training import comparison
 from mergebook.training.comparison import Labelled
 from mergebook.training.corpus.limits import Limits

@@ -1,6 +1,6 @@
 """Unicode's normal forms. Only a cluster, which is a character with those that join it, needs more than a look-up."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -65,7 +65,8 @@ def is_normal(data: bytes, table: CharacterTable, form: Form) -> bool:
     memory[0], memory[1] = len(data), PLAIN
     progress[:] = 0
     output = Output(np.empty(0, np.uint8), memory[2:], memory[:0], progress)
-    normalize(np.frombuffer(data, np.uint8), memory[:1], memory[1:2], table, form, np.bool_(False), output)
+    by_character: Any = np.bool_(False)  # A literal would have `normalize` compiled once more.
+    normalize(np.frombuffer(data, np.uint8), memory[:1], memory[1:2], table, form, by_character, output)
     return not progress[CHANGED]
 
 

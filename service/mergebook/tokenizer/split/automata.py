@@ -105,8 +105,8 @@ class Automata:
     @cached_property
     def tables(self) -> Tables:
         """As the kernel reads them: bytes rather than characters."""
-        classes, symbols = np.unique(self.range_classes[CONTINUATION:], return_inverse=True)
-        symbols = np.concatenate([np.arange(CONTINUATION), FIRST_CLASS + symbols]).astype(np.uint8)
+        classes, ranks = np.unique(self.range_classes[CONTINUATION:], return_inverse=True)
+        symbols = np.concatenate([np.arange(CONTINUATION), FIRST_CLASS + ranks]).astype(np.uint8)
 
         backward = np.zeros((len(self.backward), 256), np.int64)
         backward[:, :CONTINUATION] = self.backward[:, self.range_classes[:CONTINUATION]]

@@ -11,12 +11,12 @@ import numpy as np
 from mergebook.errors import TooLarge, at_place
 from mergebook.kernels.arrays import Ints, Longs
 from mergebook.kernels.layout import PLAIN
-from mergebook.tokenizer.core import utf8
 from mergebook.tokenizer.joined import Joined
 from mergebook.tokenizer.pipeline import Pipeline
 from mergebook.tokenizer.prepare.preparer import Preparer
 from mergebook.tokenizer.segments import Segments
 from mergebook.tokenizer.split.splitter import Splitter
+from mergebook.tokenizer.texts import utf8
 from mergebook.training.corpus.documents import Documents
 from mergebook.training.corpus.limits import BLOCK_BYTES, Limits
 from mergebook.training.corpus.long_text import LongText
