@@ -40,6 +40,15 @@ def test_every_route_is_described(client):
     assert len({operation["operationId"] for operation in operations.values()}) == len(operations)
 
 
+def test_a_generated_client_gets_a_type_for_each_answer_of_encode(client):
+    description = ok(client.get("/openapi.json"))
+    answers = description["paths"]["/encode"]["post"]["responses"]["200"]["content"]
+    assert all(answer.get("schema") for answer in answers.values())
+    fields = description["components"]["schemas"]["EncodeRequest"]["properties"]
+    assert "default" not in fields["text"]
+    assert {"type": "object", "additionalProperties": True} in fields["chat_template_kwargs"]["anyOf"]
+
+
 @pytest.mark.parametrize("mode", schemathesis.GenerationMode)
 def test_generated_requests_get_answers_as_described(make_app, mode):
     # With an admin key, so that making a key does not end open mode halfway.

@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Struct
 from werkzeug.routing import Rule
 
-from mergebook.api.http.replies import JSON, MULTIPART, PROBLEM
+from mergebook.api.http.replies import BINARY, JSON, MULTIPART, PROBLEM
 from mergebook.api.http.routing import Access, Answer, Route
 from mergebook.api.schemas.common import ProblemDetails
 
@@ -20,7 +20,6 @@ Json = dict[str, Any]
 
 _VARIABLE = re.compile(r"<(?:\w+:)?(\w+)>")
 _FILE = {"type": "string", "format": "binary"}
-_ANY_OBJECT = {"type": "object", "additionalProperties": True}
 _VARIABLES = {
     "team": ("The team that owns the model.", "local"),
     "name": (
@@ -114,7 +113,8 @@ def _content(answer: Answer, schemas: _Schemas) -> Json:
     if isinstance(answer, tuple):
         return {media_type: form for choice in answer for media_type, form in _content(choice, schemas).items()}
     if isinstance(answer, str):
-        return {answer: {"schema": _ANY_OBJECT if answer == JSON else _FILE}}
+        # Left without a schema, it would make a generated client's type of the whole answer unknown.
+        return {answer: {"schema": _FILE} if answer == BINARY else {}}
     if answer is None:
         return {}
     # msgspec refuses a union of untagged Structs.
