@@ -91,6 +91,21 @@ def test_a_purged_version_is_gone_and_its_number_stays_taken(client):
     assert train(client)["version"] == 2
 
 
+def test_a_purge_names_the_version_that_an_amendment_took_its_tokens_from(client):
+    train(client, "base", text="other words " * 9)
+    train(client, base="base", vocab_size=310)
+    for length in (8, 9):
+        ok(client.post("/models/local/demo@1/amend", json={"max_length": length}), 201)
+    ok(client.delete("/models/local/demo@2"))
+    assert ok(client.post("/models/local/demo@2/purge"))["remains_in"] == ["local/demo@1", "local/demo@3"]
+
+
+def test_an_ended_job_keeps_no_order(client):
+    train(client, description="private")
+    with client.application.extensions["registry"].store.database.read() as connection:
+        assert [job.order for job in connection.execute(schema.jobs.select())] == [b""]
+
+
 def test_a_purge_spares_and_names_the_versions_that_hold_the_same_tokens(client):
     for name in ("demo", "twin"):
         train(client, name)

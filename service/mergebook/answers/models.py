@@ -44,7 +44,7 @@ class ModelRecord(Struct, frozen=True, kw_only=True):
 
 
 class PurgedRecord(ModelRecord, frozen=True, kw_only=True):
-    """`remains_in` names the versions that equal the purged one or derive from it, and so still hold its tokens."""
+    """`remains_in` names the versions that still hold the purged one's tokens, such as its equals and children."""
 
     remains_in: list[str]
 

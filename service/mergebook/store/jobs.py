@@ -89,8 +89,9 @@ class JobQueue:
 
 
 def finish(connection: Connection, which: ColumnElement[bool], state: JobState, **outcome: object) -> bool:
-    """Ends the chosen jobs and drops their tallies. False if there were none."""
-    statement = update(jobs).where(which).values(state=state, finished_at=timestamp(), trainer=None, **outcome)
+    """Ends the chosen jobs and drops their tallies and orders. False if there were none."""
+    outcome |= {"state": state, "finished_at": timestamp(), "trainer": None, "order": b""}
+    statement = update(jobs).where(which).values(outcome)
     ended = connection.scalars(statement.returning(jobs.c.job_id)).all()
     for job_id in ended:
         blobs.remove(connection, tally_blob(job_id))

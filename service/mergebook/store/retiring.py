@@ -68,7 +68,7 @@ class Retiring:
             blobs.remove(connection, counts_blob(record))
             if all(other.fingerprint != record.fingerprint for other in relatives):
                 blobs.remove(connection, table_blob(record))
-            # An order holds the special tokens and description of its model, and the record of its base.
+            # 1.0.0 kept the orders of ended jobs, which hold special tokens and descriptions.
             connection.execute(
                 update(jobs).where(jobs.c.finished_at.is_not(None), jobs.c.order != b"").values(order=b"")
             )
@@ -98,15 +98,20 @@ def _named_version(connection: Connection, caller: Caller, model_id: str, verb: 
 def _without_text(record: ModelRecord) -> ModelRecord:
     """Keeps the fields that it names, so that one which is added later is erased by default."""
     kept = ("model_id", "team", "name", "version", "vocab_size", "merge_count", "lossless", "fingerprint", "parent")
-    kept_too = ("source", "format", "created_at", "created_by", "last_used_at", "deleted")
+    kept_too = ("kind", "source", "format", "created_at", "created_by", "last_used_at", "deleted")
     fields = {name: getattr(record, name) for name in kept + kept_too}
     return ModelRecord(**fields, special_tokens={}, patterns=[], description="", training=None, purged=True)
 
 
 def _relatives(connection: Connection, purged: ModelRecord) -> list[ModelRecord]:
-    """The unpurged versions that hold its tokens too: those equal to it, and those linked to one by parents."""
+    """The unpurged versions that hold its tokens too: those it took them from, their equals, and what derives."""
     records = [read_record(*row) for row in connection.execute(select(*RECORD_COLUMNS))]
-    found = {record.model_id for record in records if record.fingerprint == purged.fingerprint}
-    while children := {record.model_id for record in records if record.parent in found} - found:
+    fingerprints = {record.model_id: record.fingerprint for record in records}
+    links = [(fingerprints[child.parent], child.fingerprint, child.source) for child in records if child.parent]
+    found = {purged.fingerprint}
+    # A training's new tokens are not its base's.
+    while parents := {parent for parent, child, source in links if child in found and source != "trained"} - found:
+        found |= parents
+    while children := {child for parent, child, _ in links if parent in found} - found:
         found |= children
-    return [record for record in records if record.model_id in found and not record.purged]
+    return [record for record in records if record.fingerprint in found and not record.purged]
