@@ -68,6 +68,10 @@ def test_the_key_of_one_server_never_goes_to_the_other(run, server):
     assert "MERGEBOOK_TO_KEY" in run("copy", "base", "--to", server.url, "--name", "other", status=1).output
 
 
+def test_an_empty_address_does_not_mean_this_server(run):
+    assert "empty" in run("copy", "base", "--to", "", status=1, MERGEBOOK_TO_KEY=KEY).output
+
+
 def test_a_copy_that_differs_is_not_stored(staging, target, monkeypatch):
     other = staging.train("other", texts=["another text"], vocab_size=257)
     monkeypatch.setattr(staging, "export", lambda _, export=staging.export: export(other.model_id))

@@ -1,6 +1,5 @@
 """`mergebook delete`, `restore`, `purge`, `copy` and `shrink`: what can be done with one version."""
 
-import os
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,6 @@ from mergebook.cli.connection import pass_client
 from mergebook.cli.models import show_record
 from mergebook.cli.terminal import json_option, note, report
 from mergebook.client import Client
-from mergebook.errors import Unauthorized
 
 
 @click.command()
@@ -74,7 +72,7 @@ def purge(client: Client, model: str, as_json: bool) -> None:
     record = client.purge(model)
     report(record, as_json, f"Purged {record.model_id}. Its number stays taken.")
     if record.remains_in:
-        note(f"These equal it or derive from it, and still hold its tokens: {', '.join(record.remains_in)}.")
+        note(f"These still hold its tokens: {', '.join(record.remains_in)}.")
 
 
 @click.command()
@@ -93,12 +91,9 @@ def copy(client: Client, model: str, to_url: str, name: str | None, as_json: boo
       MERGEBOOK_TO_KEY=$(cat production.key) mergebook copy docs@3 --to https://tokens.example
     """
     original = client.model(model)
-    with Client(to_url, os.environ.get("MERGEBOOK_TO_KEY", "")) as target:
-        try:
-            record = client.copy(original.model_id, target, name=name)
-        except Unauthorized:
-            raise Unauthorized(f"{target.url} needs a valid key of its own in MERGEBOOK_TO_KEY.") from None
-    report(record, as_json, f"{original.model_id} is {record.model_id} at {target.url}, with the same fingerprint.")
+    record = client.copy(original.model_id, to_url, name=name)
+    target = Client(to_url).url  # Without any password.
+    report(record, as_json, f"{original.model_id} is {record.model_id} at {target}, with the same fingerprint.")
     if record.version != original.version:
         note(f"The number {original.version} is not free there, so it has the number {record.version}.")
 
