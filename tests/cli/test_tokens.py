@@ -67,6 +67,13 @@ def test_a_file_that_trains_is_also_counted_and_encoded(run, server):
     assert json.loads(trained[0])["training"]["documents"] == len(rows) * len(forms)
 
 
+def test_a_named_field_finds_jsonl_under_any_name(run):
+    Path("part-0000").write_text('{"body": "zz"}\n{"body": "z"}\n')
+    assert run("count", "base", "part-0000", "--text-field", "body").stdout == "3\n"
+    trained = run("train", "parts", "part-0000", "--text-field", "body", "--vocab-size", 257, "--json").stdout
+    assert json.loads(trained)["training"]["documents"] == 2
+
+
 def test_format_text_counts_a_file_whole(run, server):
     Path("a.jsonl.gz").write_bytes(gzip.compress(b'{"text": "z"}'))
     assert int(run("count", "base", "a.jsonl.gz", "--format", "text").stdout) == len(ids_of(server, '{"text": "z"}'))
@@ -92,6 +99,8 @@ def corpus(server, monkeypatch):
 
 FORMS = {
     "plain.jsonl": bytes,
+    "part-0000": bytes,
+    "windows.txt.gz": lambda data: gzip.compress(b"\xef\xbb\xbf\r\n" + data.replace(b"\n", b"\r\n")),
     "windows.jsonl": lambda data: b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n\r\n").rstrip(),
     "packed.jsonl.gz": gzip.compress,
     "packed.jsonl.zst": lambda data: zstandard.compress(data[:99]) + zstandard.compress(data[99:]),
@@ -124,9 +133,23 @@ def test_flat_file_in_a_pipe_with_chosen_width_and_no_separator(run, corpus):
     assert np.frombuffer(output, "<u4").tolist() == [token for token in ids if token != EOT]
 
 
+def test_a_pipe_among_files_is_jsonl_and_only_format_text_makes_rows_one_document(run):
+    row = b'{"text": "z"}\n'
+    Path("part-0000").write_bytes(row)
+    Path("object.txt").write_bytes(b'{\n"z": 1}\n')
+
+    def flat(*arguments):
+        return np.frombuffer(run("encode", "base", *arguments, "--flat", "-", input=row).stdout_bytes, "<u2").tolist()
+
+    assert flat("part-0000", "-", "object.txt") == [122, EOT, 122, EOT, *b'{\n"z": 1}\n', EOT]
+    assert flat("part-0000", "-", "--format", "text") == [*row, EOT] * 2
+    assert run("count", "base", "part-0000", "-", "--jsonl", input=row).stdout.split()[-2:] == ["2", "total"]
+
+
 @pytest.mark.parametrize(
     ("name", "damage", "reason"),
     [
+        ("bad", lambda data: b'{"body": "x"}\n' + data, "no field `text`"),
         ("bad.jsonl", lambda data: data + b'\n{"body": "x"}\n', "Line 42"),
         ("bad.jsonl.gz", lambda data: gzip.compress(data)[:-20], "bad.jsonl.gz"),
         ("bad.jsonl.zst", lambda data: zstandard.compress(data)[:-20], "bad.jsonl.zst"),

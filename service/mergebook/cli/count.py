@@ -1,6 +1,5 @@
 """`mergebook count`. The server counts a short text, which spares loading the model; a corpus is counted here."""
 
-from collections.abc import Iterator
 from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
@@ -18,7 +17,7 @@ from mergebook.errors import at_place
 from mergebook.files import expand_paths, open_input
 from mergebook.training.corpus.limits import Limits
 from mergebook.training.corpus.local import Reading
-from mergebook.training.corpus.reader import Part, Reader, Text
+from mergebook.training.corpus.reader import Reader, Text
 
 if TYPE_CHECKING:
     from mergebook.library.bulk.encoder import CorpusEncoder
@@ -71,17 +70,17 @@ class _Counter:
     def count(self, path: Path) -> int:
         with open_input(path) as stream:
             source = self._reading.source(path, stream)
-            if source.format != "text":
-                return self._count_here(Reader(Limits()).parts(source))
-            with at_place(source.name):
-                blocks = source.utf8_blocks()
-                opening = list(islice(blocks, 2))
-                if len(opening) < 2:
-                    return self._client.count(self._model_id, b"".join(opening).decode(), **self._options).count or 0
-            return self._count_here(iter([Text(source.name, chain(opening, blocks))]))
-
-    def _count_here(self, parts: Iterator[Part]) -> int:
-        return sum(len(block.ids) for block in self._encoder.blocks(parts))
+            parts = Reader(Limits()).parts(source)
+            if (first := next(parts, None)) is None:
+                return 0
+            if isinstance(first, Text) and source.format == "text":  # Not one of an archive's many.
+                with at_place(first.name):
+                    opening = list(islice(first.blocks, 2))
+                    if len(opening) < 2:
+                        text = b"".join(opening).decode()
+                        return self._client.count(self._model_id, text, **self._options).count or 0
+                first = Text(first.name, chain(opening, first.blocks))
+            return sum(len(block.ids) for block in self._encoder.blocks(chain([first], parts)))
 
     @cached_property
     def _encoder(self) -> "CorpusEncoder":

@@ -14,7 +14,7 @@ from mergebook.cli.reading import reading_options
 from mergebook.cli.terminal import json_option, note, print_bytes, print_json, print_table, stage_bars
 from mergebook.client import Client
 from mergebook.errors import Invalid
-from mergebook.files import STDIN, expand_paths, is_pipe, label, read_text
+from mergebook.files import STDIN, expand_paths, label, read_text
 from mergebook.training.corpus.naming import format_of
 
 _FOR_FLAT = "eot", "dtype", "index", "threads", "scheduler", "format", "text_field"
@@ -90,8 +90,6 @@ def _write_flat(
         raise click.UsageError("--flat writes only ids, so it takes neither --tokens nor --rendered.")
     if output == STDIN and (as_json or sys.stdout.isatty()):
         raise click.UsageError("`--flat -` writes binary to a pipe, so it goes with neither a terminal nor --json.")
-    if all(is_pipe(path) and format_of(path.name) == "text" for path in paths):
-        options["format"] = options["format"] or "jsonl"
     with stage_bars() as progress:
         manifest = load_tokenizer(model).encode_files(paths, output, progress=progress, **options)
     if as_json:

@@ -70,10 +70,14 @@ def remove_companions(token_file: Path) -> None:
 
 
 def _parts(paths: Sequence[Path], reading: Reading, progress: Progress | None) -> Iterator[Part]:
-    reader, done, total = Reader(Limits()), 0, total_size(paths)
+    """JSONL is what token files are usually made from, often under a name such as part-0000, or through a pipe."""
+    reader, done, total = Reader(Limits(), expects_rows=True), 0, total_size(paths)
     for path in paths:
         with open_input(path) as stream:
-            for part in reader.parts(reading.source(path, stream)):
+            source = reading.source(path, stream)
+            if is_pipe(path) and source.format == "text" and not reading.format:
+                source = source._replace(format="jsonl")
+            for part in reader.parts(source):
                 yield part
                 if progress:
                     progress("Encoding", done + stream.tell() if total else 0, total)

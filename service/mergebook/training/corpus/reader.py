@@ -42,13 +42,15 @@ Part = Rows | Text | TallyFile
 class Reader:
     """Its limits hold for all the sources that it reads, together."""
 
-    def __init__(self, limits: Limits) -> None:
-        self._limits, self._bytes_read = limits, 0
+    def __init__(self, limits: Limits, expects_rows: bool = False) -> None:
+        """Where rows are expected, as they also are by whoever names a `text_field`, JSONL may have any name."""
+        self._limits, self._expects_rows, self._bytes_read = limits, expects_rows, 0
 
     def parts(self, source: Source) -> Iterator[Part]:
         for file in self._files(source if source.format == "parquet" else self._metered(source), 0):
             with at_place(file.name):
-                yield from self._parts_of_file(file)
+                expects_rows = self._expects_rows or file.text_field
+                yield from self._parts_of_file(file.preferring_jsonl() if expects_rows else file)
 
     def count(self, size: int) -> None:
         checkpoint()

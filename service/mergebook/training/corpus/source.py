@@ -1,7 +1,9 @@
 """One file or body of a corpus: what it holds, and its text as a stream of UTF-8."""
 
 import codecs
+import re
 from collections.abc import Iterator
+from io import BytesIO
 from typing import NamedTuple, Self
 
 from mergebook.errors import Invalid, UnsupportedMedia
@@ -10,6 +12,8 @@ from mergebook.training.corpus.limits import BLOCK_BYTES
 from mergebook.training.corpus.naming import Format, compression_of, format_of, format_of_type
 
 DEFAULT_TEXT_FIELD = "text"
+# A line from `{"` to `}`, or one too long to see the end of.
+_JSON_OBJECT = re.compile(r'\ufeff?\s*\{[ \t]*"(?:.*\}[ \t\r]*\n|.*\Z)')
 
 
 class Source(NamedTuple):
@@ -39,6 +43,14 @@ class Source(NamedTuple):
             stream = decompressed(stream, content_encoding or compression_of(name))
         return cls(stream, name, format, known_charset(charset), text_field, None if stated == "tar" else media_type)
 
+    def preferring_jsonl(self) -> Self:
+        """Text becomes JSONL if its first line is a JSON object, unless it was stated to be text."""
+        if self.format != "text" or format_of_type(self.member_type):
+            return self
+        opening = self.stream.read(BLOCK_BYTES)
+        is_jsonl = _JSON_OBJECT.match(opening.decode(self.charset, "ignore"))
+        return self._replace(stream=_Rewound(opening, self.stream), format="jsonl" if is_jsonl else "text")
+
     def blocks(self) -> Iterator[bytes]:
         return iter(lambda: self.stream.read(BLOCK_BYTES), b"")
 
@@ -63,6 +75,16 @@ class Source(NamedTuple):
             if text:
                 yield data.removeprefix(codecs.BOM_UTF8) if opening else data
                 opening = False
+
+
+class _Rewound:
+    """Gives a block that was already read, and then the rest of its stream."""
+
+    def __init__(self, opening: bytes, rest: Readable) -> None:
+        self._opening, self._rest = BytesIO(opening), rest
+
+    def read(self, size: int) -> bytes:
+        return self._opening.read(size) or self._rest.read(size)
 
 
 def known_charset(charset: str | None) -> str:
