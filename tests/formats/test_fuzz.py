@@ -21,9 +21,22 @@ from tests.support.vocabularies import BYTES, added, load, rank_file, sentencepi
 
 RUNS = int(os.environ.get("MERGEBOOK_TEST_FUZZ_RUNS", "200"))
 TOKENS = BYTES | {b"ab": 256, b"abc": 257, b" a": 258}
-TEXTS = ["", " abc  ab<s> É\u0323▁ ﬁ 中<t>12\n", "<s> <s>"]
+TEXTS = ["", " abc  ab<s> É\u0323▁ ﬁ 中<t>12\n", "<s> <s>", "##a</w>▁ \u0600b\r\n가\u0301 <0x61>"]
 ODD_VALUES = [None, True, False, -1, 0, 97, 256, 300, 2**31, 2**70, 0.5, "", " ", "a", "▁", "(", "\ud800", "\0", [], {}]
 ODD_VALUES += ["NFD", "Sequence", "Metaspace", "characters", "metaspace", "trim_end", "first", "YQ==", "/w==", [[]]]
+ODD_VALUES += [
+    "bytes",
+    "removed",
+    "Removed",
+    "##",
+    "</w>",
+    "<unk>",
+    "sentencepiece",
+    "WordPiece",
+    "Unigram",
+    1e300,
+    -1e-320,
+]
 
 
 def byte_level_json():

@@ -30,7 +30,8 @@ def code_point_texts():
     if not os.environ.get("MERGEBOOK_TEST_EVERY_CHARACTER"):
         return vocabularies.unicode_texts()[::4]
     characters = vocabularies.all_characters()
-    return [*characters, *("a".join(["", *characters[at : at + 64], ""]) for at in range(0, len(characters), 64))]
+    words = [f"a{character}b" for character in characters]
+    return [*characters, *(" ".join(words[at : at + 64]) for at in range(0, len(words), 64))]
 
 
 @pytest.mark.parametrize("name", [*HUB, *FILES])
