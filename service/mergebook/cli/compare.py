@@ -73,7 +73,11 @@ def _print_costs(answer: Comparison) -> None:
         [label, model.model_id, cost.tokens, f"{cost.bytes_per_token:.3f}", f"{cost.vocabulary_used:.1%}"]
         for label, model, cost in costs
     ]
-    print_table(["TEXT", "MODEL", "TOKENS", "BYTES PER TOKEN", "VOCABULARY USED"], rows)
+    header = ["TEXT", "MODEL", "TOKENS", "BYTES PER TOKEN", "VOCABULARY USED"]
+    if any(cost.unknown for _, _, cost in costs):
+        header.append("UNKNOWN")
+        rows = [[*row, cost.unknown] for row, (_, _, cost) in zip(rows, costs, strict=True)]
+    print_table(header, rows)
 
 
 def _print_curves(answer: Comparison) -> None:
