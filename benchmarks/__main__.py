@@ -10,6 +10,7 @@ from mergebook.server.warmup import warm_up
 
 SECTIONS = [
     "encoding",
+    "cl100k",
     "library",
     "serving",
     "chats",

@@ -25,10 +25,8 @@ from mergebook.tokenizer.prepare.preparer import Preparer
 from mergebook.tokenizer.segments import Segments, plain_segments, starts_of
 from mergebook.tokenizer.split.seams import needs_seams, seams_of
 from mergebook.tokenizer.split.splitter import Splitter
-from mergebook.tokenizer.texts import Text, groups, on_group, one_utf8, utf8
+from mergebook.tokenizer.texts import Text, groups, on_group, one_utf8
 from mergebook.tokenizer.word_patterns import with_whitespace_kept
-
-__all__ = ["Batch", "TokenizerCore", "by_document", "utf8"]
 
 MAX_DECODED_BYTES = 1 << 30
 SHORT_TEXT_BYTES = BYTES_PER_TURN // 2

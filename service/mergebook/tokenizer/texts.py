@@ -12,6 +12,7 @@ Text = str | bytes  # Bytes are valid UTF-8.
 Result = TypeVar("Result")
 
 GROUP_SIZE = 1 << 18  # Characters or bytes.
+_FEW_TEXTS = 256  # For so many, numpy is slower than Python.
 _SIZE_OF_A_ROW = 8  # What even an empty text costs.
 
 
@@ -42,7 +43,7 @@ def as_str(text: Text) -> str:
 
 def groups(texts: Sequence[Text], size: int = GROUP_SIZE) -> Iterator[slice]:
     """A text of over `size` is a group alone. No texts are one group too."""
-    if len(texts) < 2 or sum(map(len, texts)) + _SIZE_OF_A_ROW * len(texts) <= size:
+    if len(texts) <= _FEW_TEXTS and sum(map(len, texts)) <= size:
         yield slice(0, len(texts))
         return
     ends = (np.fromiter(map(len, texts), np.int64, len(texts)) + _SIZE_OF_A_ROW).cumsum()

@@ -24,10 +24,11 @@ from mergebook.api.schemas import tokens as schemas
 from mergebook.errors import Invalid
 from mergebook.kernels.arrays import Ints
 from mergebook.tokenizer import chunks
+from mergebook.tokenizer.batch import Batch
 from mergebook.tokenizer.chat.request import Chat, chat_in
 from mergebook.tokenizer.chat.truncation import truncate_chat
 from mergebook.tokenizer.chunks.chunking import CHUNK_OVERHEAD
-from mergebook.tokenizer.core import Batch, TokenizerCore
+from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.inputs import Encodings, Texts, encode_input
 from mergebook.tokenizer.readable import as_text, readable_forms
 

@@ -19,7 +19,7 @@ from mergebook.tokenizer.split.syntax import Unsupported
 
 State = TypeVar("State", bound=Hashable)
 
-MAX_STATES = FLAG
+MAX_STATES, MAX_CLASSES = FLAG, 256
 _MAX_EXPLORED = 4 * MAX_STATES  # Before equal ones are merged.
 
 
@@ -39,6 +39,8 @@ class Automata:
         """
         starts = np.union1d(self.range_starts, finer.range_starts)
         pairs, classes = distinct_rows(np.column_stack([self.class_of(starts), finer.class_of(starts)]))
+        if len(pairs) > MAX_CLASSES:
+            raise Unsupported
         own_classes, finer_classes = pairs.T
 
         def step_back(state: tuple[int, ...]) -> Iterable[tuple[int, ...]]:

@@ -12,7 +12,7 @@ import numpy as np
 from mergebook.kernels.arrays import Flags, Longs
 from mergebook.kernels.split.automata import CONTINUATION
 from mergebook.tokenizer import unicode
-from mergebook.tokenizer.split.automata import MAX_STATES, Automata, distinct_rows, explore
+from mergebook.tokenizer.split.automata import MAX_CLASSES, MAX_STATES, Automata, distinct_rows, explore
 from mergebook.tokenizer.split.syntax import MATCH, Graph, Unsupported, parse
 
 MAX_ATOMS = 128
@@ -38,7 +38,7 @@ def _alphabet(graph: Graph) -> tuple[Longs, Longs, Flags]:
     starts = np.unique(np.concatenate([np.arange(CONTINUATION + 1), *members]))
     starts = starts[starts < unicode.CODE_POINTS]
     inside, classes = distinct_rows(np.column_stack([edges.searchsorted(starts, "right") % 2 for edges in members]))
-    if len(inside) > 256:
+    if len(inside) > MAX_CLASSES:
         raise Unsupported
     reads = np.zeros((len(graph.nodes), len(inside)), np.bool_)
     for index, node in enumerate(graph.nodes):
