@@ -53,10 +53,13 @@ class TokenizerCore:
         self._cache = PieceCache(self.model, self._seeds, self._stages, small_cache)
         self._helpers: list[TokenizerCore] = []
 
-    def with_own_cache(self) -> "TokenizerCore":
-        """A core that shares all tables with this one, but nothing that text leaves a trace in. It is quick to make."""
+    def with_own_cache(self, threads: int = 1) -> "TokenizerCore":
+        """A core that shares all tables with this one, but nothing that text leaves a trace in. It is quick to make.
+
+        Its cache stays smaller if it is for one of many `threads`.
+        """
         other = copy(self)
-        other._cache, other._helpers = PieceCache(self.model, self._seeds, self._stages, small=True), []
+        other._cache, other._helpers = PieceCache(self.model, self._seeds, self._stages, True, threads), []
         return other
 
     @property
@@ -107,7 +110,7 @@ class TokenizerCore:
             yield from (encode(self, group) for group in all_groups)
             return
         # Threads that shared a cache would take turns.
-        self._helpers += [self.with_own_cache() for _ in range(threads - 1 - len(self._helpers))]
+        self._helpers += [self.with_own_cache(threads) for _ in range(threads - 1 - len(self._helpers))]
         idle = [*self._helpers[: threads - 1], self]
         with ThreadPoolExecutor(threads) as pool:
             yield from pool.map(encode_beside_others, all_groups)

@@ -19,6 +19,8 @@ from mergebook.tokenizer.table import Table
 
 MIN_SLOTS, MAX_SLOTS = 1 << 12, 1 << 20
 GROWTH = 4
+# The caches of threads that work together have the room of so many full ones, but each at least 1/16 of one.
+FULL_CACHES, MAX_SHARES = 4, 16
 SPARE_IDS = cache.INLINE_IDS
 TEXT_BYTES_PER_SLOT, IDS_PER_SLOT = 6, 2
 
@@ -45,15 +47,17 @@ class Seeds:
 class PieceCache:
     """Serves all its threads in short turns, so memory does not grow with their number."""
 
-    def __init__(self, model: PieceModel, seeds: Seeds, stages: Stages | None, small: bool) -> None:
+    def __init__(self, model: PieceModel, seeds: Seeds, stages: Stages | None, small: bool, threads: int = 1) -> None:
+        """`threads` is how many work together, each with a cache of its own."""
         self._model, self._seeds, self._stages = model, seeds, stages
+        self._most_slots = MAX_SLOTS // min(1 << ((threads - 1) // FULL_CACHES).bit_length(), MAX_SHARES)
         self._least_slots = max(MIN_SLOTS, 1 << (2 * seeds.required + MIN_SLOTS // 2).bit_length())
         self._usage = np.zeros(cache.MISSES + 1, np.int64)
         self._counted = 0, 0
         self._lock = threading.Lock()
         news = np.empty(encode.IDS + encode.NEW_BYTES + cache.INLINE_IDS, np.int32)
         self._scratch = model.new_work(MAX_TOKEN_BYTES), np.empty(3 * encode.BATCH, np.int64), news
-        self._start(0 if small else min(1 << (16 * len(seeds.ids)).bit_length(), MAX_SLOTS))
+        self._start(0 if small else min(1 << (16 * len(seeds.ids)).bit_length(), self._most_slots))
         _ALL.add(self)
 
     def encode(self, text: Bytes, pieces: Pieces, added_ids: Ints, ids: Ints, id_ends: Ints, count: int) -> int:
@@ -97,12 +101,12 @@ class PieceCache:
         """Grow the cache or, at its bound, start it afresh: the pieces that matter are soon back."""
         old = self._space.cache
         slots = len(old.slots) // cache.SLOT
-        if slots >= MAX_SLOTS:
+        if slots >= self._most_slots:
             old.slots.fill(0)
             self._usage[: cache.PIECES] = _capacity(slots), 0, 0
         else:
             text_used, ids_used = int(self._usage[cache.TEXT_USED]), int(self._usage[cache.IDS_USED])
-            larger = min(slots * GROWTH, MAX_SLOTS)
+            larger = min(slots * GROWTH, self._most_slots)
             new = self._allocate(larger, old.seed, text_used, ids_used)
             new.texts[:text_used], new.ids[:ids_used] = old.texts[:text_used], old.ids[:ids_used]
             cache.move_slots(old.slots, new.slots, old.seed)

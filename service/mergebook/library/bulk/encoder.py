@@ -54,8 +54,8 @@ class CorpusEncoder:
             after = (*after, eot_id)
         self._before, self._after = np.array(before, np.int32), np.array(after, np.int32)
         self._require_fit(np.array(before + after, np.int32))
-        # Threads that shared a cache would take turns.
-        self._cores = [core, *(core.with_own_cache() for _ in range((threads or usable_cores()) - 1))]
+        threads = threads or usable_cores()  # Threads that shared a cache would take turns.
+        self._cores = [core, *(core.with_own_cache(threads) for _ in range(threads - 1))]
 
     def blocks(self, parts: Iterable[Part]) -> Iterator[IdBlock]:
         idle, mine = self._cores[::-1], threading.local()
