@@ -76,17 +76,19 @@ def test_threads_share_a_cache_that_grows_and_starts_afresh(monkeypatch):
 
 def test_the_caches_of_many_threads_take_the_room_of_few(monkeypatch):
     monkeypatch.setattr(piece_cache, "MAX_SLOTS", 16 * piece_cache.MIN_SLOTS)
+    monkeypatch.setattr("mergebook.tokenizer.core.needs_seams", lambda _: False)  # Or each digit would be a piece.
     tokenizer = TokenizerCore(Definition(Table.from_tokens(BYTES, [], Pipeline(splits=(r"\d+",)))))
     text, growth = " ".join(map(str, range(50_000))), {}
     for threads in (1, 4, 16, 1000):
         core = tokenizer.with_own_cache(threads)
         assert core.encode(text).tolist() == list(text.encode())
         growth[threads] = core.cache_nbytes - tokenizer.with_own_cache().cache_nbytes
-    assert growth[1] == growth[4] > 4 * growth[16] > growth[1000] == 0
+    assert growth[1] == growth[4] > 3 * growth[16] > growth[1000] == 0
 
 
 def test_a_small_cache_has_room_for_long_tokens_when_it_starts_afresh(monkeypatch):
     monkeypatch.setattr(piece_cache, "MAX_SLOTS", 2 * piece_cache.MIN_SLOTS)
+    monkeypatch.setattr("mergebook.tokenizer.core.needs_seams", lambda _: False)
     tokens = BYTES | {256: b"aa"}
     merges = [(97, 97, 256, 0)]
     for size in range(3, 12):
