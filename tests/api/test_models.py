@@ -31,6 +31,35 @@ def test_listing_pages_and_searches(client):
     ]
 
 
+def test_a_model_is_found_by_an_alias_or_an_id(client):
+    train(client, "b")
+    train(client, "Docs")
+    train(client, "Docs", vocab_size=280)
+    ok(client.put("/models/local/Docs/aliases/Prod", json={"version": 1}))
+    hits = ["prod", "local/docs@Prod", "docs@1", "local/Docs@2", "docs@latest", "docs@", "@2"]
+    for query in [*hits, "b@prod", "b@2", "docs@3", "doc@1", "docs@%"]:
+        found = [model["name"] for model in ok(client.get("/models", query_string={"q": query}))["models"]]
+        assert found == ["Docs"] * (query in hits), query
+
+
+def test_a_token_is_found_as_it_reads(client):
+    train(client)
+    for token in ok(client.get(f"{DEMO}/tokens?offset=190&limit=100"))["tokens"][::7]:
+        assert token in ok(client.get(f"{DEMO}/tokens", query_string={"q": token["token"]}))["tokens"]
+
+
+def test_the_list_of_exports_is_what_export_does(client):
+    train(client, normalize=["lowercase"])
+    exports = ok(client.get(f"{DEMO}/exports"))
+    assert (exports["formats"], exports["model_id"]) == (["mergebook", "huggingface"], "local/demo@1")
+    assert set(exports["refused"]) == {"tiktoken", "sentencepiece", "minbpe"}
+    for format in exports["formats"]:
+        assert client.get(f"{DEMO}/export?format={format}").status_code == 200
+    for format, reason in exports["refused"].items():
+        problem(client.get(f"{DEMO}/export?format={format}"), 422, reason)
+    assert ok(client.get(f"{DEMO}/exports")) == exports
+
+
 def test_aliases(client):
     train(client)
     train(client, vocab_size=280)

@@ -28,6 +28,7 @@ new-tokens every
 compare every --on text
 models
 export every -o every.json
+export every --list
 import every-copy every.json
 amend every-copy --max-length 64
 alias every prod 1

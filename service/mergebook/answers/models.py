@@ -62,6 +62,14 @@ class ModelPage(Struct):
     models: list[ModelSummary]
 
 
+class Exports(Struct):
+    """The `formats` that give a version's ids, and the reason for each that is `refused`."""
+
+    model_id: str
+    formats: list[str]
+    refused: dict[str, str]
+
+
 class Sharing(Struct):
     teams: list[str]
 

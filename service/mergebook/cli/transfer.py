@@ -7,7 +7,7 @@ import click
 
 from mergebook.cli.connection import pass_client
 from mergebook.cli.models import show_record
-from mergebook.cli.terminal import json_option, note, print_bytes
+from mergebook.cli.terminal import json_option, note, print_bytes, print_fields
 from mergebook.client import Client
 from mergebook.errors import Invalid
 from mergebook.files import STDIN, write_atomically
@@ -94,8 +94,9 @@ def amend(
     help="mergebook (the default), tiktoken, huggingface, sentencepiece or minbpe.",
 )
 @click.option("-o", "--output", type=click.Path(path_type=Path), default="-", help="[default: standard output]")
+@click.option("--list", "only_list", is_flag=True, help="Only say which formats MODEL can be had in.")
 @pass_client
-def export(client: Client, model: str, format_: str, output: Path) -> None:
+def export(client: Client, model: str, format_: str, output: Path, only_list: bool) -> None:
     """Download MODEL. A format that would give other ids is refused, with the reason.
 
     \b
@@ -103,6 +104,12 @@ def export(client: Client, model: str, format_: str, output: Path) -> None:
       mergebook export docs@prod --format huggingface -o tokenizer.json
       mergebook export docs@3 --format tiktoken > docs.tiktoken
     """
+    if only_list:
+        exports = client.exports(model)
+        print_fields(
+            dict.fromkeys(exports.formats, "yes") | {name: f"no: {why}" for name, why in exports.refused.items()}
+        )
+        return
     record = client.model(model)
     model_id, data = record.model_id, client.export(record.model_id, format_)
     if format_ == "tiktoken":

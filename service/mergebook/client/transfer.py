@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from mergebook import tokenizer_files
-from mergebook.answers.models import ModelRecord
+from mergebook.answers.models import Exports, ModelRecord
 from mergebook.client import huggingface
 from mergebook.client.form import Form
 from mergebook.client.resource import Resource
@@ -32,6 +32,10 @@ class Transfer(Resource):
     def export(self, model: str, format: str = "mergebook") -> bytes:
         """A model as a file. A format that would give other ids is refused, with the reason."""
         return self._send("GET", f"{self._path(model)}/export", {"format": format}).data
+
+    def exports(self, model: str) -> Exports:
+        """The formats that `export` gives for a model, and why it refuses the others."""
+        return self._call("GET", f"{self._path(model)}/exports", Exports)
 
 
 def _paths_of(source: Source) -> list[Path]:

@@ -36,6 +36,17 @@ def write(definition: Definition, format: str, merge_counts: Longs | None = None
     raise Invalid(f"`format` must be one of {', '.join(get_args(ExportFormat))}.")
 
 
+def refusals(definition: Definition) -> dict[str, str | None]:
+    """For each format, why it cannot hold the model, if it cannot. Only writing tells for sure."""
+    reasons: dict[str, str | None] = dict.fromkeys(get_args(ExportFormat))
+    for format in reasons.keys() - {"mergebook"}:
+        try:
+            write(definition, format)
+        except Invalid as refusal:
+            reasons[format] = refusal.detail
+    return reasons
+
+
 def memory_to_write(vocab_size: int, merge_count: int) -> int:
     """Each token and merge becomes Python objects while it is written."""
     return 600 * (vocab_size + merge_count)

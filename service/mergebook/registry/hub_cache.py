@@ -15,13 +15,12 @@ from pathlib import Path
 
 import msgspec
 
-import mergebook
 from mergebook import formats
 from mergebook.answers.models import ModelRecord
 from mergebook.cancellation import reserve
 from mergebook.errors import Invalid
 from mergebook.files import write_atomically
-from mergebook.formats.exporting import memory_to_write
+from mergebook.formats.exporting import memory_to_write, refusals
 from mergebook.telemetry import logs
 from mergebook.tokenizer.definition import Definition
 
@@ -29,6 +28,7 @@ from mergebook.tokenizer.definition import Definition
 KEPT_SECONDS = 3600
 _SWEEP_SECONDS = 60
 _LISTING = "listing.json"
+_REFUSALS = "refusals.json"
 
 
 class Blob(msgspec.Struct):
@@ -47,6 +47,17 @@ class HubCache:
 
     def read(self, record: ModelRecord, name: str) -> bytes:
         """`name` is one from the listing."""
+        return self._kept_or_built(record, name, self._build)
+
+    def export_refusals(self, record: ModelRecord) -> dict[str, str | None]:
+        """Kept here too, since finding them takes the writing of every format."""
+
+        def build(record: ModelRecord) -> dict[str, bytes]:
+            return {_REFUSALS: msgspec.json.encode(refusals(self._read_definition(record)))}
+
+        return msgspec.json.decode(self._kept_or_built(record, _REFUSALS, build), type=dict[str, str | None])
+
+    def _kept_or_built(self, record: ModelRecord, name: str, build: Callable[[ModelRecord], dict[str, bytes]]) -> bytes:
         if (data := self._kept(record, name)) is not None:
             return data
         reserve(memory_to_write(record.vocab_size, record.merge_count))
@@ -55,7 +66,7 @@ class HubCache:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if (data := self._kept(record, name)) is not None:
                 return data
-            files = self._build(record)
+            files = build(record)
             with suppress(OSError, Invalid):  # With a full disk, the files are still served.
                 self._keep(self._folder_of(record), files)
         self._sweep()
@@ -114,6 +125,6 @@ def _git_digest(data: bytes) -> str:
 @cache
 def code_digest() -> str:
     """After an upgrade, the same model may give other files."""
-    package = Path(mergebook.__file__).parent
+    package = Path(__file__).parents[1]
     sources = sorted([*package.glob("formats/**/*.py"), *package.glob("tokenizer/**/*.py")])
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()[:16]

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import TypeVar
 
 from msgspec.structs import asdict, replace
-from sqlalchemy import Connection, delete, exists, func, insert, select
+from sqlalchemy import ColumnElement, Connection, String, cast, delete, exists, func, insert, select, true
 
 from mergebook.answers.models import AliasMove, ModelDetail, ModelPage, ModelRecord, ModelSummary, Sharing
 from mergebook.store import access, audit
@@ -27,16 +27,14 @@ class Catalog:
         self._database = database
 
     def search(self, caller: Caller, q: str = "", offset: int = 0, limit: int = 100) -> ModelPage:
-        """The newest version of each model whose name or description contains `q`."""
+        """The newest version of each model whose name, description or alias contains `q`, or of which `q` is an id."""
         live = versions.alias()
         is_live = (live.c.model == models.c.id) & ~live.c.deleted
         highest = select(func.max(live.c.version)).where(is_live).correlate(models).scalar_subquery()
         is_newest = (versions.c.model == models.c.id) & (versions.c.version == highest)
         found = select(models.c.id).where(access.visible_models(caller)).order_by(models.c.team, models.c.name)
         if q:
-            found = found.join_from(models, versions, is_newest).where(
-                versions.c.search_text.contains(search_form(q), autoescape=True)
-            )
+            found = found.join_from(models, versions, is_newest).where(_matches(search_form(q)))
         else:
             found = found.where(exists().where(is_live))
         size = select(func.count()).where(is_live).correlate(models).scalar_subquery()
@@ -96,6 +94,24 @@ class Catalog:
             if chosen:
                 connection.execute(insert(shares), [{"model": model, "team": team} for team in chosen])
         return Sharing(chosen)
+
+
+def _matches(q: str) -> ColumnElement[bool]:
+    """For a query that joins each model to its newest version."""
+
+    def has_alias(part: str) -> ColumnElement[bool]:
+        holds_part = func.lower(aliases.c.alias).contains(part, autoescape=True)
+        return exists().where(aliases.c.model == models.c.id, holds_part).correlate(models)
+
+    in_text = versions.c.search_text.contains(q, autoescape=True)
+    name, at, wanted = q.partition("@")
+    if not at:
+        return in_text | has_alias(q)
+    numbered = versions.alias()
+    is_wanted = true() if wanted in ("", "latest", "main") else cast(numbered.c.version, String) == wanted
+    has_version = exists().where(numbered.c.model == models.c.id, is_wanted).correlate(models)
+    is_named = func.lower(models.c.team + "/" + models.c.name).endswith(name, autoescape=True)
+    return in_text | (is_named & (has_version | has_alias(wanted)))
 
 
 def _aliases(connection: Connection, ids: list[int]) -> dict[int, dict[str, int]]:

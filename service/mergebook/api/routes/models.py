@@ -30,7 +30,7 @@ def _changed(call: Call, record: ModelRecord) -> ModelRecord:
 
 @route(blueprint, "GET", "/models", access=Access.READ, returns=ModelPage)
 def list_models(call: Call, query: Search) -> ModelPage:
-    """List the newest version of each model that you can use. `q` searches names and descriptions."""
+    """List the newest version of each model that you can use. `q` finds names, descriptions, aliases and ids."""
     return call.store.catalog.search(call.caller, query.q, query.offset, query.limit)
 
 

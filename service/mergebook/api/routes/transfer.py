@@ -7,6 +7,7 @@ import msgspec
 from flask import Blueprint
 
 from mergebook import formats, tokenizer_files
+from mergebook.answers.models import Exports
 from mergebook.api.http.body import read_within
 from mergebook.api.http.call import Call
 from mergebook.api.http.replies import MULTIPART, Reply
@@ -109,6 +110,15 @@ def export_model(call: Call, query: ExportQuery, team: str, name: str) -> Reply:
     if query.format == "tiktoken" and (pattern := _for_header(record.tiktoken_pattern or "")):
         headers.append(("X-Tiktoken-Pattern", pattern))
     return Reply(file.data, file.media_type, headers=headers)
+
+
+@route(blueprint, "GET", f"{MODEL}/exports", access=Access.READ, returns=Exports)
+def list_exports(call: Call, team: str, name: str) -> Exports:
+    """Say which formats a model can be downloaded in, and why the others are refused."""
+    record = call.record(f"{team}/{name}")
+    reasons = call.registry.hub_cache.export_refusals(record)
+    refused = {format: reason for format, reason in reasons.items() if reason}
+    return Exports(record.model_id, [format for format in reasons if format not in refused], refused)
 
 
 def _for_header(pattern: str) -> str | None:
