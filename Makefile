@@ -16,6 +16,7 @@ lint: $(VENV)/.test $(VENV)/.lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npx --yes @biomejs/biome@2.6.12 ci --error-on-warnings
 
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -29,6 +29,7 @@ _COMPANIONS = (
     "chat_template.jinja",
     f"{TEMPLATE_FOLDER}/*.jinja",
 )
+PATTERNS = [pattern for patterns in (*_VOCABULARIES, _COMPANIONS) for pattern in patterns]
 
 
 def in_folder(folder: Path) -> dict[str, Path]:

@@ -34,7 +34,7 @@ ADMINISTERS = (401, 403, 403, 403, 403, OK)
 RULES = {
     "GET /": (PUBLIC, {}),
     "GET /docs": (PUBLIC, {}),
-    "GET /static/<file>": (PUBLIC, {}),
+    "GET /static/<path:file>": (PUBLIC, {}),
     "GET /openapi.json": (PUBLIC, {}),
     "GET /healthz": (PUBLIC, {}),
     "GET /readyz": (PUBLIC, {}),
@@ -53,6 +53,7 @@ RULES = {
     f"GET {MODEL}/new_tokens": (READS, {}),
     f"GET {MODEL}/curve": (READS, {}),
     f"GET {MODEL}/export": (READS, {}),
+    f"GET {MODEL}/exports": (READS, {}),
     f"DELETE {MODEL}": (CHANGES, {"name": "secret@2"}),
     f"POST {MODEL}/restore": (CHANGES, {"name": "secret@2"}),
     f"POST {MODEL}/purge": (ADMINISTERS, {"name": "secret@4"}),

@@ -5,11 +5,10 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.server import Server
+from tests.web.support import ADMIN_KEY, CHAT_TEMPLATE, SCRIPT, TEXT, enter_key, train
 
-ADMIN_KEY = "the-admin-key-of-the-web-page-tests"
 
-
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
     executable = shutil.which("chromium") or shutil.which("chromium-browser")
     if not executable:
@@ -21,9 +20,20 @@ def browser():
         yield playwright.chromium.launch(executable_path=executable, **options)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def server(browser, tmp_path_factory):
+    """Tests may add models, but leave these as they are."""
     with Server(tmp_path_factory.mktemp("web"), workers=1, admin_key=ADMIN_KEY) as running:
+        train(running, "cats", vocab_size=260)
+        train(running, "cats", vocab_size=275, special_tokens=['<|it\'s "end"|>'])
+        train(running, "chat", text=TEXT, vocab_size=257, special_tokens=["<|end|>"])
+        train(running, "markup", text=SCRIPT, vocab_size=400, pattern="none", special_tokens=[f"!{SCRIPT}"])
+        for name, changes in {
+            "chat": {"chat_template": CHAT_TEMPLATE, "max_length": 80, "roles": {"eos": "<|end|>"}},
+            "markup": {"chat_template": SCRIPT, "description": SCRIPT},
+        }.items():
+            running.request("POST", f"/models/local/{name}/amend", json=changes).raise_for_status()
+        running.request("PUT", "/models/local/cats/aliases/prod", json={"version": 1}).raise_for_status()
         yield running
 
 
@@ -36,19 +46,17 @@ def page(browser, server):
         page.on("pageerror", faults.append)
         page.on("dialog", faults.append)
         page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
-        page.on("request", lambda request: server.url in request.url or faults.append(request.url))
+        page.on("request", lambda request: "http://127.0.0.1:" in request.url or faults.append(request.url))
         yield page
     assert faults == []
 
 
 @pytest.fixture
 def visit(page):
-    """Opens an address and enters a key, by keyboard."""
+    """Opens an address and enters a key."""
 
     def visit(address, key=ADMIN_KEY):
         page.goto(address)
-        expect(page.get_by_label("API key")).to_be_focused()
-        page.keyboard.insert_text(key)
-        page.keyboard.press("Enter")
+        enter_key(page, key)
 
     return visit

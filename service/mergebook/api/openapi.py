@@ -12,6 +12,7 @@ import msgspec
 from msgspec import Struct
 from werkzeug.routing import Rule
 
+from mergebook.api.examples import VARIABLES, Example, examples
 from mergebook.api.http.replies import BINARY, JSON, MULTIPART, PROBLEM
 from mergebook.api.http.routing import Access, Answer, Route
 from mergebook.api.schemas.common import ProblemDetails
@@ -21,15 +22,36 @@ Json = dict[str, Any]
 _VARIABLE = re.compile(r"<(?:\w+:)?(\w+)>")
 _FILE = {"type": "string", "format": "binary"}
 _VARIABLES = {
-    "team": ("The team that owns the model.", "local"),
-    "name": (
-        "The model's name. Where a version is meant, `name@version`, `name@alias`, or bare for the newest.",
-        "demo",
-    ),
-    "revision": ("A version, an alias, a commit, or `main` for the newest version.", "main"),
-    "file": ("A file of the model.", "tokenizer.json"),
-    "folder": ("Models have no folders, but Hub clients ask for some.", "additional_chat_templates"),
-    "alias": ("A movable name for a version.", "prod"),
+    "team": "The team that owns the model.",
+    "name": "The model's name. Where a version is meant, `name@version`, `name@alias`, or bare for the newest.",
+    "revision": "A version, an alias, a commit, or `main` for the newest version.",
+    "file": "A file's name.",
+    "folder": "Hub clients ask for optional folders. One that the model lacks is a 404.",
+    "alias": "A movable name for a version.",
+    "job_id": "From POST /train with `wait` false, or from GET /jobs.",
+    "key_id": "The key's `id`, from POST /keys or GET /keys.",
+}
+_INTRODUCTION = """Train, store, share and use tokenizers.
+
+Send your key as `Authorization: Bearer KEY`; at /docs, press Authorize. An open server needs none.
+
+The examples use the model `example`, so **send that of POST /train first**. In a path, `team` is your key's: `local`
+for the admin and on an open server."""
+# In the order in which a newcomer needs them.
+_TAGS = {
+    "training": "Train a model, and follow the training.",
+    "tokens": "Text to ids and back.",
+    "models": "Versions, aliases and sharing.",
+    "vocabulary": "Look inside a model.",
+    "transfer": "Import, amend and export.",
+    "comparison": "What a text costs with each of several models.",
+    "copies": "Take a version from another server.",
+    "history": "Usage and the audit log.",
+    "keys": "API keys.",
+    "hub": "The Hugging Face Hub's protocol.",
+    "protocols": "The protocols of vLLM and llama.cpp.",
+    "operation": "Probes, metrics and the web page.",
+    "description": "This description.",
 }
 
 
@@ -42,13 +64,16 @@ def method_of(rule: Rule) -> str:
 
 
 def describe(routes: Iterable[tuple[Rule, Route]]) -> Json:
-    schemas = _Schemas()
+    schemas, example_of = _Schemas(), examples()
     paths: dict[str, Json] = defaultdict(dict)
     for rule, route in routes:
-        paths[path_of(rule)][method_of(rule).lower()] = _operation(rule, route, schemas)
+        method, path = method_of(rule), path_of(rule)
+        operation = paths[path][method.lower()] = _operation(rule, route, schemas)
+        _add_example(operation, example_of.get(f"{method} {path}", Example()))
     return {
         "openapi": "3.1.0",
-        "info": {"title": "Mergebook", "version": "1", "description": "Train, store, share and use BPE tokenizers."},
+        "info": {"title": "Mergebook", "version": "1", "description": _INTRODUCTION},
+        "tags": [{"name": name, "description": description} for name, description in _TAGS.items()],
         "paths": dict(paths),
         "security": [{"bearer": []}, {"basic": []}],
         "components": {
@@ -109,6 +134,17 @@ def _operation(rule: Rule, route: Route, schemas: _Schemas) -> Json:
     return operation
 
 
+def _add_example(operation: Json, example: Example) -> None:
+    for parameter in operation["parameters"]:
+        values = {**(VARIABLES if parameter["in"] == "path" else {}), **example.parameters}
+        if parameter["name"] in values:
+            parameter["example"] = values[parameter["name"]]
+    if example.body is not None:
+        next(iter(operation["requestBody"]["content"].values()))["example"] = example.body
+    if example.after:
+        operation["description"] += f"\n\nThe example follows that of `{example.after}`."
+
+
 def _content(answer: Answer, schemas: _Schemas) -> Json:
     if isinstance(answer, tuple):
         return {media_type: form for choice in answer for media_type, form in _content(choice, schemas).items()}
@@ -123,27 +159,29 @@ def _content(answer: Answer, schemas: _Schemas) -> Json:
 
 
 def _path_parameter(name: str) -> Json:
-    parameter = {"name": name, "in": "path", "required": True, "schema": {"type": "string", "minLength": 1}}
-    return parameter | dict(zip(("description", "example"), _VARIABLES.get(name, ()), strict=False))
+    schema = {"type": "string", "minLength": 1}
+    return {"name": name, "in": "path", "required": True, "description": _VARIABLES[name], "schema": schema}
 
 
 def _query_parameters(route: Route, schemas: _Schemas) -> list[Json]:
-    struct = route.query or route.options
+    """The options of a route that takes only a form are the form's fields."""
+    struct = route.query or (route.json and route.options)
     if not struct:
         return []
     fields = schemas.fields_of(struct)
-    note = "" if route.query else " Only with a body that is not JSON."
-    return [
-        {
-            "name": name,
-            "in": "query",
-            "required": bool(route.query) and name in fields["required"],
-            "description": (schema.get("description", "") + note).strip(),
-            # An object is written as JSON, and not spread over parameters of its own.
-            **({"content": {JSON: {"schema": schema}}} if schema.get("type") == "object" else {"schema": schema}),
-        }
-        for name, schema in fields["properties"].items()
-    ]
+    parameters = []
+    for name, schema in fields["properties"].items():
+        description = schema.get("description", "")
+        if not route.query:
+            # A viewer or a generated client would send these values, also beside a JSON body, which refuses them.
+            schema = {key: value for key, value in schema.items() if key not in ("default", "examples")}
+            description += " Only with a body that is not JSON."
+        is_required = bool(route.query) and name in fields["required"]
+        parameter = {"name": name, "in": "query", "required": is_required, "description": description.strip()}
+        # An object is written as JSON, and not spread over parameters of its own.
+        is_object = schema.get("type") == "object"
+        parameters.append(parameter | ({"content": {JSON: {"schema": schema}}} if is_object else {"schema": schema}))
+    return parameters
 
 
 def _bodies(route: Route, schemas: _Schemas) -> Json:

@@ -1,9 +1,7 @@
 """Routes for probes, metrics, the API description and the web page."""
 
-import mimetypes
 from collections.abc import Callable
 from functools import cache
-from importlib.resources import files
 from typing import Literal
 
 from flask import Blueprint
@@ -14,11 +12,13 @@ from mergebook.api.http.replies import JSON, TEXT, Reply, json_reply
 from mergebook.api.http.routing import Access, route
 from mergebook.errors import NotFound
 from mergebook.telemetry.metrics import MEDIA_TYPE
+from mergebook.web import page_files
 
 _PAGE_HEADERS = [
     (
         "Content-Security-Policy",
-        "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; frame-ancestors 'none'",
+        "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; form-action 'none'; "
+        "frame-ancestors 'none'",
     ),
     ("X-Content-Type-Options", "nosniff"),
     ("Cache-Control", "no-cache"),
@@ -62,15 +62,13 @@ def docs_page(call: Call) -> Reply:
     return static_file(call, "docs.html")
 
 
-@route(blueprint, "GET", "/static/<file>", access=Access.PUBLIC, returns="*/*")
+@route(blueprint, "GET", "/static/<path:file>", access=Access.PUBLIC, returns="*/*")
 def static_file(call: Call, file: str) -> Reply:
     """Give one of the web page's files."""
-    # Looked up in the folder's listing, so that no name can lead out of it.
-    found = next((entry for entry in files("mergebook.web").joinpath("static").iterdir() if entry.name == file), None)
+    found = page_files().get(file)
     if found is None:
         raise NotFound("The web page has no such file.")
-    media_type = mimetypes.guess_type(file)[0] or TEXT
-    return Reply(found.read_bytes(), f"{media_type}; charset=utf-8", headers=_PAGE_HEADERS)
+    return Reply(found.data, found.media_type, headers=[*_PAGE_HEADERS, ("ETag", found.etag)])
 
 
 def description_blueprint(describe: Callable[[], dict[str, object]]) -> Blueprint:

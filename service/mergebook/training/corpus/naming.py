@@ -33,6 +33,8 @@ _SHORT_SUFFIXES = {".tgz": ".tar.gz", ".tzst": ".tar.zst", ".txz": ".tar.xz", ".
 _NUMBERING = re.compile(r"[._-](?:part|of)?[0-9]*(?![a-z0-9])")
 # Spark and Hadoop mark their progress with such files, and macOS adds the last to archives.
 _BOOKKEEPING = re.compile(r"_SUCCESS|_(?:committed|started)_\w+|_(?:common_)?metadata|_temporary|_delta_log|__MACOSX")
+# The web page applies this too, so it keeps to what JavaScript's patterns share with Python's.
+LEFT_OUT = re.compile(rf"\.(?!\.?$)[\s\S]*|{_BOOKKEEPING.pattern}")
 
 
 def format_of(name: str) -> Format:
@@ -54,7 +56,7 @@ def compression_of(name: str) -> str | None:
 
 def is_left_out(entry: str) -> bool:
     """Whether an entry of a folder or an archive is no part of the corpus."""
-    return (entry.startswith(".") and entry not in (".", "..")) or is_bookkeeping(entry)
+    return bool(LEFT_OUT.fullmatch(entry))
 
 
 def is_bookkeeping(entry: str) -> bool:

@@ -1,39 +1,31 @@
 // Key entry, and who the caller is.
-import { hasKey, setKey } from "./api.js";
-import { h } from "./dom.js";
-import { field } from "./widgets.js";
+import { html, useEffect, useRef, useState } from "./core/html.js";
+import { changeKey, session } from "./core/session.js";
+import { Field, Input, submitting } from "./widgets/controls.js";
+import { Title } from "./widgets/layout.js";
 
-export function keyForm(done) {
-  const refused = hasKey();
-  setKey(null);
-  const key = h("input", { type: "password", required: true, autofocus: true, pattern: "[ -~]+", autocomplete: "off" });
-  function submit(event) {
-    event.preventDefault();
-    setKey(key.value.trim());
-    done();
-  }
-  return h(
-    "form.card.stack.narrow.welcome",
-    { onsubmit: submit },
-    h("h1", "Enter your key"),
-    h(
-      "p.muted",
-      "This server needs an API key. Its admin makes one with ",
-      h("code", "mergebook keys create TEAM"),
-      ".",
-    ),
-    refused && h("p.error", { role: "alert" }, "That key is unknown or revoked."),
-    field("API key", key, "It is kept in this tab only."),
-    h("div", h("button.primary", "Continue")),
-  );
+export function KeyForm() {
+  const [key, setKey] = useState("");
+  const { refusal } = session.get();
+  const form = useRef();
+  useEffect(() => form.current.querySelector("input").focus(), []);
+  return html`
+    <form ref=${form} class="card stack narrow welcome" onSubmit=${submitting(() => changeKey(key.trim()))}>
+      <${Title} text="Enter your key" />
+      <p class="muted">This server needs an API key. Its admin makes one with <code>mergebook keys create TEAM</code>.</p>
+      ${refusal && html`<p class="error" role="alert">${refusal}</p>`}
+      <${Field} label="API key" hint="It is kept in this tab only.">
+        <${Input} type="password" required pattern="\\s*[!-~][ -~]*\\s*" value=${key} set=${setKey} />
+      <//>
+      <div><button class="primary">Continue</button></div>
+    </form>`;
 }
 
-export function accountBar(caller, changed) {
-  if (!caller || caller.open) return null;
-  function forget() {
-    setKey(null);
-    changed();
-  }
-  const button = h("button", { onclick: forget }, "Forget key");
-  return h("div.row", h("span.small", caller.team), h("span.badge", caller.role), button);
+export function Account({ caller }) {
+  if (!session.get().key) return null;
+  return html`
+    <div class="account row">
+      ${caller && html`<span class="small">${caller.team}</span><span class="badge">${caller.role}</span>`}
+      <button onClick=${() => changeKey(null)}>Forget key</button>
+    </div>`;
 }

@@ -1,39 +1,47 @@
 // The list of models.
-import { get } from "./api.js";
-import { h } from "./dom.js";
-import { date, modelPage, nameOf, number } from "./format.js";
-import { pager } from "./pager.js";
-import { welcome } from "./welcome.js";
-import { table } from "./widgets.js";
+import { modelLink } from "./core/address.js";
+import { useAnswer } from "./core/answer.js";
+import { date, number } from "./core/format.js";
+import { html } from "./core/html.js";
+import { mayWrite, nameOf } from "./core/models.js";
+import { Welcome } from "./welcome.js";
+import { Badges, Table, Title } from "./widgets/layout.js";
+import { Paged, SearchBox } from "./widgets/paging.js";
 
-function row(record) {
-  const link = h("a", { href: modelPage(record.model_id) }, h("b", nameOf(record.model_id)));
-  return [
-    [link, h("p.description.muted.small", record.description)],
-    `@${record.version}`,
-    h(
-      "div.row",
-      Object.entries(record.aliases).map(([alias, version]) => h("span.badge", `${alias} → ${version}`)),
-    ),
-    number(record.vocab_size),
-    record.training?.bytes_per_token?.toFixed(2) ?? "–",
-    date(record.created_at),
+/** A search for one version or alias leads to it. */
+function name(record, search = "") {
+  const model = nameOf(record.model_id);
+  const wanted = search.trim().split("@")[1];
+  const isKnown = Object.hasOwn(record.aliases, wanted) || Number(wanted) <= record.version;
+  const id = wanted && isKnown ? `${model}@${wanted}` : model;
+  return html`<a href=${modelLink(id)}><b>${id}</b></a><p class="description muted small">${record.description}</p>`;
+}
+
+function aliases(record) {
+  const names = Object.entries(record.aliases).map(([alias, version]) => `${alias} → ${version}`);
+  return html`<div class="row"><${Badges} names=${names} /></div>`;
+}
+
+export function Catalog({ options, caller }) {
+  const any = useAnswer({ path: "models", query: { limit: 1 } });
+  if (any.data?.total === 0) return html`<${Welcome} caller=${caller} />`;
+  const columns = [
+    ["Model", (record) => name(record, options.q)],
+    ["Newest", (record) => `@${record.version}`],
+    ["Aliases", aliases, "minor"],
+    ["Tokens", (record) => number(record.vocab_size), "number"],
+    ["Created", (record) => date(record.created_at), "number minor"],
+    ["Last used", (record) => (record.last_used_at ? date(record.last_used_at) : "–"), "number minor"],
   ];
-}
-
-async function load(query, signal) {
-  const { models, total } = await get("models", query, signal);
-  return {
-    total,
-    content: table(["Model", "Newest", "Aliases", "Tokens", "Bytes per token", "Created"], models.map(row), [3, 4, 5]),
-  };
-}
-
-export async function catalog() {
-  if (!(await get("models", { limit: 1 })).total) return welcome();
-  return h(
-    "div.stack",
-    h("div.row.spread", h("h1", "Models"), h("a.button.primary", { href: "#/new" }, "New model")),
-    h("section.card.catalog", pager("Search models", 25, load)),
-  );
+  return html`
+    <div class="row spread">
+      <${Title} text="Models" />
+      ${mayWrite(caller) && html`<a class="button primary" href="#/new">New model</a>`}
+    </div>
+    <section class="card stack">
+      <${SearchBox} label="Search by name, id, alias or description" />
+      <${Paged} path="models" query=${{ q: options.q?.trim() }} list="models" limit=${25}>
+        ${(models) => html`<${Table} columns=${columns} rows=${models} />`}
+      <//>
+    </section>`;
 }

@@ -1,17 +1,21 @@
 // What an empty registry shows.
-import { h } from "./dom.js";
+import { html } from "./core/html.js";
+import { mayWrite } from "./core/models.js";
+import { Title } from "./widgets/layout.js";
 
-export function welcome() {
-  return h(
-    "section.card.stack.narrow.welcome",
-    h("h1", "No models yet"),
-    h("p.muted", "Train a vocabulary on your own text, or import one that you already use. Imports keep every id."),
-    h(
-      "div.row",
-      h("a.button.primary", { href: "#/new" }, "Train a model"),
-      h("a.button", { href: "#/new/import" }, "Import a tokenizer"),
-    ),
-    h("p.muted.small", "Or from a terminal:"),
-    h("pre", "mergebook train docs corpus/ --vocab-size 32768\nmergebook import gpt2 tokenizer.json"),
-  );
-}
+const COMMANDS = "mergebook train docs corpus/ --vocab-size 32768\nmergebook import gpt2 tokenizer.json";
+
+const FirstSteps = () => html`
+  <p class="muted">Train a vocabulary on your own text, or import one that you already use. Imports keep every id.</p>
+  <div class="row">
+    <a class="button primary" href="#/new">Train a model</a>
+    <a class="button" href="#/new/import">Import a tokenizer</a>
+  </div>
+  <p class="muted small">Or from a terminal:</p>
+  <pre>${COMMANDS}</pre>`;
+
+export const Welcome = ({ caller }) => html`
+  <section class="card stack narrow welcome">
+    <${Title} text="No models yet" />
+    ${mayWrite(caller) ? html`<${FirstSteps} />` : html`<p class="muted">Your team has none, and none is shared with it.</p>`}
+  </section>`;

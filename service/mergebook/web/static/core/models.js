@@ -1,0 +1,39 @@
+// Model ids, and what a caller may do with a model.
+import { useAnswer } from "./answer.js";
+import { counted, number } from "./format.js";
+
+export const nameOf = (modelId) => modelId.split("@")[0];
+
+export const mayWrite = (caller) => caller.role === "write" || caller.role === "admin";
+
+export const mayChange = (caller, team) => caller.role === "admin" || (mayWrite(caller) && caller.team === team);
+
+export const aliasesOf = (family, version) =>
+  Object.keys(family.aliases).filter((alias) => family.aliases[alias] === version);
+
+function versionIn({ versions, aliases }, wanted = "latest") {
+  if (wanted === "latest" || wanted === "main") return versions.findLast((each) => !each.deleted) ?? versions.at(-1);
+  const version = Object.hasOwn(aliases, wanted) ? aliases[wanted] : Number(wanted.replace(/^v/, ""));
+  return versions.find((each) => each.version === version);
+}
+
+/** An answer whose `data` is the `record` that an id means now, and its `family`. Both come from one reading. */
+export function useModel(modelId, caller) {
+  const [name, wanted] = modelId.split("@");
+  const parts = (name.includes("/") ? name.split("/") : [caller.team, name]).map(encodeURIComponent);
+  const answer = useAnswer(name && { path: `models/${parts.join("/")}` });
+  const family = answer.data;
+  if (!family) return answer;
+  const record = versionIn(family, wanted);
+  return record ? { ...answer, data: { record, family } } : { error: new Error(`${name} has no @${wanted}.`) };
+}
+
+/** Why a training gave fewer tokens than were asked for, if it did. */
+export function shortfall({ training, vocab_size: size, source }) {
+  if (source !== "trained" || !training || size >= training.vocab_size) return null;
+  const reason =
+    training.stop_reason === "min_frequency"
+      ? `no pair was left that occurs ${counted(training.min_frequency, "time")}`
+      : "the corpus ran out of pairs to merge";
+  return `It has ${number(size)} tokens, not the ${number(training.vocab_size)} asked for: ${reason}.`;
+}
