@@ -1,1 +1,2 @@
-cp "$ROOT/README.md" .
+# needs: vocabularies
+cp -r "$ROOT/docs" .
