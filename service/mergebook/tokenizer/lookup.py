@@ -2,14 +2,18 @@
 
 import re
 
+from mergebook.cancellation import reserve
 from mergebook.tokenizer.table import Table
 
 # As a readable form shows a byte that is not part of a whole character.
 _SHOWN_BYTE = re.compile(rb"\\x([89a-f][0-9a-f])")
 
+_BYTES_PER_TOKEN = 200
+
 
 def find_tokens(table: Table, query: str) -> list[int]:
     """The id that `query` spells, if any, then the tokens that hold it, shortest first. With no query, every id."""
+    reserve(_BYTES_PER_TOKEN * table.vocab_size + len(table.token_bytes))
     tokens = table.tokens()
     if not query:
         return list(tokens)

@@ -47,6 +47,11 @@ class Budget:
             return self._small
         return self._medium if nbytes <= self._total // 32 else self.large
 
+    def price_of_work(self, nbytes: int) -> int:
+        """Work that fills megabytes keeps the GIL busy, checkpoints or not. It pays enough that few run at once."""
+        part = self.part_for(nbytes, 0)
+        return nbytes if part is self._small else max(nbytes, part.team_start // _BUSY_AT_ONCE)
+
     def rest(self, team: str, thread: int, seconds_worked: float) -> None:
         """Slows a team's long requests down, so that only a few run at any time. Unlike a lock, it cannot deadlock."""
         now = time.monotonic()

@@ -30,7 +30,7 @@ class Shares:
         self, capacity: int, team_start: int, team_limit: int, patience: float, refusal: Callable[[], Problem]
     ) -> None:
         self._capacity = self._free = capacity
-        self._team_start, self.team_limit = team_start, team_limit
+        self.team_start, self.team_limit = team_start, team_limit
         self._patience, self._refusal = patience, refusal
         self._lock = threading.Lock()
         self._holders: dict[Share, None] = {}  # Oldest first.
@@ -103,7 +103,7 @@ class Shares:
 
     def _team_allows(self, share: Share) -> bool:
         others = self._held_by_team[share.team] - share.held
-        return not others or others + share.wanted <= (self.team_limit if share.held else self._team_start)
+        return not others or others + share.wanted <= (self.team_limit if share.held else self.team_start)
 
     def _set(self, share: Share, amount: int) -> None:
         if not share.held:

@@ -158,6 +158,8 @@ class Ticket:
         estimate = self._estimate()
         if estimate > self._budget.largest_in_worker:
             self.require_helper()
+        if self._reserved:  # A body alone may be slow to come, and must not pay as work does.
+            estimate = self._budget.price_of_work(estimate)
         self.hold(min(estimate, self._budget.large.team_limit))
 
     def _pace(self) -> int | None:
