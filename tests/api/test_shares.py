@@ -47,11 +47,20 @@ def test_teams_take_turns_whatever_the_order_of_arrival(waiting):
     first, second, other = taken(shares, "a", 70), Share("a"), Share("b")
     second_wait = waiting(shares, second, 70)
     other_wait = waiting(shares, other, 70)
-    assert shares.waiting_teams() == {"a", "b"}
+    assert shares.kept_waiting_by(first) == {"a", "b"}
     shares.give_back(first)
     other_wait.result()
     assert (second.held, other.held) == (0, 70)
     shares.give_back(other)
+    second_wait.result()
+
+
+def test_a_team_that_queues_behind_itself_does_not_hurry_another(waiting):
+    shares = shares_of()
+    slow, first = taken(shares, "a", 10), taken(shares, "b", 50)
+    second_wait = waiting(shares, Share("b"), 10)
+    assert (shares.kept_waiting_by(slow), shares.kept_waiting_by(first)) == (set(), {"b"})
+    shares.give_back(first)
     second_wait.result()
 
 

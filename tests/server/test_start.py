@@ -5,6 +5,8 @@ import os
 import re
 import signal
 import socket
+import subprocess
+import sys
 from contextlib import suppress
 
 import msgspec
@@ -103,3 +105,26 @@ def is_alive(process):
     with suppress(psutil.NoSuchProcess):
         return process.status() != psutil.STATUS_ZOMBIE
     return False
+
+
+def test_metrics_that_a_killed_server_left_are_removed(tmp_path):
+    def serve(then):
+        script = f"""
+import os
+from mergebook.telemetry.metrics import shared_by_workers
+with shared_by_workers({str(tmp_path)!r}):
+    os.utime(os.environ["PROMETHEUS_MULTIPROC_DIR"], (0, 0))
+    print(flush=True)
+    {then}
+"""
+        process = subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        process.stdout.readline()
+        return process
+
+    with serve("input()") as alive:
+        its_folder = set(tmp_path.iterdir())
+        serve("os._exit(1)").communicate()
+        assert len(set(tmp_path.iterdir())) == 2
+        serve("pass").communicate()
+        assert set(tmp_path.iterdir()) == its_folder
+        alive.communicate(b"\n")

@@ -1,10 +1,13 @@
 """The metrics, and their Prometheus form. No label takes its value from a request, so the series are bounded."""
 
+import fcntl
 import os
 import shutil
 import tempfile
+import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 
 from prometheus_client import (
     CollectorRegistry,
@@ -21,6 +24,8 @@ from prometheus_client.core import GaugeMetricFamily
 MEDIA_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
 _FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
+_FOLDER_PREFIX = "mergebook-totals-"
+_NEW_SECONDS = 60
 _LATENCY_BOUNDS = (1e-4, 2.5e-4, 5e-4, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600)
 _EVENTS = {
     "piece_cache_hits": "Pieces found in a tokenizer's cache.",
@@ -76,14 +81,27 @@ class _Database:
 @contextmanager
 def shared_by_workers(parent_folder: str | None) -> Iterator[None]:
     """Surrounds a server's life, from before its `Metrics` are made."""
-    owner = os.getpid()
-    folder = os.environ[_FOLDER_VARIABLE] = tempfile.mkdtemp(prefix="mergebook-metrics-", dir=parent_folder)
+    owner, folder = os.getpid(), Path(tempfile.mkdtemp(prefix=_FOLDER_PREFIX, dir=parent_folder))
+    _remove_abandoned(folder.parent)
+    fcntl.flock(os.open(folder, os.O_RDONLY), fcntl.LOCK_SH)  # Lasts until the server's last process has ended.
+    os.environ[_FOLDER_VARIABLE] = str(folder)
     values.ValueClass = values.get_value_class()  # type: ignore[no-untyped-call]  # It chose its mode on import.
     try:
         yield
     finally:
         if os.getpid() == owner:  # A forked worker can leave by this way too.
             shutil.rmtree(folder, ignore_errors=True)
+
+
+def _remove_abandoned(parent: Path) -> None:
+    """What servers that were killed have left. A new folder may be about to get its lock."""
+    for folder in parent.glob(f"{_FOLDER_PREFIX}*"):
+        with suppress(OSError), ExitStack() as stack:
+            descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+            stack.callback(os.close, descriptor)
+            if time.time() - folder.stat().st_mtime > _NEW_SECONDS:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                shutil.rmtree(folder)
 
 
 def forget_worker(pid: int) -> None:

@@ -73,8 +73,10 @@ class Shares:
                 if self._waiting:
                     self._decide()
 
-    def waiting_teams(self) -> set[str]:
-        return {share.team for share in list(self._waiting)}
+    def kept_waiting_by(self, holder: Share) -> set[str]:
+        """The teams that this share keeps waiting. Another team that is at its own limit is not among them."""
+        waiting = list(self._waiting) if holder.held else []
+        return {share.team for share in waiting if share.team == holder.team or self._team_allows(share)}
 
     def _decide(self) -> None:
         """Running requests go first, since they will give back. Then teams take turns, each in its own order."""

@@ -17,8 +17,8 @@ _BODY_COST, _TEXT_COST = 16, 6
 _FREE_BYTES = 16 << 10  # As much as a connection costs anyway.
 # Where a helper starts from. Its real use is measured.
 _HELPER_BYTES, _HELPER_BODY_COST = 64 * MIB, 4
-# While other teams wait for memory, a client must move a 128th of what it holds each second.
-_PACE_SECONDS = 128
+# While other teams wait for memory, a client must move a thousandth of what it holds each second.
+_PACE_SECONDS = 1000
 _WATCH_SECONDS = 0.01
 
 
@@ -165,7 +165,7 @@ class Ticket:
     def _pace(self) -> int | None:
         """The bytes a second that the client must move, or None while nobody waits for what this request holds."""
         claims = filter(None, (self._memory, self._upload))
-        teams = {team for part, share in claims if share.held for team in part.waiting_teams()}
+        teams = {team for part, share in claims for team in part.kept_waiting_by(share)}
         if not teams:
             return None
         return 0 if teams == {self.team} else self.held // _PACE_SECONDS
