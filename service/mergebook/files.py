@@ -63,7 +63,11 @@ def _files_under(path: Path) -> Iterator[Path]:
         yield path
         return
     for child in sorted(path.iterdir()):
-        if not is_left_out(child.name) and (child.is_file() or (child.is_dir() and not child.is_symlink())):
+        if is_left_out(child.name):
+            continue
+        if not child.exists():
+            raise Invalid(f"{child} is a link to a file that is not there. Mend or remove it.")
+        if child.is_file() or (child.is_dir() and not child.is_symlink()):
             yield from _files_under(child)
 
 

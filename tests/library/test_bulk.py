@@ -173,3 +173,10 @@ def test_a_long_text_streams_through_every_kind_of_model(name, monkeypatch):
     for special in ("text", "parse"):
         manifest = tok.encode_files("long.txt", "long.bin", eot="none", special=special, add_template=True)
         assert np.fromfile("long.bin", manifest.dtype).tolist() == tok.encode(text, special=special, add_template=True)
+
+
+def test_a_file_that_a_link_has_lost_is_not_left_out_in_silence(tok):
+    write_jsonl("corpus/a.jsonl", ["a"])
+    Path("corpus/b.jsonl").symlink_to("unmounted/b.jsonl")
+    with pytest.raises(mergebook.Invalid, match=r"b\.jsonl is a link"):
+        tok.encode_files("corpus", "a.bin")
