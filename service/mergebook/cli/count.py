@@ -11,7 +11,7 @@ from mergebook.cli.chats import chat_instead_of, messages_option
 from mergebook.cli.connection import load_tokenizer, pass_client
 from mergebook.cli.reading import reading_of, reading_options
 from mergebook.cli.terminal import json_option, print_json, print_table, say
-from mergebook.cli.tokens import special_option, template_option
+from mergebook.cli.tokens import encoding_of, special_option, template_option
 from mergebook.client import Client
 from mergebook.errors import at_place
 from mergebook.files import expand_paths, open_input
@@ -43,7 +43,7 @@ def count(client: Client, /, model: str, files: tuple[str, ...], jsonl: bool, **
       mergebook count docs@prod 'manual/*.md'
       mergebook count docs@prod corpus.jsonl.zst
     """
-    encoding = {name: options[name] for name in ("special", "add_template")}
+    encoding = encoding_of(options)
     if chat := chat_instead_of(files, options["messages"]):
         answer = client.count(model, **chat, **encoding)
         print_json(answer if options["as_json"] else answer.count)

@@ -74,17 +74,10 @@ def show_record(record: ModelRecord, as_json: bool) -> None:
     first = {key: fields[key] for key in ("model_id", "description", "vocab_size", "merge_count", "source", "format")}
     training = {key: value for key, value in (record.training or {}).items() if key not in fields}
     roles = [f"{role}={text}{' (assumed)' * (role in record.assumed_roles)}" for role, text in record.roles.items()]
-    templates = record.chat_template and (
-        ["default"] if isinstance(record.chat_template, str) else [*record.chat_template]
-    )
-    stated = {"roles": roles, "chat_templates": templates} | {
-        key: fields[key] for key in ("max_length", "pair_template")
-    }
-    last = {key: value for key, value in stated.items() if value}
-    last |= {key: fields[key] for key in ("parent", "lossless", "fingerprint")}
-    last["created"] = f"{when(record.created_at)} by {record.created_by}"
-    last["last_used"] = when(record.last_used_at)
-    print_fields(first | {"special_tokens": specials} | training | last)
+    templates = ["default"] if isinstance(record.chat_template, str) else list(record.chat_template or ())
+    last = {key: fields[key] for key in ("max_length", "pair_template", "parent", "lossless", "fingerprint")}
+    last |= {"created": f"{when(record.created_at)} by {record.created_by}", "last_used": when(record.last_used_at)}
+    print_fields(first | {"special_tokens": specials} | training | {"roles": roles, "chat_templates": templates} | last)
 
 
 @click.command()

@@ -70,7 +70,7 @@ def encode(client: Client, /, model: str, files: tuple[str, ...], flat: Path | N
         given = chat or {"text": _text(path, options["charset"] or "utf-8")}
         if options["rendered"]:
             given["rendered"] = True
-        answer = client.encode(model, tokens=options["tokens"], **given, **_encoding(options))
+        answer = client.encode(model, tokens=options["tokens"], **given, **encoding_of(options))
         model = answer.model_id
         if options["as_json"]:
             print_json(answer)
@@ -128,7 +128,7 @@ def decode(client: Client, model: str, file: Path, skip_special: bool, as_json: 
         print_json(answer)
 
 
-def _encoding(options: dict[str, Any]) -> dict[str, Any]:
+def encoding_of(options: dict[str, Any]) -> dict[str, Any]:
     return {"special": options["special"], "add_template": options["add_template"]}
 
 

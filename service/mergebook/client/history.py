@@ -17,14 +17,8 @@ class History(Resource):
         until: date | str | None = None,
     ) -> list[UsageRow]:
         """Requests and tokens by day, team and version, newest day first. `since` and `until` are both included."""
-        query: dict[str, object] = {
-            "model": model,
-            "team": team,
-            "since": time_text(since),
-            "until": time_text(until),
-            "limit": PAGE_SIZE,
-        }
-        return list(every_page(lambda at: self._get("/usage", UsagePage, offset=at, **query).usage))
+        query = _filters(model, team, since, until)
+        return list(every_page(lambda at: self._get("/usage", UsagePage, offset=at, limit=PAGE_SIZE, **query).usage))
 
     def audit(
         self,
@@ -38,8 +32,7 @@ class History(Resource):
         limit: int | None = 100,
     ) -> list[Event]:
         """The newest `limit` changes to your team's models and keys, or with None all of them."""
-        query = {"model": model, "team": team, "actor": actor, "action": action, "since": time_text(since)}
-        query["until"] = time_text(until)
+        query = _filters(model, team, since, until) | {"actor": actor, "action": action}
         size = min(limit or PAGE_SIZE, PAGE_SIZE)
 
         def page_at(offset: int) -> list[Event]:
@@ -49,3 +42,9 @@ class History(Resource):
             return events
 
         return list(islice(every_page(page_at), limit))
+
+
+def _filters(
+    model: str | None, team: str | None, since: date | str | None, until: date | str | None
+) -> dict[str, str | None]:
+    return {"model": model, "team": team, "since": time_text(since), "until": time_text(until)}

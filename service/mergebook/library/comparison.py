@@ -6,8 +6,9 @@ from collections.abc import Iterable, Mapping
 from mergebook.answers.comparison import Comparison
 from mergebook.errors import Invalid
 from mergebook.files import Files, expand_paths, folders_among
+from mergebook.library.arguments import each_text
 from mergebook.library.loading import load
-from mergebook.library.tokenizer import Tokenizer, each_text
+from mergebook.library.tokenizer import Tokenizer
 from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.texts import utf8
 from mergebook.training import comparison

@@ -1,10 +1,10 @@
 """The public tokenizer: a small class of Python values over the core that the routes use."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, overload
+from typing import TYPE_CHECKING, Any, Literal, Unpack, overload
 
 import numpy as np
 from msgspec import Struct
@@ -14,16 +14,17 @@ from mergebook.answers.vocabulary import NewToken
 from mergebook.errors import Invalid
 from mergebook.files import Files, Progress, write_atomically
 from mergebook.kernels.arrays import Ints, Longs
+from mergebook.library.arguments import Choices, ChunkChoices, chat_among, input_of, many_texts, one_text
 from mergebook.library.lists import FEW_IDS, Ids, as_ids, as_lists
 from mergebook.settings import usable_cores
 from mergebook.tokenizer import chunks
 from mergebook.tokenizer.batch import Batch
-from mergebook.tokenizer.chat.request import Chat, ChatFields, Message, chat_in
+from mergebook.tokenizer.chat.request import ChatFields, Message
 from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.decoder import DecodeStream
 from mergebook.tokenizer.definition import Definition
-from mergebook.tokenizer.inputs import Texts, encode_input
-from mergebook.tokenizer.options import Chunking, Counting, Decoding, Encoding, Structure, Truncating, Unit
+from mergebook.tokenizer.inputs import encode_input
+from mergebook.tokenizer.options import Chunking, Counting, Decoding, Truncating, Unit
 from mergebook.tokenizer.pipeline import Special
 from mergebook.tokenizer.readable import as_text, readable_forms
 from mergebook.training import lineage
@@ -46,20 +47,6 @@ class Tokens(Struct):
     tokens: list[str] = []
     type_ids: list[int] = []
     rendered: str = ""
-
-
-class Choices(ChatFields, total=False):
-    """The options of `encode` that change only the ids."""
-
-    special: Special
-    add_template: bool
-
-
-class ChunkChoices(TypedDict, total=False):
-    overlap: int
-    structure: Structure
-    special: Special
-    add_template: bool
 
 
 class Tokenizer:
@@ -118,7 +105,7 @@ class Tokenizer:
         """The ids of a text, or of `messages`. `offsets`, `tokens`, `text_pair` and `rendered` make it give more."""
         if not options:
             return self._listed(self._ids(text, options))
-        given, checked_options = _input_of(text, options)
+        given, checked_options = input_of(text, options)
         encoded = encode_input(self._core, given, checked_options, checked_options.offsets)
         described = Tokens(self._listed(encoded.batch.ids))
         if encoded.spans is not None:
@@ -143,7 +130,7 @@ class Tokenizer:
         """The ids of each text, encoded on all cores."""
         checked(Counting, special=special, add_template=add_template)
         rows: list[list[int]] = []
-        for batch in self._core.encode_groups(_many_texts(texts), special, add_template, usable_cores()):
+        for batch in self._core.encode_groups(many_texts(texts), special, add_template, usable_cores()):
             rows += as_lists(batch, self.vocab_size)  # Meanwhile the threads go on with later groups.
         return rows
 
@@ -204,13 +191,13 @@ class Tokenizer:
     ) -> list[Message]: ...
     def truncate(self, text: str | None = None, max_tokens: int | None = None, **options: Any) -> str | list[Message]:
         """As much of a text as fits `max_tokens`, without cutting a character; or the newest `messages` that fit."""
-        chat, others = _chat_among(options, text)
+        chat, others = chat_among(options, text)
         limits = checked(Truncating, max_tokens=max_tokens, **others)
         if chat:
             from mergebook.tokenizer.chat.truncation import truncate_chat  # Only a chat needs Jinja.
 
             return truncate_chat(self._core, chat, limits.special, chunks.max_tokens_of(self._core, limits))[0]
-        return chunks.truncate(self._core, _one_text(text), limits).text
+        return chunks.truncate(self._core, one_text(text), limits).text
 
     @overload
     def chunk(self, text: str, max_tokens: int | None = ..., **options: Unpack[ChunkChoices]) -> list[Chunk]: ...
@@ -223,9 +210,9 @@ class Tokenizer:
     ) -> list[Chunk] | list[list[Chunk]]:
         """A text, or each of a list, in slices that fit `max_tokens`, by default the model's maximum length."""
         chunking = checked(Chunking, max_tokens=max_tokens, **options)
-        if isinstance(text, list):
-            return chunks.chunk(self._core, _many_texts(text), chunking)
-        return chunks.chunk(self._core, [_one_text(text)], chunking)[0]
+        if isinstance(text, list | tuple):
+            return chunks.chunk(self._core, many_texts(text), chunking)
+        return chunks.chunk(self._core, [one_text(text)], chunking)[0]
 
     def amend(self, **changes: Any) -> "Tokenizer":
         """A tokenizer with another `chat_template`, `roles` or `max_length`, or with more `special_tokens`."""
@@ -261,45 +248,11 @@ class Tokenizer:
 
     def _ids(self, text: str | None, options: Mapping[str, Any]) -> Ints:
         if not options:  # Checking the defaults would double a short text's time.
-            return self._core.encode(text if type(text) is str else _one_text(text))
-        return encode_input(self._core, *_input_of(text, options)).batch.ids
+            return self._core.encode(text if type(text) is str else one_text(text))
+        return encode_input(self._core, *input_of(text, options)).batch.ids
 
     def _listed(self, ids: Ints) -> list[int]:
         return ids.tolist() if len(ids) < FEW_IDS else as_lists(Batch.of_one(ids), self.vocab_size)[0]
-
-
-def _input_of(text: str | None, options: Mapping[str, Any]) -> tuple[Texts | Chat, Encoding]:
-    chat, others = _chat_among(options, text)
-    pair = None if chat else others.pop("text_pair", None)
-    given = chat or Texts([_one_text(text)], None if pair is None else [_one_text(pair, "`text_pair`")])
-    return given, checked(Encoding, **others)
-
-
-def _chat_among(options: Mapping[str, Any], text: str | None) -> tuple[Chat | None, dict[str, Any]]:
-    """The chat, if the options describe one, and the other options."""
-    others = dict(options)
-    fields = {name: others.pop(name) for name in options if name in Chat.__struct_fields__}
-    chat = chat_in(checked(Chat, **fields)) if fields else None
-    if chat and text is not None:
-        raise Invalid("Give `messages` or a text, not both.")
-    return chat, others
-
-
-def _one_text(text: object, what: str = "The text") -> str:
-    if not isinstance(text, str):
-        raise Invalid(f"{what} must be a str, not {type(text).__name__}.")
-    return text
-
-
-def _many_texts(given: Iterable[str]) -> list[str]:
-    if isinstance(given, str):
-        raise Invalid("`encode_batch` takes a list of texts. For one text, use `encode`.")
-    texts = list(given)
-    return texts if set(map(type, texts)) <= {str} else list(each_text(texts))  # The first is far quicker.
-
-
-def each_text(texts: Iterable[object]) -> Iterator[str]:
-    return (text if type(text) is str else _one_text(text, f"Text {number}") for number, text in enumerate(texts))
 
 
 def _unpickle(definition: bytes, model_id: str | None, merge_counts: bytes | None) -> Tokenizer:

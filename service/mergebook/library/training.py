@@ -5,8 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from mergebook.errors import Invalid
 from mergebook.files import Files, expand_paths, label
+from mergebook.library.arguments import each_text
 from mergebook.library.loading import load
-from mergebook.library.tokenizer import Tokenizer, each_text
+from mergebook.library.tokenizer import Tokenizer
 from mergebook.training import trainer
 from mergebook.training.corpus.counting import count_texts, require_text
 from mergebook.training.corpus.files import FileCount
