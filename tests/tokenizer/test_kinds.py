@@ -13,6 +13,7 @@ from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.pipeline import AddedToken, Pipeline
 from mergebook.tokenizer.spans import encode_with_offsets
+from mergebook.tokenizer.steps import Reading
 from mergebook.tokenizer.table import Table
 from mergebook.tokenizer.table_kinds import Unigram, WordPiece
 from mergebook.tokenizer.trie import trie_of
@@ -96,3 +97,8 @@ def test_a_trie_holds_its_keys_and_no_others(alphabet_size):
     trie = trie_of(values)
     for key in (*keys, *(key[:-1] for key in keys)):
         assert value_of.py_func(find_node(trie, as_array(key))) == values.get(key, -1)
+
+
+def test_a_default_that_is_spelled_out_changes_no_fingerprint():
+    plain, spelled_out = (Table.from_tokens({0: b"a"}, [], p) for p in (Pipeline(), Pipeline(reading=Reading())))
+    assert plain.fingerprint == spelled_out.fingerprint

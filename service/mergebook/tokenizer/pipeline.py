@@ -3,6 +3,7 @@
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import force_setattr
 
 from mergebook.errors import Invalid
 from mergebook.tokenizer.steps import Inserted, Normalizer, Reading, Split, WordStep
@@ -15,6 +16,7 @@ MAX_NORMALIZERS = MAX_WORD_STEPS = 32
 MAX_TEMPLATE_IDS = 16  # Each text of a batch gets them, so a small request must not multiply a long template.
 MAX_ADDED_TOKEN_BYTES = 256  # The search for added tokens may read this far ahead of every byte.
 MAX_ADDED_BYTES = 2 << 20
+_AS_STORED = Reading()
 
 
 class AddedToken(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -60,9 +62,11 @@ class Pipeline(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tr
     fuses_unknowns: bool = False
     # Whose rule leads offsets back through changed text. By ours, any part of a replacement spans all that it replaced.
     offsets_as: Literal["mergebook", "tokenizers", "sentencepiece"] = "mergebook"
-    reading: Reading = Reading()
+    reading: Reading = _AS_STORED
 
     def __post_init__(self) -> None:
+        if self.reading == _AS_STORED:  # Only this very object is left out, which keeps equal fingerprints equal.
+            force_setattr(self, "reading", _AS_STORED)
         if len(self.normalizers) > MAX_NORMALIZERS:
             raise Invalid(f"A model has at most {MAX_NORMALIZERS} normalizers.", "invalid_model")
         if len(self.word_steps) > MAX_WORD_STEPS:
@@ -107,5 +111,5 @@ class Pipeline(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tr
     def lossless(self) -> bool:
         """Whether decode(encode(x)) = x for every text that encodes, when special tokens count as text."""
         swallows = any((added.lstrip or added.rstrip) and not added.special for added in self.added_tokens)
-        reads_otherwise = self.decode_strips_space or self.reading != Reading() or self.marks_words
+        reads_otherwise = self.decode_strips_space or self.reading != _AS_STORED or self.marks_words
         return not (self.rewrites or swallows or reads_otherwise or self.unknown_id is not None)

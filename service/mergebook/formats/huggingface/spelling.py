@@ -63,7 +63,7 @@ CLASS_SPLITS: dict[schema.PreTokenizer, Split] = {
     **{schema.Punctuation(name): Split(f"[{PUNCTUATION}]", behavior) for name, behavior in BEHAVIORS.items()},
     schema.Punctuation("Contiguous"): Split(f"[{PUNCTUATION}]+"),
 }
-NAMED_SPLITS = CLASS_SPLITS | {
+NAMED_SPLITS: dict[schema.PreTokenizer, Split] = CLASS_SPLITS | {
     schema.WhitespaceSplit(): NON_WHITESPACE,
     schema.Whitespace(): WORDS_AND_SYMBOLS,
     schema.BertPreTokenizer(): WORDS_AND_PUNCTUATION,

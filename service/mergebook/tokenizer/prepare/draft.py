@@ -1,7 +1,7 @@
 """Text on its way through the steps that rewrite it, and the way back to the text as it was sent."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -99,7 +99,8 @@ class Draft:
 Step = Callable[[Draft], object]
 
 
-class QuickStep(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class QuickStep:
     """A step with its tables, so that `map_text` can do its work on one text alone."""
 
     step: Step

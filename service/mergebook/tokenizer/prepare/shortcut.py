@@ -74,7 +74,7 @@ def _text_step(step: Step) -> TextStep:
 
     if not isinstance(step, QuickStep):
         return through_draft
-    _, table, graphemes = step
+    table, graphemes = step.table, step.graphemes
     return lambda text: through_draft(text) if (new := map_text(text, table, graphemes)) is None else new.tobytes()
 
 
