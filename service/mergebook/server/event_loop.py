@@ -143,7 +143,7 @@ class EventLoop:
 
     def _accept(self) -> None:
         # One at a time shares a burst among the workers, but a busy loop comes round too seldom for that.
-        for _ in range(_ACCEPTED_AT_ONCE if self._lanes.turns else 1):
+        for _ in range(_ACCEPTED_AT_ONCE if self._lanes.turns or self._slow else 1):
             try:
                 connection = self._connect(*self._listener.accept())
             except OSError:

@@ -18,8 +18,8 @@ from mergebook.settings import Settings
 from mergebook.telemetry import logs
 
 _ROUND_SECONDS = 0.1
-# How long a thread that runs Python may keep the GIL from one that wants it. A request needs it several times.
-_SWITCH_SECONDS = 0.001
+# How long a thread may keep the GIL from one that wants it. The loop needs it after each system call.
+_SWITCH_SECONDS = 0.0002
 
 
 class LoopWorker(Worker):  # type: ignore[misc]
