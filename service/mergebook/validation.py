@@ -40,11 +40,12 @@ def explained(error: msgspec.ValidationError, schema: type[Struct], if_missing: 
         return Invalid(f"Unknown field `{unknown[1]}`. {cure}", "unknown_field")
     if missing := re.fullmatch(r"Object missing required field (.*)", str(error)):
         return Invalid(f"The field {missing[1]} is required. {if_missing}", "missing_field")
-    if choice := re.fullmatch(r"Invalid enum value .* - at `\$\.(\w+)`", str(error), re.DOTALL):
-        return Invalid(f"{error}. Choose from: {', '.join(_choices(get_type_hints(schema)[choice[1]]))}.")
+    if choice := re.fullmatch(r"Invalid enum value .* - at `\$\.(\w+)(\[\d+\])?`", str(error), re.DOTALL):
+        choices = dict.fromkeys(_choices(get_type_hints(schema)[choice[1]]))
+        return Invalid(f"{error}. Choose from: {', '.join(choices)}.")
     return Invalid(f"{error}.")
 
 
 def _choices(hint: object) -> list[str]:
-    """The values of a Literal, which may be optional."""
+    """The values of a Literal, which may be optional or in a list."""
     return [hint] if isinstance(hint, str) else [value for part in get_args(hint) for value in _choices(part)]

@@ -11,7 +11,7 @@ from mergebook.formats.checks import require_usable
 from mergebook.formats.huggingface.configured import ids_by_name
 from mergebook.formats.huggingface.schema import Id
 from mergebook.formats.parsing import quoted
-from mergebook.tokenizer.configuration import Length, named_templates
+from mergebook.tokenizer.configuration import ChatTemplates, Length, named_templates
 from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.options import Options
 from mergebook.tokenizer.pipeline import AddedToken
@@ -22,8 +22,7 @@ class Amendment(Options, kw_only=True):
     """What is left out stays as it is."""
 
     chat_template: (
-        Annotated[str | dict[str, str] | None, Meta(description="Jinja, or several by name. Null removes them.")]
-        | UnsetType
+        Annotated[ChatTemplates, Meta(description="Jinja, or several by name. Null removes them.")] | UnsetType
     ) = UNSET
     roles: Annotated[
         dict[str, str | None],

@@ -58,6 +58,17 @@ class Configuration(Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
     client_settings: ClientSettings = ClientSettings()
 
 
-def named_templates(given: str | dict[str, str] | None) -> dict[str, str]:
+class NamedTemplate(Struct):
+    name: str
+    template: str
+
+
+# One template, or several in either of the forms that tokenizer_config.json has had.
+ChatTemplates = str | list[NamedTemplate] | dict[str, str] | None
+
+
+def named_templates(given: ChatTemplates) -> dict[str, str]:
     """A template that has no name is the default one."""
+    if isinstance(given, list):
+        return {named.name: named.template for named in given}
     return dict(given) if isinstance(given, dict) else {"default": given} if given else {}

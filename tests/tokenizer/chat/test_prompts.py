@@ -1,5 +1,6 @@
+import json
 import random
-from datetime import datetime
+from datetime import date, datetime
 
 import pytest
 
@@ -100,6 +101,32 @@ def test_a_template_that_wants_null_content_and_a_string_gets_them():
     assert rendered(chat_model(template), messages) == messages[0]["tool_calls"][0]["function"]["arguments"]
 
 
+def test_a_template_that_wants_some_content_and_a_string_gets_them():
+    template = "{{ messages[0].content + messages[0].tool_calls[0].function.arguments }}"
+    messages = as_openai_sends([said("assistant", "", tool_calls=[CALLED])])
+    assert rendered(chat_model(template), messages) == messages[0]["tool_calls"][0]["function"]["arguments"]
+
+
+@pytest.mark.parametrize("other", ["m.content", "m.content | string", "m.content if m.content is string else ''"])
+def test_parts_are_joined_in_the_messages_where_the_template_would_not_read_them(other):
+    users = "{% if m.role == 'user' %}{% for part in m.content %}[{{ part.text }}]{% endfor %}"
+    model = chat_model("{% for m in messages %}" + users + "{% else %}{{ " + other + " }}{% endif %}{% endfor %}")
+    messages = [*parts("a", "b"), parts("c", "d")[0] | {"role": "tool"}]
+    assert rendered(model, messages) == rendered(model, messages, continue_final_message=True) == "[a][b]c\nd"
+
+
+def test_a_callers_long_number_passes_through_the_template():
+    model = chat_model("{% for key in tools[0] %}{{ tools[0][key] | default(0) }}{% endfor %}")
+    assert rendered(model, tools=[{"maximum": 10**30}]) == str(10**30)
+    with pytest.raises(Invalid, match="bits"):
+        rendered(chat_model("{{ tools[0].maximum * 2 }}"), tools=[{"maximum": 10**30}])
+
+
+@pytest.mark.parametrize("now", ["2020-02-29", "2020-02-29 12:00", "2020-02-29T23:00:00-05:00", date(2020, 2, 29)])
+def test_the_clock_is_set_by_a_date_or_a_time(now):
+    assert rendered(chat_model("{{ strftime_now('%d %b %Y') }}"), now=now) == "29 Feb 2020"
+
+
 def test_options_reach_the_template():
     model = chat_model("{{ strftime_now('%d %b %Y') }}{{ eos_token }}{{ mood }}", tool_use="tools", rag="documents")
     options = {"now": datetime(2020, 2, 29), "chat_template_kwargs": {"mood": "glad"}}
@@ -123,6 +150,8 @@ def test_options_reach_the_template():
         ({"messages": HI, "chat_template_kwargs": {"chat_template": "x"}}, "cannot set `chat_template`"),
         ({"messages": HI, "continue_final_message": True, "add_generation_prompt": True}, "cannot go with"),
         ({"messages": HI, "template_name": "rag"}, "default"),
+        ({"messages": HI, "now": "Monday"}, "`now` must be"),
+        ({"messages": [said("user", "<", deep=json.loads("[" * 400 + "]" * 400))]}, "nested"),
         ({"messages": HI, "add_template": True}, "add_template"),
     ],
 )
@@ -134,6 +163,13 @@ def test_a_bad_chat_is_refused_with_its_cause(chat, cause):
 def test_a_templates_own_refusal_is_passed_on():
     with pytest.raises(Invalid, match="Roles must alternate"):
         chat_model("{{ raise_exception('Roles must alternate') }}").count(messages=HI)
+    with pytest.raises(Invalid, match="No calls"):
+        chat_model("{{ messages[0].content + '' }}{{ raise_exception('No calls') }}").count(messages=[said("a", None)])
+
+
+def test_templates_can_be_amended_as_a_config_lists_them():
+    model = chat_model().amend(chat_template=[{"name": "default", "template": "a"}, {"name": "rag", "template": "b"}])
+    assert (rendered(model), rendered(model, template_name="rag")) == ("a", "b")
 
 
 def test_truncating_keeps_the_most_whole_turns_that_fit():

@@ -8,6 +8,7 @@ import pytest
 from jinja2 import TemplateError
 
 import mergebook
+from mergebook.errors import Invalid
 from mergebook.tokenizer.chat.template import check_templates
 from tests.support.chats import CONVERSATIONS, apply_chat_template, as_openai_sends, chat_model, said
 from tests.support.published import package_file, vocab_folder
@@ -49,6 +50,27 @@ def test_published_templates_render_as_in_transformers(monkeypatch):
             assert [model.encode(**chat, rendered=True, now=NOW).rendered] == prompts, path.name
             compared += 1
     assert compared > 500
+
+
+def test_no_published_template_drops_text_parts_or_writes_them_out_as_a_list():
+    vocab_folder()
+    compared = 0
+    for path in sorted(package_file("trl", "chat_templates").glob("*.jinja")):
+        if "training" in path.name:
+            continue
+        model = chat_model(path.read_text())
+        for chat in (CONVERSATIONS[1], CONVERSATIONS[5]):
+            in_parts = [each | {"content": [{"type": "text", "text": each["content"]}]} for each in chat["messages"]]
+            try:
+                plain = model.encode(**chat, rendered=True).rendered
+            except Invalid:
+                continue
+            prompt = model.encode(**chat | {"messages": in_parts}, rendered=True).rendered
+            assert "'type': 'text'" not in prompt and '"type": "text"' not in prompt, path.name
+            texts = [message["content"].strip() for message in chat["messages"]]
+            assert all(text in prompt for text in texts if text in plain), path.name
+            compared += 1
+    assert compared > 150
 
 
 @pytest.mark.parametrize("name", MODELS)

@@ -34,6 +34,7 @@ TOO_LARGE = [
     BIG + "{{ big | replace('', big) }}",
     BIG + "{{ big.join(big) }}",
     BIG + "{{ big | list }}",
+    BIG + "{{ dict.fromkeys(range(9999), big) }}",
     BIG + "{{ big.split('a') }}",
     BIG + "{{ big.strip('b' * 999999 + 'a') }}",
     BIG + "{{ ('{0}' * 9999).format(big) }}",
@@ -107,10 +108,10 @@ def test_the_rest_of_jinja_works():
         "{% filter upper %}b{% endfilter %}{% for a, b in {'k': 1}.items() %}{{ loop.cycle(a) ~ b }}{% endfor %}"
         "{% for x in [[1], [2]] recursive %}{{ loop(x) if x is iterable else x }}{% endfor %}"
         "{% generation %}{{ '{} {n}'.format(1, n='é') }}{% endgeneration %}{{ '-'.join('ab' | map('upper')) }}"
-        "{{ {'b': '<é>', 'a': 1} | tojson(indent=1) }}"
+        "{{ {'b': '<é>', 'a': 1} | tojson(indent=1) }}{{ dict.fromkeys('aba') | join }}"
     )
     rendered = chat_model(template).encode(messages=HI, rendered=True).rendered
-    assert rendered == '[a=008]Bk1121 éA-B{\n "b": "<é>",\n "a": 1\n}'
+    assert rendered == '[a=008]Bk1121 éA-B{\n "b": "<é>",\n "a": 1\n}ab'
 
 
 @pytest.mark.parametrize(

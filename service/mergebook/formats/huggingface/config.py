@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 from mergebook.errors import at_place
 from mergebook.formats.huggingface.schema import Id
 from mergebook.formats.parsing import damaged, lines_of, text_of
-from mergebook.tokenizer.configuration import MAX_LENGTH, Length, Side, named_templates
+from mergebook.tokenizer.configuration import MAX_LENGTH, ChatTemplates, Length, Side, named_templates
 from mergebook.tokenizer.roles import STANDARD_ROLES
 from mergebook.tokenizer_files import TEMPLATE_FOLDER
 
@@ -30,13 +30,8 @@ class Token(Struct, frozen=True):
     single_word: bool = False
 
 
-class _NamedTemplate(Struct):
-    name: str
-    template: str
-
-
 class _Templates(Struct):
-    chat_template: str | list[_NamedTemplate] | dict[str, str] | None = None
+    chat_template: ChatTemplates = None
 
 
 class _SentenceModel(Struct):
@@ -155,8 +150,6 @@ def _chat_templates(files: Mapping[str, bytes], settings: Settings) -> dict[str,
                     raise damaged("The file is empty.")
             templates["default" if name == "chat_template.jinja" else stem] = source
     given = templates or settings.chat_template or _document(files, "chat_template.json", _Templates).chat_template
-    if isinstance(given, list):
-        return {named.name: named.template for named in given}
     return named_templates(given)
 
 

@@ -80,7 +80,7 @@ def _rows_within_text(core: TokenizerCore, texts: list[str], matching: Matching,
 def _rows(core: TokenizerCore, texts: list[str], matching: Matching, unit: Unit) -> list[_Row]:
     if not texts:
         return []
-    batch, spans = encode_with_offsets(core, texts, unit, matching)  # type: ignore[arg-type]
+    batch, spans = encode_with_offsets(core, texts, unit, matching)
     return list(map(_Row, batch.rows(), np.split(spans, batch.ends[:-1])))
 
 

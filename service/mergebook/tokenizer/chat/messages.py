@@ -5,7 +5,8 @@ Templates differ in which of these they take.
 """
 
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from mergebook.errors import Invalid
@@ -21,14 +22,40 @@ def checked(messages: list[Message]) -> list[Message]:
     return [_checked(message, f"messages[{index}]") for index, message in enumerate(messages)]
 
 
-def shapes(messages: list[Message], reads_parts: bool) -> Iterator[list[Message]]:
+def shapes(messages: list[Message]) -> Iterator[list[Message]]:
     """The usual shape first. The others are for a template that fails on it."""
-    as_sent = messages if reads_parts else [_with_one_text(message) for message in messages]
-    parsed = [_with_parsed_arguments(message) for message in as_sent]
+    parsed = [_with_parsed_arguments(message) for message in messages]
     yield [_without_nulls(message) for message in parsed]
     yield parsed
-    yield as_sent
-    yield [{"content": ""} | _without_nulls(_with_one_text(message)) for message in parsed]
+    yield messages
+    for shape in (parsed, messages):
+        yield [{"content": ""} | _without_nulls(with_one_text(message)) for message in shape]
+
+
+def with_one_text(message: Message) -> Message:
+    """Parts are joined by newlines, as vLLM joins them."""
+    if not isinstance(parts := message.get("content"), list):
+        return message
+    return message | {"content": "\n".join(part[part["type"]] for part in parts)}
+
+
+def with_readable_parts(messages: list[Message], render: Callable[[list[Message]], str]) -> list[Message]:
+    """Joins the parts that the template would drop, or write out as a list. Many read a user's parts, but no tool's.
+
+    To see which, the chat is rendered with a sign in place of each text, and another in a field that nothing reads.
+    """
+    probe, probed = list(messages), set()
+    for index, message in enumerate(messages):
+        if isinstance(parts := message.get("content"), list) and any(part["type"] == "text" for part in parts):
+            signs = {"text": f"0mergebook0read{index}x", "sign": f"0mergebook0listed{index}x"}
+            probe[index] = message | {"content": [part | signs if part["type"] == "text" else part for part in parts]}
+            probed.add(index)
+    if not probed:
+        return messages
+    prompt = render(probe)
+    read, listed = ({*map(int, re.findall(rf"0mergebook0{sign}(\d{{1,9}})x", prompt))} for sign in ("read", "listed"))
+    unread = probed - (read - listed)
+    return [with_one_text(message) if index in unread else message for index, message in enumerate(messages)]
 
 
 def _checked(message: Message, place: str) -> Message:
@@ -68,13 +95,6 @@ def _not_text(place: str) -> Invalid:
         "count would be wrong. Send the text parts alone.",
         "unsupported_content",
     )
-
-
-def _with_one_text(message: Message) -> Message:
-    """Parts are joined by newlines, as vLLM joins them."""
-    if not isinstance(parts := message.get("content"), list):
-        return message
-    return message | {"content": "\n".join(part[part["type"]] for part in parts)}
 
 
 def _without_nulls(message: Message) -> Message:

@@ -30,6 +30,7 @@ class Meter:
         self._inputs = inputs
         self._limit = FREE_WEIGHT
         self._held = 0
+        self._given_numbers: set[int] = set()  # By id, since long numbers can be made to collide.
         self._made: dict[int, object] = {}
         self._weights: dict[int, tuple[int, object]] = {}  # Holds the container, so that its id stays its own.
         self._seconds_left = MAX_SECONDS
@@ -47,13 +48,18 @@ class Meter:
         self._made.clear()
         self._held = 0
 
+    def admit(self, number: int) -> None:
+        """The caller's own number, such as an id in a tool call, may be longer than any that a template may make."""
+        if number.bit_length() > _MAX_INT_BITS:
+            self._given_numbers.add(id(number))
+
     def note(self, value: Value) -> Value:
         """Counts a value that the template has just made, and the time that this took."""
         if isinstance(value, str):
             self._made[id(value)] = value
             self._held += len(value) + OBJECT_WEIGHT
         elif isinstance(value, int):
-            if value.bit_length() > _MAX_INT_BITS:
+            if value.bit_length() > _MAX_INT_BITS and id(value) not in self._given_numbers:
                 raise Runaway(f"The chat template makes a number of over {_MAX_INT_BITS} bits.")
         else:
             self._made[id(value)] = value

@@ -1,16 +1,20 @@
 """Renders a chat into the prompt that the model sees."""
 
+from collections.abc import Callable
 from datetime import datetime
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 from mergebook.errors import Invalid, TooLarge
 from mergebook.tokenizer.chat import messages as message_shapes
 from mergebook.tokenizer.chat.control import Stretch, Variables, control_tokens
 from mergebook.tokenizer.chat.meter import Meter
-from mergebook.tokenizer.chat.request import MAX_CHAT_CHARS, MAX_CHAT_VALUES, Chat, Message
-from mergebook.tokenizer.chat.template import TemplateFailed, template_for
+from mergebook.tokenizer.chat.request import MAX_CHAT_CHARS, MAX_CHAT_DEPTH, MAX_CHAT_VALUES, Chat, Message
+from mergebook.tokenizer.chat.template import REFUSED, TemplateFailed, template_for
 from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.pipeline import Special
+
+Result = TypeVar("Result")
 
 # Put at the end of a message that is to be continued, to find that place in the prompt. The space shows whether the
 # template trims.
@@ -34,51 +38,84 @@ class Prompter:
         self._given = {"tools": chat.tools, "documents": chat.documents, **extras}
         self._own: Variables = {f"{role}_token": spelling for role, spelling in definition.roles.items()}
         self._own["add_generation_prompt"] = not self._continued and chat.add_generation_prompt is not False
-        self._now = chat.now or datetime.now()
+        self._now = _time_of(chat)
 
     def prompt(self, messages: list[Message]) -> list[Stretch]:
         messages = message_shapes.checked(messages)
+        meter = Meter((messages, self._given))
+        if "text" in self._template.names:
+            messages = message_shapes.with_readable_parts(messages, partial(self._probe, meter))
+        else:
+            messages = list(map(message_shapes.with_one_text, messages))
         if self._continued:
             messages[-1] = _with_end_marked(messages[-1], self._continued)
-        meter = Meter((messages, self._given))
+        return self._in_a_shape_that_renders(messages, meter, partial(self._stretches, meter))
+
+    def _probe(self, meter: Meter, messages: list[Message]) -> str:
+        try:
+            return self._in_a_shape_that_renders(messages, meter, lambda given, _: self._render(meter, given))
+        except TemplateFailed:  # The chat itself will fail too, with a message about its own text.
+            return ""
+
+    def _in_a_shape_that_renders(
+        self, messages: list[Message], meter: Meter, render: Callable[[Variables, list[str]], Result]
+    ) -> Result:
         failures = []
-        for shape in message_shapes.shapes(messages, reads_parts="text" in self._template.names):
+        for shape in message_shapes.shapes(messages):
+            given = {"messages": shape, **self._given}
             try:
-                return self._stretches({"messages": shape, **self._given}, meter)
+                return render(given, _strings_in(given, meter))
             except TemplateFailed as failure:
                 failures.append((failure.detail, failure.code))
-        raise TemplateFailed(*failures[0])
+        # The template's own words say more than its stumbling over a shape does.
+        raise TemplateFailed(*min(failures, key=lambda failure: failure[1] != REFUSED))
 
-    def _stretches(self, given: Variables, meter: Meter) -> list[Stretch]:
+    def _stretches(self, meter: Meter, given: Variables, strings: list[str]) -> list[Stretch]:
         def render(variables: Variables) -> str:
-            with meter:
-                prompt = self._template.render(self._own | variables, self._now)
+            prompt = self._render(meter, variables)
             return _up_to_end(prompt) if self._continued else prompt
 
-        strings = _strings_in(given)
         return self.control.separate(render, given, strings) if self.control else [Stretch(render(given), False)]
 
+    def _render(self, meter: Meter, variables: Variables) -> str:
+        with meter:
+            return self._template.render(self._own | variables, self._now)
 
-def _strings_in(variables: Variables) -> list[str]:
+
+def _time_of(chat: Chat) -> datetime:
+    try:
+        return datetime.now() if chat.now is None else datetime.fromisoformat(chat.now)
+    except ValueError:
+        raise Invalid("`now` must be a date or a time, such as 2026-01-31 or 2026-01-31T12:00:00.") from None
+
+
+def _strings_in(variables: Variables, meter: Meter) -> list[str]:
     """Also checks that they are plain data, within the limits: a template could call an object's methods."""
     strings: list[str] = []
-    values: list[Any] = list(variables.values())
-    for value in values:
-        kind = type(value)
-        if kind is str:
-            strings.append(value)
-            continue
-        if kind is dict:
-            values += value
-            values += value.values()
-        elif kind is list:
-            values += value
-        elif not (value is None or kind in (bool, int, float)):
-            raise Invalid(f"A chat holds only what JSON can, but this one has a {kind.__name__}.")
-        if len(values) > MAX_CHAT_VALUES:
+    level, seen = list(variables.values()), 0
+    for _ in range(MAX_CHAT_DEPTH):
+        seen += len(level)
+        if not level or seen > MAX_CHAT_VALUES:
             break
-    if len(values) > MAX_CHAT_VALUES or sum(map(len, strings)) > MAX_CHAT_CHARS:
+        below: list[Any] = []
+        for value in level:
+            kind = type(value)
+            if kind is str:
+                strings.append(value)
+            elif kind is dict:
+                below += value
+                below += value.values()
+            elif kind is list:
+                below += value
+            elif kind is int:
+                meter.admit(value)
+            elif not (value is None or kind in (bool, float)):
+                raise Invalid(f"A chat holds only what JSON can, but this one has a {kind.__name__}.")
+        level = below
+    if seen > MAX_CHAT_VALUES or sum(map(len, strings)) > MAX_CHAT_CHARS:
         raise TooLarge(f"A chat may have {MAX_CHAT_CHARS} characters, in {MAX_CHAT_VALUES} values.")
+    if level:
+        raise Invalid(f"A chat's lists and objects may be nested {MAX_CHAT_DEPTH} deep.")
     return strings
 
 

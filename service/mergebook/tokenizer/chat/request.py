@@ -1,6 +1,6 @@
 """A chat as its caller describes it. The routes, the library and the command line all take these fields."""
 
-from datetime import datetime
+from datetime import date
 from operator import attrgetter
 from typing import Annotated, Any, TypedDict, TypeVar, cast
 
@@ -14,6 +14,7 @@ Schema = TypeVar("Schema", bound=type[Struct])
 MAX_MESSAGES = 20_000
 MAX_CHAT_CHARS = 16 << 20
 MAX_CHAT_VALUES = 1 << 20
+MAX_CHAT_DEPTH = 100
 
 _Objects = list[dict[str, Any]] | None
 
@@ -42,7 +43,9 @@ class Chat(Struct, kw_only=True, forbid_unknown_fields=True):
         dict[str, Any] | None, Meta(description="Chat: more variables for the template, such as `enable_thinking`.")
     ] = None
     template_name: Annotated[str | None, Meta(description="Chat: which of the model's named templates to use.")] = None
-    now: Annotated[datetime | None, Meta(description="Chat: the time, for a template that reads the clock.")] = None
+    now: Annotated[str | None, Meta(description="Chat: an ISO date or time, for a template that reads the clock.")] = (
+        None
+    )
     rendered: Annotated[bool, Meta(description="Chat: add the prompt's text to the answer.")] = False
 
 
@@ -56,7 +59,7 @@ class ChatFields(TypedDict, total=False):
     continue_final_message: bool | str
     chat_template_kwargs: dict[str, Any] | None
     template_name: str | None
-    now: datetime | str | None
+    now: date | str | None
 
 
 _NO_CHAT = structs.astuple(Chat())

@@ -59,9 +59,11 @@ class Sandbox(ImmutableSandboxedEnvironment):
         self.filters |= {"_noted": _noted, "_written": _written, "_concatenated": _concatenated}
         tests: dict[str, Any] = self.tests
         self.tests = {name: test if name in _TESTS_OF_TYPE else _metered(test) for name, test in tests.items()}
+        make_dict = _metered(lambda *items, **named: dict(*items, **named))
+        vars(make_dict)["fromkeys"] = _metered(lambda *keys: dict.fromkeys(*keys), costs.FILTERS["list"])
         del self.globals["lipsum"]
         self.globals.update(
-            dict=_metered(lambda *items, **named: dict(*items, **named)),
+            dict=make_dict,
             namespace=_OpaqueNamespace,
             raise_exception=_raise_exception,
             range=lambda *bounds: safe_range(*map(_noted, bounds)),

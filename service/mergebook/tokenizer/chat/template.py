@@ -19,7 +19,10 @@ _MAX_TIME_FORMAT_CHARS = 200
 _MAX_REASON_CHARS = 1000
 _OTHER_FILES = (nodes.Extends, nodes.Include, nodes.Import, nodes.FromImport)
 
+REFUSED = "template_refused"
+
 _sandbox = cache(Sandbox)
+_invalid = partial(Invalid, code="invalid_template")
 
 
 class TemplateFailed(Invalid):
@@ -46,11 +49,11 @@ class ChatTemplate:
             return self._compiled.render(variables, strftime_now=partial(_format_time, now))
         except Refusal as refusal:
             reason = str(refusal)[:_MAX_REASON_CHARS]
-            raise TemplateFailed(f"The chat template refuses this chat: {reason}", "template_refused") from None
+            raise TemplateFailed(f"The chat template refuses this chat: {reason}", REFUSED) from None
         except (Problem, MemoryError):
             raise
         except Exception as error:  # A template is a program, and can fail in any way.
-            reason = str(error)[:_MAX_REASON_CHARS]
+            reason = str(error)[:_MAX_REASON_CHARS].removesuffix(".")
             raise TemplateFailed(f"The chat template fails on this chat: {reason}.") from None
 
 
@@ -62,9 +65,10 @@ def check_templates(sources: Mapping[str, str]) -> None:
     for name, source in sources.items():
         try:
             size += _compiled(source).size
-        except (jinja2.TemplateSyntaxError, SyntaxError, RecursionError, ValueError, MemoryError) as error:
-            line = f" at line {error.lineno}" if isinstance(error, jinja2.TemplateSyntaxError) else ""
-            raise Invalid(f"The chat template {name!r} is not valid{line}: {error}", "invalid_template") from None
+        except jinja2.TemplateSyntaxError as error:
+            raise _invalid(f"The chat template {name!r} is not valid at line {error.lineno}: {error.message}") from None
+        except (SyntaxError, RecursionError, ValueError, MemoryError) as error:
+            raise _invalid(f"The chat template {name!r} is not valid: {error}") from None
         if size > MAX_TEMPLATE_NODES:
             raise _too_large()
 
@@ -108,8 +112,7 @@ def _format_time(now: datetime, format: str) -> str:
 
 
 def _too_large() -> Invalid:
-    return Invalid(
+    return _invalid(
         f"A model may have {MAX_TEMPLATES} chat templates, with {MAX_TEMPLATE_CHARS} characters and "
-        f"{MAX_TEMPLATE_NODES} expressions in all.",
-        "invalid_template",
+        f"{MAX_TEMPLATE_NODES} expressions in all."
     )
