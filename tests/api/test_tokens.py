@@ -239,7 +239,7 @@ def test_compare(client):
     request = {"model_ids": ["demo", "bytes", "other"], "samples": {"fox": "the 🦊", "none": ""}}
     answer = ok(client.post("/compare", json=request))
     assert answer["models"][0]["samples"]["fox"]["tokens"] == len(ids_of(client, "the 🦊"))
-    fox = {"tokens": 8, "bytes": 8, "bytes_per_token": 1, "vocabulary_used": 8 / 256}
+    fox = {"tokens": 8, "bytes": 8, "bytes_per_token": 1, "vocabulary_used": 8 / 256, "unknown": 0}
     assert answer["models"][1] == {
         "model_id": "local/bytes@1",
         "vocab_size": 256,
