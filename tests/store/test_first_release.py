@@ -4,23 +4,17 @@ The vocabularies are tiny ones of our own, of each kind that can be trained or i
 """
 
 import json
-import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
-from alembic import command
-from alembic.config import Config
-from sqlalchemy import MetaData, create_engine
 
 from mergebook.errors import Gone
 from mergebook.jobs import Jobs, trainer_thread
-from mergebook.registry import Registry
-from mergebook.settings import Settings
 from mergebook.store.facts import facts_of
 from mergebook.store.records import ADMIN, Filters
-from tests.support.database import KINDS, fresh_database
-from tests.support.server import ROOT
+from tests.support.database import KINDS
+from tests.support.old_registries import opened
 
 FOLDER = Path(__file__).parent / "release_1"
 EXPECTED = json.loads((FOLDER / "expected.json").read_text())
@@ -28,30 +22,8 @@ EXPECTED = json.loads((FOLDER / "expected.json").read_text())
 
 @pytest.fixture(scope="module", params=KINDS)
 def registry(request, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("release_1")
-    file = shutil.copy(FOLDER / "registry.sqlite", folder / "registry.db")
-    with fresh_database(request.param) as url:
-        if url:
-            fill_postgres(url, file)
-        registry = Registry(Settings(data_dir=folder, database_url=url))
+    with opened(FOLDER, request.param, tmp_path_factory.mktemp("release_1")) as registry:
         yield registry
-        registry.store.close()
-
-
-def fill_postgres(url, file):
-    """With the same rows, in the schema of the first release."""
-    source, target, tables = create_engine(f"sqlite:///{file}"), create_engine(url), MetaData()
-    tables.reflect(source)
-    with source.connect() as reading, target.begin() as writing:
-        config = Config(attributes={"connection": writing})
-        config.set_main_option("script_location", str(ROOT / "migrations"))
-        command.upgrade(config, "0001")
-        for table in tables.sorted_tables:
-            rows = reading.execute(table.select()).mappings().all()
-            if rows and table.name not in ("alembic_version", "generation"):
-                writing.execute(table.insert(), rows)
-    source.dispose()
-    target.dispose()
 
 
 def test_the_audit_log_starts_with_what_the_first_release_noted(registry):
