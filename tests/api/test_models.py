@@ -160,7 +160,7 @@ def test_an_imported_model_has_no_counts(client):
     ("parts", "mention"),
     [
         ([], "`file`"),
-        ([("file", RANKS, "a"), ("file", RANKS, "b")], "two parts"),
+        ([("file", RANKS, "a"), ("file", RANKS, "a")], "two parts"),
         ([("file", b"", "a")], ""),
         ([("file", RANKS, "a"), ("format", b"wordpiece")], "format"),
         ([("file", RANKS, "a"), ("regex", b"(")], "pattern"),
