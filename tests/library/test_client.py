@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 import mergebook
+from mergebook.answers.models import ModelDetail
 from mergebook.client import models, resource, transport
 from tests.support.api import ADMIN_KEY
 from tests.support.proxy import HANG_UP, Proxy
@@ -71,7 +72,7 @@ def test_an_upload_that_was_turned_away_is_sent_again_whole(remote, proxy, pause
 
 
 def test_a_file_that_cannot_be_read_is_not_blamed_on_the_server(served, tmp_path):
-    with pytest.raises((FileNotFoundError, mergebook.Invalid), match="nowhere"):
+    with pytest.raises(mergebook.NotFound, match="nowhere"):
         served.import_model("missing", tmp_path / "nowhere")
 
 
@@ -116,3 +117,13 @@ def test_threads_pickles_and_forks_have_their_own_connections(remote, proxy):
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(count_letters, [remote] * 20, range(20))) == list(range(20))
     assert ADMIN_KEY not in repr(remote)
+
+
+def test_the_versions_of_a_name_come_in_pages_from_the_newest(served, monkeypatch):
+    for length in range(1, 6):
+        served.amend("base@1", max_length=length, name="many")
+    page = served._get("/models/local/many", ModelDetail, offset=1, limit=2)
+    assert (page.total, [record.version for record in page.versions]) == (5, [3, 4])
+    for module in (models, resource):
+        monkeypatch.setattr(module, "PAGE_SIZE", 2)
+    assert [record.version for record in served.versions("many").versions] == [1, 2, 3, 4, 5]

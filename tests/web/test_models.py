@@ -173,3 +173,9 @@ def test_a_team_runs_its_model(page, visit, server):
         "Published @1",
     ]
     expect(page.get_by_role("region", name="History").get_by_role("cell")).to_contain_text(history)
+
+
+def test_a_version_beyond_the_first_page_is_found(page, visit):
+    page.route("**/models/local/cats", lambda route: route.continue_(url=f"{route.request.url}?limit=1"))
+    visit("/#/models/local/cats@1")
+    expect(heading(page)).to_have_text("local/cats@1")

@@ -98,3 +98,4 @@ class ModelDetail(Struct):
     aliases: dict[str, int]
     sharing: Sharing
     history: list[AliasMove]
+    total: int = 0  # Of all versions, deleted ones too.

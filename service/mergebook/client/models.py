@@ -23,7 +23,13 @@ class Models(Resource):
 
     def versions(self, name: str) -> ModelDetail:
         """A name's versions, aliases and sharing, and the history of its aliases."""
-        return self._get(self._name_path(name), ModelDetail)
+        path = self._name_path(name)
+        family = self._get(path, ModelDetail, limit=PAGE_SIZE)
+        if family.total > len(family.versions):
+            every = every_page(lambda at: self._get(path, ModelDetail, offset=at, limit=PAGE_SIZE).versions)
+            found = {record.version: record for record in every}  # One that is published meanwhile shifts the pages.
+            family.versions = [found[number] for number in sorted(found)]
+        return family
 
     def delete(self, model: str, *, force: bool = False) -> ModelRecord:
         """Hides a version until it is restored. One that another team used in the last 7 days needs `force`."""

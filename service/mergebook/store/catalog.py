@@ -56,19 +56,20 @@ class Catalog:
             )
         return ModelPage(total, self.without_hidden_parents(caller, summaries))
 
-    def describe(self, caller: Caller, name: str) -> ModelDetail:
-        """Versions come oldest first, deleted ones included; alias moves newest first."""
+    def describe(self, caller: Caller, name: str, offset: int = 0, limit: int = 1000) -> ModelDetail:
+        """Pages of versions count from the newest, but list the oldest first. Alias moves come newest first."""
         parsed = parse_name(name, caller.team)
         with self._database.read() as connection:
             model = access.find_model(connection, caller, parsed)
-            stored = select(*RECORD_COLUMNS).where(versions.c.model == model).order_by(versions.c.version)
+            stored = select(*RECORD_COLUMNS).where(versions.c.model == model).order_by(versions.c.version.desc())
+            total, page = page_of(connection, stored, offset, limit)
             moves = select(*alias_moves.c[AliasMove.__struct_fields__]).where(alias_moves.c.model == model)
             moves = moves.order_by(alias_moves.c.id.desc()).limit(MOVES_SHOWN)
-            records = [read_record(*row) for row in connection.execute(stored)]
             history = [AliasMove(*row) for row in connection.execute(moves)]
             own_aliases, teams = _aliases(connection, [model])[model], _teams(connection, [model])[model]
         sharing = Sharing(access.shown_teams(caller, parsed.team, teams))
-        return ModelDetail(*parsed, self.without_hidden_parents(caller, records), own_aliases, sharing, history)
+        records = self.without_hidden_parents(caller, [read_record(*row) for row in reversed(page)])
+        return ModelDetail(*parsed, records, own_aliases, sharing, history, total)
 
     def without_hidden_parents(self, caller: Caller, records: list[Record]) -> list[Record]:
         """Every record in an answer goes through here: it must not name a model that the caller may not see."""

@@ -8,7 +8,7 @@ from msgspec import Struct
 from werkzeug.datastructures import MIMEAccept
 from werkzeug.http import parse_accept_header, parse_options_header
 
-from mergebook.answers.models import ModelDetail, ModelRecord
+from mergebook.answers.models import ModelRecord
 from mergebook.api import gateway
 from mergebook.api.http.body import Body, read_within
 from mergebook.api.http.decoding import from_pairs, query_pairs
@@ -120,9 +120,6 @@ class Call:
 
     def record(self, model_id: str) -> ModelRecord:
         return self.shown(self.registry.resolve(self.caller, model_id))
-
-    def family(self, team: str, name: str) -> ModelDetail:
-        return self.store.catalog.describe(self.caller, f"{team}/{name}")
 
     def shown(self, record: R) -> R:
         return self.store.catalog.without_hidden_parents(self.caller, [record])[0]

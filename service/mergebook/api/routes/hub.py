@@ -109,7 +109,7 @@ def _snapshot(call: Call, team: str, name: str, revision: str) -> _Snapshot:
     try:
         record = call.use(f"{team}/{name}@{version}")
     except NotFound as problem:
-        call.family(team, name)  # Raises if it is the whole model that is missing.
+        call.store.catalog.describe(call.caller, f"{team}/{name}", limit=1)  # Raises if the whole model is missing.
         raise NotFound(problem.detail, "revision_not_found") from None
     blobs = call.registry.hub_cache.listing(record)
     commit = _commit(record, blobs)

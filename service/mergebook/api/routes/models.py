@@ -8,7 +8,7 @@ from mergebook.answers.models import AliasRecord, ModelDetail, ModelPage, ModelR
 from mergebook.api.http.call import Call
 from mergebook.api.http.replies import NO_CONTENT, Reply, json_reply
 from mergebook.api.http.routing import Access, Answer, route
-from mergebook.api.schemas.models import AliasRequest, DeleteQuery, Search, SharingRequest, ShrinkRequest
+from mergebook.api.schemas.models import AliasRequest, DeleteQuery, Search, SharingRequest, ShrinkRequest, VersionsQuery
 from mergebook.kernels.arrays import Longs
 from mergebook.store.records import Draft
 from mergebook.training import lineage
@@ -35,10 +35,13 @@ def list_models(call: Call, query: Search) -> ModelPage:
 
 
 @route(blueprint, "GET", MODEL, access=Access.READ, returns=ModelRecord | ModelDetail)
-def show_model(call: Call, team: str, name: str) -> ModelRecord | ModelDetail:
-    """Show one version, or for a bare name its versions, aliases, sharing and history."""
+def show_model(call: Call, query: VersionsQuery, team: str, name: str) -> ModelRecord | ModelDetail:
+    """Show one version, or for a bare name its versions, aliases, sharing and history.
+
+    `offset` counts from the newest version.
+    """
     if "@" not in name:
-        return call.family(team, name)
+        return call.store.catalog.describe(call.caller, f"{team}/{name}", query.offset, query.limit)
     # From the store, since a cached record's `last_used_at` stands still.
     return call.shown(call.store.versions.find(call.caller, f"{team}/{name}"))
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from mergebook.api.schemas.common import Description, ModelId, ModelName, Page, Request
+from mergebook.api.schemas.common import Description, ModelId, ModelName, Page, PageSize, Request
 from mergebook.formats import ExportFormat
 from mergebook.formats.amending import Amendment
 from mergebook.formats.options import FileOptions
@@ -19,6 +19,10 @@ MAX_SHARED_TEAMS = 1000
 
 class Search(Page, kw_only=True):
     q: Annotated[str, Meta(max_length=4096, description="The text to look for.")] = ""
+
+
+class VersionsQuery(Page, kw_only=True):
+    limit: PageSize = 1000
 
 
 class NewTokensQuery(Page, kw_only=True):

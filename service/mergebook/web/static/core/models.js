@@ -21,9 +21,13 @@ function versionIn({ versions, aliases }, wanted = "latest") {
 export function useModel(modelId, caller) {
   const [name, wanted] = modelId.split("@");
   const parts = (name.includes("/") ? name.split("/") : [caller.team, name]).map(encodeURIComponent);
-  const answer = useAnswer(name && { path: `models/${parts.join("/")}` });
-  const family = answer.data;
-  if (!family) return answer;
+  const path = `models/${parts.join("/")}`;
+  const answer = useAnswer(name && { path });
+  const hasOlder = answer.data && answer.data.total > answer.data.versions.length;
+  const all = useAnswer(hasOlder && { path, list: "versions" });
+  if (!answer.data) return answer;
+  if (hasOlder && !all.data) return all;
+  const family = hasOlder ? { ...answer.data, versions: all.data.toSorted((a, b) => a.version - b.version) } : answer.data;
   const record = versionIn(family, wanted);
   return record ? { ...answer, data: { record, family } } : { error: new Error(`${name} has no @${wanted}.`) };
 }
