@@ -51,3 +51,8 @@ def shared_client(request, tmp_path_factory):
     """Of an open server that a whole module uses."""
     with _running_app(request.param, tmp_path_factory.mktemp("data")) as app:
         yield app.test_client()
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Bytes make poor names, and a compressed file's hold the time, which would differ between pytest's processes."""
+    return argname if isinstance(val, bytes) else None
