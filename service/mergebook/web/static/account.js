@@ -25,7 +25,7 @@ export function Account({ caller }) {
   if (!session.get().key) return null;
   return html`
     <div class="account row">
-      ${caller && html`<span class="small">${caller.team}</span><span class="badge">${caller.role}</span>`}
+      ${caller && html`<span class="small minor">${caller.team}</span><span class="badge">${caller.role}</span>`}
       <button onClick=${() => changeKey(null)}>Forget key</button>
     </div>`;
 }

@@ -2,7 +2,7 @@
 import { Account, KeyForm } from "./account.js";
 import { Catalog } from "./catalog.js";
 import { address, claimAddress, lastPlaceIn, linkTo } from "./core/address.js";
-import { refresh, useAnswer } from "./core/answer.js";
+import { useAnswer } from "./core/answer.js";
 import { html, render, useErrorBoundary, useLayoutEffect, useRef } from "./core/html.js";
 import { mayWrite } from "./core/models.js";
 import { session } from "./core/session.js";
@@ -44,17 +44,16 @@ function Section({ section, ...props }) {
 
 function Page() {
   const { section, rest, options } = address.use();
-  const identity = useAnswer({ path: "whoami" }, { again: () => KEY_CHECK_MILLISECONDS });
-  const needsKey = identity.error?.status === 401;
-  const main = useRef();
   // The playground's views are tabs, which keep the focus and the models.
   const place = section === "playground" ? section : `${section}/${rest}`;
+  const identity = useAnswer({ path: "whoami" }, { again: () => KEY_CHECK_MILLISECONDS, occasion: place });
+  const needsKey = identity.error?.status === 401;
+  const main = useRef();
   if (!rest || section === "playground" || section === "new") lastPlaceIn(section).set(linkTo(section, rest, options));
 
   useLayoutEffect(() => {
     scrollTo(0, 0);
     if (!needsKey) main.current.focus({ preventScroll: true });
-    return refresh; // The next view may ask for nothing, and the key must still be checked.
   }, [place]);
 
   const view = (caller) => html`<${Section} key=${place} ...${{ section, rest, options, caller }} />`;

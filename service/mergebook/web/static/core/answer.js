@@ -16,8 +16,9 @@ const mayPass = (error) => !error.status || error.status === 429 || error.status
  * The `data` or `error` that answers this very request; until then it is `busy`. A request with `list` gets all pages.
  * `earlier` is the last answer to any request, with that request, for a view that would otherwise flicker.
  * `delay` lets typing pause first. `again(data)` gives the milliseconds after which to ask again, if ever.
+ * It also asks again whenever `occasion` changes.
  */
-export function useAnswer(request, { delay = 0, again } = {}) {
+export function useAnswer(request, { delay = 0, again, occasion } = {}) {
   const asked = request ? JSON.stringify(request) : null;
   const round = rounds.use();
   const [last, setLast] = useState({});
@@ -43,7 +44,7 @@ export function useAnswer(request, { delay = 0, again } = {}) {
       clearTimeout(timer);
       leaving.abort();
     };
-  }, [asked, round]);
+  }, [asked, round, occasion]);
 
   const { data, error } = asked && last.asked === asked ? last : {};
   const busy = Boolean(asked) && last.asked !== asked;

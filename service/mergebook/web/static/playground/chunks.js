@@ -1,7 +1,7 @@
 // The playground's view of where chunks fall.
 import { setOptions } from "../core/address.js";
 import { counted, flowing, number } from "../core/format.js";
-import { html, useMemo } from "../core/html.js";
+import { html, memo } from "../core/html.js";
 import { Field, Input, Select } from "../widgets/controls.js";
 import { Figure } from "../widgets/layout.js";
 import { Following } from "../widgets/status.js";
@@ -25,7 +25,7 @@ function chunkBlock({ text, start, end, count }, at, chunks) {
     </li>`;
 }
 
-function draw(chunks) {
+function Drawing({ chunks }) {
   const counts = chunks.map((chunk) => chunk.count);
   return html`
     <div class="figures">
@@ -37,7 +37,7 @@ function draw(chunks) {
     ${chunks.length > MAX_SHOWN && html`<p class="muted small">The first ${MAX_SHOWN} chunks are shown.</p>`}`;
 }
 
-const Chunks = ({ chunks }) => useMemo(() => draw(chunks), [chunks]);
+const Chunks = memo(Drawing);
 
 function ChunkPane({ side, body }) {
   const answer = useModelAnswer(side, "chunk", body, body.text.length);

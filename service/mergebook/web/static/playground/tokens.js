@@ -1,6 +1,6 @@
 // Coloured tokens with their ids. Pointing at one lights up the other.
 import { flowing, number } from "../core/format.js";
-import { html, useMemo } from "../core/html.js";
+import { html, memo } from "../core/html.js";
 
 // More elements than this would make typing lag.
 const MAX_SHOWN = 2000;
@@ -41,12 +41,12 @@ function light(event) {
   }
 }
 
-function draw(text, answer, isFromTemplate) {
+function Drawing({ text, answer, isFromTemplate }) {
   const groups = groupsOf(text, answer);
   const chip = (group, at) => {
     const kind = isFromTemplate?.(group) ? "token template" : "token";
     const parts = group.ids.length > 1 ? group.ids.length : null;
-    return html`${group.gap}<span class=${kind} data-at=${at} data-parts=${parts} title=${group.ids.join(" ")}>${flowing(group.text)}</span>`;
+    return html`${group.gap || null}<span class=${kind} data-at=${at} data-parts=${parts} title=${group.ids.join(" ")}>${flowing(group.text)}</span>`;
   };
   const ids = (group, at) => html`<span data-at=${at}>${group.ids.join(" ")}</span>${" "}`;
   const notes = [
@@ -62,5 +62,4 @@ function draw(text, answer, isFromTemplate) {
 }
 
 /** Drawn once for each answer, not for each keystroke. */
-export const Tokens = ({ text, answer, isFromTemplate }) =>
-  useMemo(() => draw(text, answer, isFromTemplate), [answer, isFromTemplate]);
+export const Tokens = memo(Drawing);
