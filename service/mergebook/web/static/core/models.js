@@ -2,6 +2,9 @@
 import { useAnswer } from "./answer.js";
 import { counted, number } from "./format.js";
 
+/** Those that the forms offer. */
+export const ROLES = ["bos", "eos", "pad"];
+
 export const nameOf = (modelId) => modelId.split("@")[0];
 
 export const mayWrite = (caller) => caller.role === "write" || caller.role === "admin";

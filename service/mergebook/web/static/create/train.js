@@ -1,10 +1,9 @@
 // The form that trains a model.
 import { linkTo } from "../core/address.js";
+import { ROLES } from "../core/models.js";
 import { cancelJob } from "../jobs.js";
 import { choiceOf, DESCRIPTION, NAME, PATTERNS } from "./fields.js";
 import { corpusIn } from "./files.js";
-
-const ROLES = ["bos", "eos", "pad"];
 
 const linesOf = (text) =>
   text

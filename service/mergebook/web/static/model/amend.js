@@ -3,12 +3,10 @@ import { go, modelLink } from "../core/address.js";
 import { useAction } from "../core/answer.js";
 import { call } from "../core/api.js";
 import { html, useRef, useState } from "../core/html.js";
-import { nameOf } from "../core/models.js";
+import { nameOf, ROLES } from "../core/models.js";
 import { confirmed } from "../widgets/confirm.js";
 import { Field, Input, submitting, TextArea } from "../widgets/controls.js";
 import { Failure } from "../widgets/status.js";
-
-const ROLES = ["bos", "eos", "pad"];
 
 /** Only what was edited is sent, so that an assumed role does not become a stated one. */
 function amendment({ max_length: length, chat_template: template, ...roles }) {
