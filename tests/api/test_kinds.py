@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+import mergebook
 from tests.support.api import multipart, ok, problem
 from tests.support.vocabularies import added
 
@@ -54,6 +55,12 @@ def test_text_routes(shared_client, record):
     assert ok(shared_client.post("/tokenize", json={"model": record["model_id"], "prompt": TEXT}))["tokens"] == ids
     compared = ok(shared_client.post("/compare", json={"model_ids": [record["model_id"]], "samples": {"one": TEXT}}))
     assert compared["models"][0]["total"]["unknown"] == 1
+
+
+def test_the_library_counts_unknown_tokens(shared_client, record, tmp_path):
+    path = tmp_path / "model.mergebook.json"
+    path.write_bytes(shared_client.get(f"/models/{record['model_id']}/export?format=mergebook").data)
+    assert mergebook.load(path).encode(TEXT, tokens=True).unknown == 1
 
 
 def test_model_routes(shared_client, record):

@@ -94,7 +94,7 @@ def test_a_folder_is_imported_without_its_other_files_and_amended(run, tmp_path)
     saved(files | {"model.safetensors": b"weights", "chat.jinja": b"\xef\xbb\xbfa\r\nb"}, tmp_path / "folder")
     record = json.loads(run("import", "whole", "folder", "--json").stdout)
     assert (record["roles"]["eos"], record["chat_template"]) == ("<pad>", {"rag": "R"})
-    changes = ["--special-token", "<x>", "--role", "eos", "<x>", "--role", "pad", "", "--max-length", 9]
+    changes = ["--special-token", "<x>", "--role", "eos=<x>", "--role", "pad=", "--max-length", 9]
     amended = json.loads(run("amend", "whole", *changes, "--chat-template", "folder/chat.jinja", "--json").stdout)
     assert (amended["roles"], amended["chat_template"]) == ({"bos": "<s>", "eos": "<x>"}, "a\nb")
     local = mergebook.load("./folder").amend(

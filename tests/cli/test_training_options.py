@@ -53,7 +53,7 @@ def test_a_weight_that_cannot_be_meant_is_refused(run, corpus):
 
 
 def test_what_the_hub_serves_is_ready_for_transformers(run, server, corpus):
-    flags = "--special-token [B] --special-token [P] --role bos [B] --role pad [P] --add-bos --reserved-tokens 2"
+    flags = "--special-token [B] --special-token [P] --role bos=[B] --role pad=[P] --add-bos --reserved-tokens 2"
     run(*f"train ready corpus --vocab-size 270 {flags}".split())
     Path("hub").mkdir()
     for name in ("tokenizer.json", "tokenizer_config.json"):

@@ -10,7 +10,7 @@ from mergebook.cli.connection import pass_client
 from mergebook.cli.models import show_record
 from mergebook.cli.reading import reading_options
 from mergebook.cli.terminal import json_option, note, report, stage_bars
-from mergebook.cli.training_options import counting_options
+from mergebook.cli.training_options import counting_options, role_option
 from mergebook.client import Client
 
 
@@ -21,7 +21,7 @@ from mergebook.client import Client
 @counting_options
 @click.option("--character-coverage", type=float, help="How much of the text the alphabet covers.  [default: 0.9995]")
 @click.option("--reserved-tokens", type=int, help="So many spare special tokens.")
-@click.option("--role", "roles", type=(str, str), multiple=True, help="A role and its special token, as in eos '</s>'.")
+@role_option(help="A role and its special token, as in 'eos=</s>'; repeat for more.")
 @click.option("--add-bos/--no-add-bos", default=None, help="Whether the template puts the BOS before a text.")
 @click.option("--add-eos/--no-add-eos", default=None, help="Whether the template puts the EOS after a text.")
 @click.option("--pair-count", help="non_overlapping (the default) or overlapping.")
@@ -50,7 +50,6 @@ def train(client: Client, name: str, files: tuple[str, ...], no_wait: bool, as_j
     """
     if not files and sys.stdin.isatty():
         raise click.UsageError("Name the files to train on, or pipe text in.")
-    options["roles"] = dict(options["roles"]) or None
     with stage_bars() as progress:
         send = client.start_training if no_wait else client.train
         answer = send(name, files or "-", progress=progress, **options)

@@ -1,6 +1,7 @@
-"""The options that `mergebook train` and `mergebook tally` share, since they decide how a corpus is counted."""
+"""The options that `mergebook train` shares: those that decide a count with `tally`, and roles with `amend`."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import click
@@ -13,6 +14,14 @@ def _weights(context: click.Context, option: click.Parameter, given: tuple[str, 
         raise click.BadParameter("Write it as PATTERN=N, with a whole number of copies, as in 'ko/**=3'.")
     return {pattern: int(number) for pattern, number in pairs} or None
 
+
+def _roles(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str | None] | None:
+    if not all("=" in text for text in given):
+        raise click.BadParameter("Write it as ROLE=TOKEN, as in 'eos=</s>'.")
+    return {role: token or None for role, token in (text.split("=", 1) for text in given)} or None
+
+
+role_option = partial(click.option, "--role", "roles", multiple=True, metavar="ROLE=TOKEN", callback=_roles)
 
 _OPTIONS = [
     click.option("--symbols", help="What merging starts from: bytes (the default), or characters as in SentencePiece."),

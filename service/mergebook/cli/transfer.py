@@ -8,6 +8,7 @@ import click
 from mergebook.cli.connection import pass_client
 from mergebook.cli.models import show_record
 from mergebook.cli.terminal import json_option, note, print_bytes, print_fields
+from mergebook.cli.training_options import role_option
 from mergebook.client import Client
 from mergebook.errors import Invalid
 from mergebook.files import STDIN, write_atomically
@@ -52,28 +53,20 @@ def import_(
 @click.command()
 @click.argument("model")
 @click.option("--chat-template", type=click.File("rb"), help="A file with the Jinja template.")
-@click.option("--role", "roles", type=(str, str), multiple=True, help="A role and its token; '' for none.")
-@click.option("--special-token", "specials", multiple=True, help="A token to add, with the next id.")
+@role_option(help="A role and its token, or 'pad=' for none; repeat for more.")
+@click.option("--special-token", "special_tokens", multiple=True, help="A token to add, with the next id.")
 @click.option("--max-length", type=int, help="The most ids that the model takes.")
 @click.option("--name", help="Where to store the result.  [default: under MODEL's name]")
 @click.option("--description", help="Free text, stored with the version.")
 @json_option
 @pass_client
-def amend(
-    client: Client,
-    model: str,
-    chat_template: BinaryIO | None,
-    roles: tuple[tuple[str, str], ...],
-    specials: tuple[str, ...],
-    as_json: bool,
-    **fields: object,
-) -> None:
+def amend(client: Client, model: str, chat_template: BinaryIO | None, as_json: bool, **fields: object) -> None:
     """Store a version of MODEL with a chat template, roles, a length or more special tokens. Its other ids stay.
 
     \b
     Examples:
       mergebook amend docs --max-length 8192
-      mergebook amend docs --special-token '<|im_end|>' --role eos '<|im_end|>' --chat-template chat.jinja
+      mergebook amend docs --special-token '<|im_end|>' --role 'eos=<|im_end|>' --chat-template chat.jinja
     """
     if chat_template:
         try:
@@ -81,8 +74,7 @@ def amend(
         except UnicodeDecodeError:
             raise Invalid(f"{chat_template.name} is not UTF-8. Save it as UTF-8.") from None
     changes = {name: value for name, value in fields.items() if value is not None}
-    stated = {role: token or None for role, token in roles}
-    show_record(client.amend(model, roles=stated, special_tokens=specials, **changes), as_json)
+    show_record(client.amend(model, **changes), as_json)
 
 
 @click.command()

@@ -47,6 +47,7 @@ class Tokens(Struct):
     tokens: list[str] = []
     type_ids: list[int] = []
     rendered: str = ""
+    unknown: int = 0  # How many of the ids are the model's unknown token.
 
 
 class Tokenizer:
@@ -107,7 +108,7 @@ class Tokenizer:
             return self._listed(self._ids(text, options))
         given, checked_options = input_of(text, options)
         encoded = encode_input(self._core, given, checked_options, checked_options.offsets)
-        described = Tokens(self._listed(encoded.batch.ids))
+        described = Tokens(self._listed(encoded.batch.ids), unknown=self._core.count_unknown(encoded.batch.ids) or 0)
         if encoded.spans is not None:
             described.offsets = list(zip(*encoded.spans.T.tolist(), strict=True))
         if encoded.type_ids is not None:

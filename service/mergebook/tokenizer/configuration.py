@@ -24,6 +24,11 @@ class Slot(Struct, frozen=True, forbid_unknown_fields=True):
 PLAIN_PAIR = (Slot("A", 0), Slot("B", 1))
 
 
+def framed_pair(bos_ids: tuple[int, ...], eos_ids: tuple[int, ...]) -> tuple[Slot, ...]:
+    """As in Llama, each text of a pair is framed as it would be alone."""
+    return tuple(Slot(holds, text.type_id) for text in PLAIN_PAIR for holds in (*bos_ids, text.holds, *eos_ids))
+
+
 class ClientSettings(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """Entries of tokenizer_config.json that only transformers acts on. They are kept in order to be served again."""
 

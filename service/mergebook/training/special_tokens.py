@@ -5,7 +5,7 @@ from itertools import count, islice
 from msgspec.structs import replace
 
 from mergebook.errors import Invalid
-from mergebook.tokenizer.configuration import Slot
+from mergebook.tokenizer.configuration import framed_pair
 from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.pipeline import AddedToken, Pipeline
 from mergebook.tokenizer.table import Table
@@ -45,10 +45,7 @@ def _with_template(model: Definition, options: TrainOptions) -> Definition:
     after = _template_ids(model, "eos", options.add_eos, pipeline.eos_ids, options)
     if (before, after) == (pipeline.bos_ids, pipeline.eos_ids):
         return model
-    # As in Llama, each text of a pair is framed as it would be alone.
-    first = (*(Slot(id_) for id_ in before), Slot("A"), *(Slot(id_) for id_ in after))
-    second = (Slot("B" if slot.holds == "A" else slot.holds, type_id=1) for slot in first)
-    configuration = replace(model.configuration, pair_template=(*first, *second), single_type_ids=())
+    configuration = replace(model.configuration, pair_template=framed_pair(before, after), single_type_ids=())
     return Definition(model.table.with_pipeline(replace(pipeline, bos_ids=before, eos_ids=after)), configuration)
 
 

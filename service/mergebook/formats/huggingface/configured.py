@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from mergebook.formats.huggingface.config import Config, Token
 from mergebook.formats.huggingface.writer import token_names
 from mergebook.formats.parsing import damaged, quoted
-from mergebook.tokenizer.configuration import PLAIN_PAIR, ClientSettings, Configuration, Slot
+from mergebook.tokenizer.configuration import ClientSettings, Configuration, framed_pair
 from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.pipeline import AddedToken
 from mergebook.tokenizer.table import Table
@@ -114,13 +114,9 @@ def _with_stated_template(definition: Definition, config: Config) -> Definition:
         adds_bos = bool(table.pipeline.bos_ids)
     bos_ids = (ids["bos"],) if adds_bos and "bos" in ids else ()
     eos_ids = (ids["eos"],) if adds_eos and "eos" in ids else ()
-    pair: list[Slot] = []
-    for text in PLAIN_PAIR:
-        before, after = ([Slot(id_, text.type_id) for id_ in side] for side in (bos_ids, eos_ids))
-        pair += [*before, text, *after]
     return Definition(
         table.with_pipeline(replace(table.pipeline, bos_ids=bos_ids, eos_ids=eos_ids)),
-        replace(definition.configuration, pair_template=tuple(pair) if bos_ids or eos_ids else ()),
+        replace(definition.configuration, pair_template=framed_pair(bos_ids, eos_ids) if bos_ids or eos_ids else ()),
     )
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from mergebook.formats.huggingface import processor, schema, stand_ins
 from mergebook.formats.huggingface.decoders import write_decoder
 from mergebook.formats.huggingface.scores import write_score
-from mergebook.formats.huggingface.written_steps import inexact_json, write_normalizer, write_pre_tokenizer
+from mergebook.formats.huggingface.written_steps import inexact_json, only_near, write_normalizer, write_pre_tokenizer
 from mergebook.formats.parsing import quoted
 from mergebook.kernels.layout import MISSING, RANK
 from mergebook.tokenizer.byte_characters import BYTE_PIECES, spell_bytes
@@ -92,7 +92,7 @@ def _model(table: Table, names: dict[int, str], unk_role_id: int | None) -> sche
 
 def _scored_pieces(table: Table, kind: Unigram, names: dict[int, str]) -> list[tuple[str, msgspec.Raw]]:
     if kind.library != "tokenizers":
-        raise inexact_json("SentencePiece adds up scores in 32 bits, and tokenizers in 64, which decides close calls")
+        raise only_near("SentencePiece adds up scores in 32 bits, and tokenizers in 64, which decides close calls")
     scores = kind.score_array()
     _require_last(table, {*range(len(scores), table.vocab_size)})
     # A token without a score is empty, or has a later one of the same spelling.

@@ -31,6 +31,10 @@ def inexact_json(reason: str) -> Invalid:
     return inexact("tokenizer.json", reason)
 
 
+def only_near(reason: str) -> Invalid:
+    return inexact_json(f"{reason}. `/hub` serves the nearest file, which differs on few texts")
+
+
 def write_normalizer(pipeline: Pipeline) -> schema.Normalizer | None:
     steps = list(pipeline.normalizers)
     if {"dummy_prefix", "collapse_spaces", "trim_end"} & {*steps} and any(t.normalized for t in pipeline.added_tokens):
@@ -59,7 +63,7 @@ def _normalizer(step: Normalizer, pipeline: Pipeline) -> schema.Normalizer:
         case Precompiled(charsmap, "tokenizers"):
             return schema.Precompiled(charsmap)
         case Precompiled():
-            raise inexact_json("tokenizers applies SentencePiece's normalization rules in another way")
+            raise only_near("tokenizers applies SentencePiece's normalization rules in another way")
         case "drop_nonspacing_marks":
             raise inexact_json("it drops marks without decomposing first")
     return (spelling.NORMALIZERS | spelling.SPACE_NORMALIZERS)[step]

@@ -18,7 +18,11 @@ OBJECT_WEIGHT = 64
 _MOST_BYTES_PER_CHARACTER = 4
 _MAX_INT_BITS = 64  # Arithmetic on longer numbers is slow, and they can be made to collide in a dict.
 _SECONDS_BETWEEN_CHECKS = 0.002
-_SEQUENCES = (list, tuple, *map(type, ({0: 0}.items(), {0: 0}.keys(), {0: 0}.values())))
+_SEQUENCES: tuple[type[Iterable[object]], ...] = (
+    list,
+    tuple,
+    *map(type, ({0: 0}.items(), {0: 0}.keys(), {0: 0}.values())),
+)
 
 
 class Runaway(Invalid):
