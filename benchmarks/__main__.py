@@ -25,6 +25,7 @@ SECTIONS = [
     "bulk",
     "chunks",
     "routes",
+    "calls",
     "registry",
     "memory",
 ]

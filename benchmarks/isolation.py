@@ -12,13 +12,13 @@ from http.client import HTTPConnection
 import orjson
 
 from benchmarks import vocabularies, worst_requests
-from benchmarks.measure import Row
+from benchmarks.measure import Row, elapsed
+from benchmarks.samples import TEMPLATE
 from benchmarks.servers import MODEL, Endpoint, memory_megabytes, mergebook
 from benchmarks.worst_requests import CHAT_MODEL, LARGE_MODEL, MB, MIXES, REGEX_MODEL, Request
 from mergebook.settings import Settings
 from tests.support.server import Server
 
-TEMPLATE = "{% for message in messages %}{{ message.role }}: {{ message.content }}\n{% endfor %}"
 UNREAD_SECONDS = 5
 BUDGET_MEGABYTES = Settings().request_budget_bytes / MB
 
@@ -54,12 +54,6 @@ def sampled(measure: Callable[[], float]) -> Iterator[list[float]]:
         finally:
             done.set()
         measuring.result()
-
-
-def elapsed(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
 
 
 def add_models(server: Server, key: str) -> None:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 Item = TypeVar("Item")
 
 ROUNDS = 3
+_ENOUGH_SECONDS = 0.15
 
 
 class Row(NamedTuple):
@@ -35,6 +36,11 @@ HEADER = "| Work | Case | Mergebook | Rival | Ratio | Target |\n|---|---|--:|--:
 
 def seconds(work: Callable[[], Any]) -> float:
     gc.collect()
+    return elapsed(work)
+
+
+def elapsed(work: Callable[[], Any]) -> float:
+    """Without the collection that `seconds` makes first, which takes far longer than a short call."""
     start = time.perf_counter()
     work()
     return time.perf_counter() - start
@@ -52,6 +58,14 @@ def best(*trials: Callable[[], float], rounds: int = ROUNDS) -> list[float]:
     """The least time of each trial. They take turns, so that a noisy spell hits all alike."""
     results = [[trial() for trial in trials] for _ in range(rounds)]
     return [min(times) for times in zip(*results, strict=True)]
+
+
+def first_and_later(work: str, case: str, call: Callable[[], Any]) -> Row:
+    """For what has no rival. The first call may build what later ones reuse. A slow one is repeated only once."""
+    first, later = elapsed(call), [elapsed(call)]
+    while len(later) < ROUNDS and sum(later) < _ENOUGH_SECONDS:
+        later.append(elapsed(call))
+    return Row(work, case, "first call", 1000 * min(later), 1000 * first, "ms")
 
 
 def megabytes(texts: Iterable[str]) -> float:
