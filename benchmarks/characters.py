@@ -57,7 +57,7 @@ def tokens() -> Iterator[Row]:
 def speed() -> Iterator[Row]:
     for corpus in CORPORA:
         texts = corpora.with_held_out(corpus)[0]
-        times = best(*(partial(seconds, partial(trainer, texts)) for trainer in (ours, theirs)), rounds=2)
+        times = best(*(partial(seconds, partial(trainer, texts)) for trainer in (ours, theirs)), rounds=1)
         yield Row("Train characters", corpus, "sentencepiece", *times, "s", 2)
 
 

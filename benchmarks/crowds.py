@@ -16,7 +16,7 @@ from benchmarks.servers import MODEL, Endpoint, mergebook, race, rival
 from benchmarks.serving import Reader
 
 CONNECTIONS = (2, 4, 16, 64, 256)
-SECONDS = 4
+SECONDS = 2
 SCRIPT = """
 local requests, at = {}, 0
 function init(arguments)
@@ -50,7 +50,7 @@ def load(endpoint: Endpoint, folder: Path, connections: int, seconds: int) -> Lo
     return Load(rate, median / 1000, p99 / 1000)
 
 
-def one_connection(count: int = 2000) -> Iterator[Row]:
+def one_connection(count: int = 1500) -> Iterator[Row]:
     for corpus in corpora.NAMES:
         bodies = [{"text": text} for text in Reader(corpus).texts(20_000, count)]
         with mergebook() as (server, key), rival() as port:

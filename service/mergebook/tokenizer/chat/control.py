@@ -11,7 +11,7 @@ import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from itertools import chain, groupby
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 from weakref import WeakKeyDictionary
 
 from mergebook.errors import Invalid
@@ -63,15 +63,17 @@ class ControlTokens:
     def separate(self, render: Callable[[Variables], str], variables: Variables, strings: list[str]) -> list[Stretch]:
         """The prompt that `render` makes. `strings` are all those in the variables."""
         text = "\0".join(strings)
-        continues = bool(self._rest_beginnings) and any(map(self._continues_literal, strings))
-        if not continues and not any(opener in text for opener in self._openers):
+        suspects = {string for opener in self._openers if opener in text for string in strings if opener in string}
+        if self._rest_beginnings:
+            suspects.update(filter(self._continues_literal, strings))
+        if not suspects:
             return [Stretch(render(variables), False)]
         marks = marks_absent_from(text + self._written)
         reset = marks_in_use.set(marks)
         try:
-            spelled = self._spelling.search(text)
-            prompt = render(self._marked(variables, marks._replace(joint="")) if spelled else variables)
-            probe = render(self._marked(variables, marks))
+            spelled = any(map(self._spelling.search, suspects))
+            prompt = render(self._marked(variables, suspects, marks._replace(joint="")) if spelled else variables)
+            probe = render(self._marked(variables, suspects, marks))
         finally:
             marks_in_use.reset(reset)
         return self._stretches(self._with_forgeries_marked(prompt, probe, marks), marks)
@@ -95,14 +97,10 @@ class ControlTokens:
         start = text.lstrip()[: self._longest].rstrip().lower()
         return (start in self._rest_beginnings or bool(self._rest.match(start))) and text not in self._trusted
 
-    def _marked(self, value: Any, marks: Marks) -> Any:
-        if isinstance(value, dict):
-            return {self._marked(key, marks): self._marked(item, marks) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self._marked(item, marks) for item in value]
-        if not isinstance(value, str):
-            return value
+    def _marked(self, variables: Variables, suspects: set[str], marks: Marks) -> Variables:
+        return _replaced(variables, {text: self._marked_text(text, marks) for text in suspects})
 
+    def _marked_text(self, value: str, marks: Marks) -> str:
         def mark(match: re.Match[str]) -> str:
             spelling, opener = match.groups()
             if spelling:
@@ -143,6 +141,20 @@ class ControlTokens:
             if text:
                 stretches.append(Stretch(text, is_marked and bool(self._spelling.fullmatch(text))))
         return stretches
+
+
+def _replaced(variables: Variables, strings: dict[str, str]) -> Variables:
+    """A copy, with other strings in place of some."""
+
+    def copy(part: Any) -> Any:
+        kind = type(part)
+        if kind is dict:
+            return {strings.get(key, key): copy(item) for key, item in part.items()}
+        if kind is list:
+            return list(map(copy, part))
+        return strings.get(part, part) if kind is str else part
+
+    return cast(Variables, copy(variables))
 
 
 def forged() -> Invalid:

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable
 from contextvars import ContextVar
+from operator import length_hint
 from time import monotonic, thread_time
 from typing import Any, TypeVar
 
@@ -57,8 +58,11 @@ class Meter:
         if number.bit_length() > _MAX_INT_BITS:
             self._given_numbers.add(id(number))
 
-    def note(self, value: Value) -> Value:
-        """Counts a value that the template has just made, and the time that this took."""
+    def note(self, value: Value, is_part: bool = False) -> Value:
+        """Counts a value that the template has just made, and the time that this took.
+
+        An item or a slice is no heavier than its whole, which has been weighed, so only its own cells count.
+        """
         if isinstance(value, str):
             self._made[id(value)] = value
             self._held += len(value) + OBJECT_WEIGHT
@@ -67,7 +71,7 @@ class Meter:
                 raise Runaway(f"The chat template makes a number of over {_MAX_INT_BITS} bits.")
         else:
             self._made[id(value)] = value
-            self._held += self.weight(value)
+            self._held += OBJECT_WEIGHT * (1 + length_hint(value)) if is_part else self.weight(value)
         if self._held > self._limit:
             self.require_room(0)
         if monotonic() > self._next_check:

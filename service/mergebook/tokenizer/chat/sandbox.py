@@ -24,8 +24,14 @@ from mergebook.tokenizer.chat.marks import unescaped
 from mergebook.tokenizer.chat.meter import current_meter
 
 _DICT_ATTRIBUTES = frozenset(dir(dict))
+# Jinja allows these, but takes longer to find that out than the rest of a template takes.
+_SAFE_ATTRIBUTES: dict[type, set[str]] = {
+    str: (costs.METHODS.keys() & dir(str)) - {"format"},
+    dict: costs.METHODS.keys() & dir(dict),
+    LoopContext: {"first", "last", "index", "index0", "length", "nextitem", "previtem"},
+}
 _TESTS_OF_TYPE = ("boolean", "defined", "false", "iterable", "mapping", "none", "sequence", "string", "true")
-_MAKERS = (nodes.Add, nodes.Sub, nodes.Mul, nodes.Pow, nodes.Mod, nodes.List, nodes.Dict, nodes.Call)
+_MAKERS = (nodes.Sub, nodes.Mul, nodes.Pow, nodes.Mod, nodes.List, nodes.Dict, nodes.Call)
 
 
 class Refusal(jinja2.TemplateError):
@@ -56,7 +62,7 @@ class Sandbox(ImmutableSandboxedEnvironment):
         super().__init__(trim_blocks=True, lstrip_blocks=True, extensions=extensions, optimized=False)
         self.filters["tojson"] = _tojson
         self.filters = {name: _metered(self.filters[name], estimate) for name, estimate in costs.FILTERS.items()}
-        self.filters |= {"_noted": _noted, "_written": _written, "_concatenated": _concatenated}
+        self.filters |= {step.__name__: step for step in (_noted, _taken, _written, _concatenated)}
         tests: dict[str, Any] = self.tests
         self.tests = {name: test if name in _TESTS_OF_TYPE else _metered(test) for name, test in tests.items()}
         make_dict = _metered(lambda *items, **named: dict(*items, **named))
@@ -72,7 +78,9 @@ class Sandbox(ImmutableSandboxedEnvironment):
     def compile_metered(self, tree: nodes.Template) -> jinja2.Template:
         metered = _Metering().visit(tree)
         metered.set_lineno(1).set_environment(self)
-        return self.from_string(metered)
+        template = self.from_string(metered)
+        template.globals = dict(template.globals)  # Each rendering copies them, which is slow for a ChainMap.
+        return template
 
     @staticmethod
     def concat(parts: Iterable[str]) -> str:
@@ -82,8 +90,13 @@ class Sandbox(ImmutableSandboxedEnvironment):
 
     def getattr(self, obj: Any, attribute: str) -> Any:
         """Jinja would first raise and catch an AttributeError for each `message.role`."""
-        if type(obj) is dict and attribute not in _DICT_ATTRIBUTES:
+        kind = type(obj)
+        if kind is dict and attribute not in _DICT_ATTRIBUTES:
             return obj[attribute] if attribute in obj else self.undefined(obj=obj, name=attribute)
+        if attribute in _SAFE_ATTRIBUTES.get(kind, ()):
+            return getattr(obj, attribute)
+        if kind is _OpaqueNamespace and attribute[0] != "_" and (value := getattr(obj, attribute, None)) is not None:
+            return value
         return super().getattr(obj, attribute)
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
@@ -97,7 +110,8 @@ class Sandbox(ImmutableSandboxedEnvironment):
             return super().call(context, function, *arguments, **options)
         if method.__name__ not in costs.METHODS:
             raise SecurityError(f"it may not call the method `{method.__name__}`")
-        options = {name: value for name, value in options.items() if name not in ("_loop_vars", "_block_vars")}
+        options.pop("_loop_vars", None)
+        options.pop("_block_vars", None)
         if estimate := costs.METHODS[method.__name__]:
             arguments = tuple(map(_listed, arguments))
             current_meter.get().require_room(estimate(owner, *arguments, **options))
@@ -108,24 +122,36 @@ class _Metering(NodeTransformer):
     def generic_visit(self, node: nodes.Node, *_: Any, **__: Any) -> nodes.Node:
         node = super().generic_visit(node)
         if isinstance(node, nodes.Output):
-            node.nodes = [_through("_written", part) for part in node.nodes]
+            node.nodes = [_through("_written", _sum_in(part) or part) for part in node.nodes]
         elif isinstance(node, nodes.For):
             node.body.insert(0, nodes.ExprStmt(_through("_noted", nodes.Const(0))))
         elif isinstance(node, nodes.Concat):
             return _through("_concatenated", nodes.List([_through("_written", part) for part in node.nodes]))
         elif isinstance(node, nodes.CallBlock):
             node.call = node.call.node  # type: ignore[assignment]  # Jinja needs the bare call here.
+        elif isinstance(node, nodes.Add):
+            # A sum with a literal is hardly larger than its other operand, so the sum around it may count for both.
+            if (inner := _sum_in(node.left)) and nodes.Const in (type(inner.left), type(inner.right)):
+                node.left = inner
+            return _through("_noted", node)
+        elif isinstance(node, nodes.Getitem):
+            return node if isinstance(node.arg, nodes.Const) else _through("_taken", node)
         elif isinstance(node, nodes.Expr) and _costs(node):
             return _through("_noted", node)
         return node
+
+
+def _sum_in(node: nodes.Expr) -> nodes.Add | None:
+    """The sum itself, if this is a metered one."""
+    if isinstance(node, nodes.Filter) and node.name == "_noted" and isinstance(node.node, nodes.Add):
+        return node.node
+    return None
 
 
 def _costs(node: nodes.Expr) -> bool:
     """Whether it makes a value, or takes time that grows with its operands."""
     if isinstance(node, nodes.Compare):
         return any(operand.op in ("in", "notin") or not isinstance(operand.expr, nodes.Const) for operand in node.ops)
-    if isinstance(node, nodes.Getitem):
-        return not isinstance(node.arg, nodes.Const)
     if isinstance(node, nodes.Tuple):
         return node.ctx == "load"
     return isinstance(node, _MAKERS)
@@ -137,6 +163,10 @@ def _through(name: str, node: nodes.Expr) -> nodes.Filter:
 
 def _noted(value: Any) -> Any:
     return current_meter.get().note(value)
+
+
+def _taken(value: Any) -> Any:
+    return current_meter.get().note(value, is_part=True)
 
 
 def _written(value: object) -> str:
