@@ -70,6 +70,13 @@ def encode_with_byte_spans(tokenizer: TokenizerCore, documents: list[bytes], spe
     return by_document(batch, segments), spans
 
 
+def token_starts(tokenizer: TokenizerCore, text: bytes, special: Matching) -> Ints:
+    """In bytes."""
+    segments, alignment = tokenizer.preparer.prepare_aligned([text], special)
+    starts = tokenizer.encode_segments_with_spans(segments)[1][:, 0]
+    return starts.copy() if alignment is None else alignment.starts(starts)
+
+
 def _tile(spans: Ints, by_segment: Batch, alignment: Alignment) -> None:
     """In SentencePiece, a token ends where the next one starts."""
     lasts = by_segment.ends[by_segment.counts() > 0] - 1

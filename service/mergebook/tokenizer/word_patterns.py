@@ -1,7 +1,8 @@
 """The usual ways to cut text into words at whitespace, and a cheaper way to run them.
 
 Dropping the whitespace takes a pass over the text and a copy of it. WordPiece and Unigram can instead be given each
-word with the whitespace before it, and skip that in the few pieces that the cache does not know.
+word with one character of whitespace before it, and skip that in the few pieces that the cache does not know. The rest
+of the whitespace makes pieces that give no ids, so a word is not new to the cache for being indented otherwise.
 """
 
 from msgspec.structs import replace
@@ -30,8 +31,8 @@ def with_whitespace_kept(table: Table) -> Pipeline | None:
         return None
     for split in (NON_WHITESPACE, WORDS_AND_SYMBOLS, WORDS_AND_PUNCTUATION):
         if isinstance(table.kind, WordPiece) and steps == (split,):
-            return replace(pipeline, word_steps=(), splits=(rf"\s*(?:{split.pattern})",))
+            return replace(pipeline, word_steps=(), splits=(rf"\s?(?:{split.pattern})",))
     # Each word gets a space before it, or starts with U+2581. The model reads either, or any whitespace, as one space.
     if isinstance(table.kind, Unigram) and steps == (NON_WHITESPACE, "metaspace", Prefix(" "), SPACE_WORDS):
-        return replace(pipeline, word_steps=(), prefix_space="always", splits=(rf"\s*\S[^\s{METASPACE}]*",))
+        return replace(pipeline, word_steps=(), prefix_space="always", splits=(rf"\s?\S[^\s{METASPACE}]*",))
     return None

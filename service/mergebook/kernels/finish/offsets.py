@@ -2,15 +2,18 @@
 
 import numpy as np
 
-from mergebook.kernels.arrays import Bytes, Flags, Ints, Longs
-from mergebook.kernels.intrinsics import bytes_at_least, count_ones
+from mergebook.kernels.arrays import Bytes, Ints, Longs
+from mergebook.kernels.intrinsics import bytes_at_least, count_ones, trailing_zeros
 from mergebook.kernels.jit import allocating_kernel, inlined, kernel, signed, unsigned
 from mergebook.kernels.layout import PLAIN
 from mergebook.kernels.models.kind import width_of
-from mergebook.kernels.utf8 import character_at, character_end, character_start, is_inside_character
+from mergebook.kernels.prepare.whitespace import WHITESPACE, skip_whitespace
+from mergebook.kernels.utf8 import character_end, character_start
 
 # For each 64 bytes: the units before them, and a bit for each byte that starts a character, or a second unit.
 BEFORE, FIRSTS, DOUBLES = range(3)
+_SPACE, _FIRST_LEAD = 0x20, 0xC0
+_WHITESPACE_LEADS = tuple(sorted({chr(code).encode()[0] for code in WHITESPACE if code >= 0x80}))
 
 
 @kernel
@@ -21,10 +24,10 @@ def byte_spans(
     ids: Ints,
     id_ends: Ints,
     widths: Ints,
-    ignored: Flags,
+    skips_whitespace: bool,
     spans: Ints,
 ) -> None:
-    """Lays the tokens of each segment end to end, passing over the characters that the model ignores."""
+    """Lays the tokens of each segment end to end, passing over whitespace if the model skips it."""
     index = at = 0
     for segment, id_end in enumerate(id_ends):
         end = signed(segment_ends[segment])
@@ -32,10 +35,12 @@ def byte_spans(
             spans[index, 0], spans[index, 1] = at, end  # It may have taken the whitespace around it.
             index += 1
         while index < id_end:
-            if len(ignored):
-                at = _after_ignored(text, at, end, ignored)
-            id_ = ids[unsigned(index)]
-            spans[unsigned(index), 0], width = at, width_of(signed(id_), widths)
+            if skips_whitespace and at < end:
+                at += int(text[unsigned(at)] == _SPACE)  # Too common, and too irregular, for a branch.
+                if at < end and not _SPACE < text[unsigned(at)] < _FIRST_LEAD:
+                    at = _after_whitespace(text, at, end)
+            width = width_of(signed(ids[unsigned(index)]), widths)
+            spans[unsigned(index), 0] = at
             at = min(at + width, end)
             # A token that is only the space before a word spans that word's first character.
             spans[unsigned(index), 1] = at if width or at == end else character_end(text, at + 1)
@@ -44,13 +49,21 @@ def byte_spans(
 
 
 @inlined
-def _after_ignored(text: Bytes, at: int, end: int, ignored: Flags) -> int:
-    while at < end and not is_inside_character(text, at):
-        point, after = character_at(text, at)
-        if point >= len(ignored) or not ignored[point]:
-            break
-        at = after
+def _after_whitespace(text: Bytes, at: int, end: int) -> int:
+    if at + 64 <= end:
+        at += trailing_zeros(bytes_at_least(text, at, _SPACE + 1) | ~bytes_at_least(text, at, _SPACE))
+    if at < end and (text[unsigned(at)] <= _SPACE or text[unsigned(at)] in _WHITESPACE_LEADS):
+        return skip_whitespace(text, at, end)
     return at
+
+
+@kernel
+def make_ascending(positions: Ints, origin: int) -> None:
+    """In place. Each is raised to the one before it, and moved by `origin`."""
+    highest = 0
+    for index in range(len(positions)):
+        highest = max(highest, positions[index])
+        positions[index] = origin + highest
 
 
 @allocating_kernel

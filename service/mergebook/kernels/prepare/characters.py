@@ -28,7 +28,9 @@ class CharacterTable(NamedTuple):
     pages: NDArray[np.uint16]  # Code points share their entries by the page.
     entries: Longs
     replacements: Bytes
-    lowers_ascii: bool  # This is done while copying.
+    # These changes are too common to stop for, so they are made afterwards, by vector.
+    lowers_ascii: bool
+    blanks_lines: bool  # Tabs and line feeds become spaces.
     first_bytes: int  # Ranges around those of the characters that need looking up.
 
 
@@ -79,7 +81,8 @@ def map_one(text: Bytes, table: CharacterTable, output: Output) -> None:
 def _map_run(text: Bytes, last: int, table: CharacterTable, output: Output) -> None:
     """Unchanged text is copied only when a change, a stop or the end is reached."""
     block = copied = signed(output.progress[READ])
-    at, stop = signed(output.progress[WRITTEN]), last
+    first = at = signed(output.progress[WRITTEN])
+    stop = last
     while block < stop:
         candidates = bytes_within(table.first_bytes, text, block, last)
         while candidates:
@@ -98,12 +101,14 @@ def _map_run(text: Bytes, last: int, table: CharacterTable, output: Output) -> N
                 stop = start
                 break
             if entry & CHANGES:
-                at = _keep(output.text, at, text, copied, start, table.lowers_ascii)
+                at = copy(output.text, at, text, copied, start - copied)
                 at, copied = _replace(table, entry, start, end, output, at), end
         block += 64
-    output.progress[WRITTEN] = _keep(output.text, at, text, copied, stop, table.lowers_ascii)
-    output.progress[READ] = stop
-    output.progress[CHANGED] |= table.lowers_ascii
+    at = copy(output.text, at, text, copied, stop - copied)
+    output.progress[READ], output.progress[WRITTEN] = stop, at
+    if table.lowers_ascii or table.blanks_lines:
+        _fold_ascii(output.text[first:at], table.lowers_ascii, table.blanks_lines)
+        output.progress[CHANGED] = 1
 
 
 @inlined
@@ -120,16 +125,13 @@ def _joins(text: Bytes, position: int, last: int, table: CharacterTable) -> bool
     return position < last and bool(entry_of(table, character_at(text, position)[0]) & JOINS)
 
 
-@inlined
-def _keep(target: Bytes, at: int, text: Bytes, start: int, end: int, lowers_ascii: bool) -> int:
-    if not lowers_ascii:
-        return copy(target, at, text, start, end - start)
-    if at + end - start <= len(target):
-        for offset in range(end - start):
-            byte = text[unsigned(start + offset)]
-            is_capital = np.uint8(byte - 0x41) < 26
-            target[unsigned(at + offset)] = byte | np.uint8(is_capital) << 5
-    return at + end - start
+@subroutine
+def _fold_ascii(text: Bytes, lowers: bool, blanks_lines: bool) -> None:
+    capitals, line_bytes = np.uint8(26 * lowers), np.uint8(2 * blanks_lines)
+    for position in range(len(text)):
+        byte = text[position]
+        lowered = np.uint8(byte | 0x20) if np.uint8(byte - 0x41) < capitals else byte
+        text[position] = np.uint8(0x20) if np.uint8(byte - 0x09) < line_bytes else lowered
 
 
 @inlined

@@ -59,7 +59,7 @@ def normalize(
 
 
 @allocating_kernel
-def is_normal(data: bytes, table: CharacterTable, form: Form) -> bool:
+def is_normal(table: CharacterTable, form: Form, data: bytes) -> bool:
     """Normalizes into an output with no room, so nothing is copied."""
     memory, progress = np.empty(3, np.int32), np.empty(CHANGED + 1, np.int64)
     memory[0], memory[1] = len(data), PLAIN

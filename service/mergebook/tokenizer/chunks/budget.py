@@ -8,12 +8,14 @@ from mergebook.cancellation import checkpoint
 from mergebook.errors import Invalid, TooLarge
 from mergebook.kernels.arrays import Ints, as_array
 from mergebook.kernels.finish.cuts import UNSURE_TOKENS
+from mergebook.kernels.finish.offsets import make_ascending
 from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.options import Slicing
-from mergebook.tokenizer.spans import encode_with_byte_spans
+from mergebook.tokenizer.spans import token_starts
 from mergebook.tokenizer.texts import character_end
 
 _MAX_TEXT_BYTES = 1 << 30
+_FEW_SLICES = 16  # So many cost less one by one than as a batch.
 
 
 def max_tokens_of(core: TokenizerCore, options: Slicing) -> int:
@@ -44,6 +46,8 @@ class Budget:
 
     def counts(self, slices: Sequence[bytes]) -> list[int]:
         checkpoint()
+        if len(slices) <= _FEW_SLICES:
+            return [len(self._core.encode(text, self._special)) + self.template for text in slices]
         counts: list[int] = (self._core.encode_utf8(slices, self._special).counts() + self.template).tolist()
         return counts
 
@@ -57,14 +61,15 @@ class Budget:
             edge = character_end(text, max(anchor + size, 0))
             start, end = sorted((anchor, edge))
             try:
-                spans = encode_with_byte_spans(self._core, [text[start:end]], self._special)[1]
+                starts = token_starts(self._core, text[start:end], self._special)
             except Invalid:
                 self._core.encode(text[:end], self._special)  # Raises too, with the place in the whole text.
                 raise
             has_all = edge == (len(text) if size > 0 else 0)
-            if has_all or len(spans) > tokens + UNSURE_TOKENS:
+            if has_all or len(starts) > tokens + UNSURE_TOKENS:
                 # Kernels search them, and a normalizer that reorders characters can leave them unsorted.
-                return np.maximum.accumulate(spans[:, 0]) + np.int32(start), has_all
+                make_ascending(starts, start)
+                return starts, has_all
             size *= 2
 
     def too_large(self, text: bytes, start: int, count: int) -> Invalid:

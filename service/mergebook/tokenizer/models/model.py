@@ -9,7 +9,6 @@ from mergebook.errors import TooLarge
 from mergebook.kernels.arrays import Bytes, Ints
 from mergebook.kernels.layout import MAX_TOKEN_BYTES
 from mergebook.kernels.models.kind import encode_uncached
-from mergebook.kernels.prepare.whitespace import WHITESPACE
 from mergebook.tokenizer.batch import Batch
 from mergebook.tokenizer.table import Table
 
@@ -23,15 +22,16 @@ class PieceModel(ABC):
     tables: tuple[object, ...]  # For the kind's `encode_pieces` kernel.
 
     def __init__(self, table: Table) -> None:
-        # For offsets: how many bytes of text each id stands for, and the code points between tokens that give no id.
+        # For offsets: how many bytes of text each id stands for, and whether whitespace between tokens gives no id.
         self.widths = table.token_lengths
-        self.ignored = np.empty(0, np.bool_)
+        self.skips_whitespace = False
         # Whether the kernel can write `unknown`, and the id that this becomes. With none, such a text is refused.
         self.has_unknowns = False
         self.unknown_id: int | None = None
 
-    def ignore_whitespace(self) -> None:
-        self.ignored = np.isin(np.arange(max(WHITESPACE) + 1), WHITESPACE)
+    @property
+    def ignored(self) -> bool:
+        return self.skips_whitespace
 
     @abstractmethod
     def new_work(self, piece_bytes: int) -> object:

@@ -27,8 +27,8 @@ class UnigramModel(PieceModel):
                 results[id_] = WIDENED + (len(name) - 1) * MISSING + id_
         if pipeline.unknown_id is not None:
             results[pipeline.unknown_id] = MISSING
+        self.skips_whitespace = skips_whitespace
         if skips_whitespace:
-            self.ignore_whitespace()
             opens_word = as_array(table.token_bytes + b" ")[table.token_ends - table.token_lengths] == ord(" ")
             self.widths = self.widths - (opens_word & (self.widths > 0))
         scored = {*np.flatnonzero(~np.isnan(scores)).tolist()}.difference(table.special_tokens.values())

@@ -3,7 +3,7 @@
 BERT's five, for one, become a single table: each character is put through all five once, when the model loads.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Literal, TypeGuard, get_args
 
@@ -12,9 +12,10 @@ import numpy as np
 from mergebook.kernels.arrays import Ints, ends_of
 from mergebook.kernels.prepare.characters import STOPS, CharacterTable, map_characters
 from mergebook.kernels.prepare.normal_forms import is_normal, normalize
+from mergebook.kernels.prepare.one_text import bound, map_text
 from mergebook.tokenizer.prepare.character_rules import form_rules, replacements_of
 from mergebook.tokenizer.prepare.character_table import Replacements, character_table, codes_of
-from mergebook.tokenizer.prepare.draft import Draft, QuickStep, Step
+from mergebook.tokenizer.prepare.draft import Draft, QuickStep, Step, TextStep, text_step
 from mergebook.tokenizer.segments import plain_segments
 from mergebook.tokenizer.steps import METASPACE, CharacterMap, NormalForm
 
@@ -39,12 +40,13 @@ def character_steps(names: Sequence[Name]) -> Iterator[Step]:
         yield _fused(tuple(run))
 
 
-def unchanged_by(name: NormalForm | Literal["metaspace"]) -> Callable[[bytes], bool]:
-    """A test that copies nothing. If a text passes, so does each part of it."""
+def _if_unchanged(name: NormalForm | Literal["metaspace"]) -> TextStep:
+    """It copies nothing, and gives up on a text that would change. If a text passes, so does each part of it."""
     if name == "metaspace":
-        return _lacks_metaspace
+        return lambda text: text if _lacks_metaspace(text) else None
     _, table, form = form_rules(name)
-    return lambda text: is_normal(text, table, form)
+    is_unchanged = bound(is_normal, table, form)
+    return lambda text: text if text.isascii() or is_unchanged(text) else None
 
 
 def _lacks_metaspace(text: bytes) -> bool:
@@ -59,11 +61,16 @@ def _is_form(name: Name) -> TypeGuard[NormalForm]:
 def _single(name: Name) -> Step:
     if _is_form(name):
         _, table, form = form_rules(name)
-        return lambda draft: draft.segments.text.isascii() or draft.map(normalize, table, form, draft.by_character)
+        return QuickStep(
+            lambda draft: draft.segments.text.isascii() or draft.map(normalize, table, form, draft.by_character),
+            _if_unchanged(name),
+        )
     table = character_table(replacements_of(name))  # type: ignore[arg-type]
     if name == "metaspace":
-        return lambda draft: _lacks_metaspace(draft.segments.text) or draft.map(map_characters, table)
-    return QuickStep(lambda draft: draft.map(map_characters, table), table)
+        return QuickStep(
+            lambda draft: _lacks_metaspace(draft.segments.text) or draft.map(map_characters, table), _if_unchanged(name)
+        )
+    return QuickStep(lambda draft: draft.map(map_characters, table), text_step(map_text, table))
 
 
 @lru_cache(maxsize=16)
@@ -78,7 +85,7 @@ def _fused(names: tuple[Name, ...]) -> Step:
             for step in steps:
                 step(draft)
 
-    return QuickStep(run, table)
+    return QuickStep(run, text_step(map_text, table))
 
 
 def _table_of_all(names: tuple[Name, ...], steps: list[Step]) -> CharacterTable:

@@ -19,7 +19,7 @@ from mergebook.kernels.prepare.characters import (
 from mergebook.kernels.prepare.output import PADDING
 from mergebook.tokenizer.unicode import CODE_POINTS
 
-_CAPITALS = slice(ord("A"), ord("Z") + 1)
+_CAPITALS, _LINE_BYTES = bytes(range(ord("A"), ord("Z") + 1)), b"\t\n"
 
 
 class Replacements(NamedTuple):
@@ -47,9 +47,10 @@ def character_table(replacements: Replacements, *flagged: tuple[int, Ints | slic
     for flag, chosen in flagged:
         entries[chosen] |= flag
 
-    lowers_ascii = bytes(_only_byte(entry, text) for entry in entries[_CAPITALS].tolist()) == bytes(range(97, 123))
+    lowers_ascii = _can_fold(entries, text, _CAPITALS, _CAPITALS.lower())
+    blanks_lines = _can_fold(entries, text, _LINE_BYTES, b"  ")
     looked_up = entries & (CHANGES | STOPS | JOINS) != 0
-    looked_up[_CAPITALS] &= not lowers_ascii
+    looked_up[list(_CAPITALS * lowers_ascii + _LINE_BYTES * blanks_lines)] = False
 
     numbers: dict[bytes, int] = {}
     pages = [numbers.setdefault(page.tobytes(), len(numbers)) for page in entries.reshape(-1, 1 << PAGE_BITS)]
@@ -58,6 +59,7 @@ def character_table(replacements: Replacements, *flagged: tuple[int, Ints | slic
         entries=np.frombuffer(b"".join(numbers), np.int64),
         replacements=as_array(text + bytes(PADDING)),
         lowers_ascii=lowers_ascii,
+        blanks_lines=blanks_lines,
         first_bytes=ranges_around(_first_bytes(np.flatnonzero(looked_up)).tolist()),
     )
 
@@ -66,6 +68,11 @@ def _first_bytes(codes: Longs) -> Longs:
     """Of these characters in UTF-8, each once."""
     sizes = [codes < 0x80, codes < 0x800, codes < 0x10000]
     return np.unique(np.select(sizes, [codes, 0xC0 | codes >> 6, 0xE0 | codes >> 12], 0xF0 | codes >> 18))
+
+
+def _can_fold(entries: Longs, text: bytes, old: bytes, new: bytes) -> bool:
+    """Whether each old byte becomes the new one wherever it stands, and no replacement brings one back."""
+    return bytes(_only_byte(int(entries[byte]), text) for byte in old) == new and not any(byte in text for byte in old)
 
 
 def _only_byte(entry: int, text: bytes) -> int:

@@ -8,15 +8,16 @@ import numpy as np
 from mergebook.cancellation import checkpoint, reserve
 from mergebook.errors import TooLarge
 from mergebook.kernels.arrays import Bytes, Ints, as_array
+from mergebook.kernels.layout import PLAIN
 from mergebook.kernels.prepare.alignment import lead_back
-from mergebook.kernels.prepare.characters import CharacterTable
-from mergebook.kernels.prepare.charsmap import Charsmap
+from mergebook.kernels.prepare.one_text import bound
 from mergebook.kernels.prepare.output import CHANGED, EDIT, NOTED, PADDING, SEGMENT, WRITTEN, Output
 from mergebook.kernels.prepare.parts import Parts, rewrite
 from mergebook.tokenizer.segments import Segments, starts_of
 
 MAX_TEXT_BYTES = 1 << 28
 MAX_GROWTH, SPARE_BYTES = 32, 1024  # For each text. A normal form alone can make it eleven times longer.
+MAX_ALONE_BYTES = 1 << 17  # A quick step reserves no memory.
 _MEMORY_PER_BYTE = 16  # What the later stages take.
 _NO_EDITS = np.empty(0, np.int32)
 
@@ -61,6 +62,16 @@ class Draft:
             self.segments = self.segments._replace(ends=ends)
         return ends is not None
 
+    def map_alone(self, step: "TextStep") -> bool:
+        """False if this is not one short plain text, or if the step gives up."""
+        text, ends, added_ids, document_ends, _ = self.segments
+        if self.aligned or len(ends) != 1 or len(text) > MAX_ALONE_BYTES or added_ids[0] != PLAIN:
+            return False
+        if (new := step(text)) is None or len(new) > self._limit:
+            return False
+        self.segments = Segments(new, np.array([len(new)], np.int32), added_ids, document_ends)
+        return True
+
     def rewrite(self, parts: Parts, content: bytes = b"", keeps: bool = False) -> Parts:
         """Puts `content` in place of each chosen part or, if it `keeps` them, in front. Returns the new parts."""
         if not parts.chosen.any():
@@ -97,15 +108,22 @@ class Draft:
 
 
 Step = Callable[[Draft], object]
+# Gives the text as the full step would leave it, or None if only that can tell.
+TextStep = Callable[[bytes], bytes | None]
 
 
 @dataclass(frozen=True, eq=False)
 class QuickStep:
-    """A step with its tables, so that `map_text` can do its work on one text alone."""
+    """A step with a quicker way for one text alone, where no offsets are wanted."""
 
     step: Step
-    table: CharacterTable
-    graphemes: tuple[Charsmap, Bytes] | None = None
+    alone: TextStep
 
-    def __call__(self, draft: Draft) -> object:
-        return self.step(draft)
+    def __call__(self, draft: Draft) -> None:
+        if not draft.map_alone(self.alone):
+            self.step(draft)
+
+
+def text_step(kernel: Callable[..., Bytes | None], *tables: object) -> TextStep:
+    mapped = bound(kernel, *tables)
+    return lambda text: None if (new := mapped(text)) is None else new.tobytes()

@@ -6,15 +6,14 @@ import numpy as np
 
 from mergebook.kernels.arrays import as_array
 from mergebook.kernels.prepare.parts import Parts
-from mergebook.kernels.prepare.writing import spell_bytes, unspell_positions
+from mergebook.kernels.prepare.writing import PADDING, spell_bytes, unspell_positions
 from mergebook.tokenizer.byte_characters import BYTE_CHARACTERS
-from mergebook.tokenizer.prepare.character_table import codes_of
 from mergebook.tokenizer.segments import Segments
 from mergebook.tokenizer.split.splitter import Splitter, matches
 
 Finder = Callable[[Segments], Parts]
 
-_BYTE_CODES = codes_of(BYTE_CHARACTERS)
+_SPELLINGS = np.array([int.from_bytes(character.encode(), "little") for character in BYTE_CHARACTERS], np.int64)
 
 
 def matches_of(pattern: str) -> Finder:
@@ -43,11 +42,10 @@ def on_bytes(finder: Finder) -> Finder:
     """Shows the finder each byte as its character of BYTE_CHARACTERS."""
 
     def find(segments: Segments) -> Parts:
-        spelled, ends = np.empty(2 * len(segments.text), np.uint8), segments.ends.copy()
-        size = spell_bytes(as_array(segments.text), _BYTE_CODES, spelled, ends)
-        seen = segments._replace(text=spelled[:size].tobytes(), ends=ends)
-        parts = finder(seen)
-        unspell_positions(as_array(seen.text), parts.ends)
+        spelled, ends = np.empty(2 * len(segments.text) + PADDING, np.uint8), segments.ends.copy()
+        size = spell_bytes(as_array(segments.text), _SPELLINGS, spelled, ends)
+        parts = finder(segments._replace(text=spelled[:size].tobytes(), ends=ends))
+        unspell_positions(spelled, parts.ends)
         return parts
 
     return find

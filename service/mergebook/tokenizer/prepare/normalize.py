@@ -10,11 +10,13 @@ import numpy as np
 from mergebook.kernels.arrays import as_array
 from mergebook.kernels.prepare.parts import Parts, choose_edges, choose_extra_spaces, choose_unprefixed
 from mergebook.tokenizer.prepare.character_steps import NAMES, Name, character_steps
-from mergebook.tokenizer.prepare.draft import Draft, Step
+from mergebook.tokenizer.prepare.draft import MAX_GROWTH, Draft, QuickStep, Step
 from mergebook.tokenizer.prepare.matcher import matches_of
 from mergebook.tokenizer.prepare.precompiled import precompiled_step
 from mergebook.tokenizer.segments import Segments
 from mergebook.tokenizer.steps import Normalizer, Precompiled, Prepend, Replace
+
+_SYNTAX = frozenset(r"\.^$*+?{}[]|()")  # A pattern with none of these matches only itself.
 
 
 def normalizing_steps(normalizers: Iterable[Normalizer]) -> list[Step]:
@@ -38,20 +40,36 @@ def _step(normalizer: Normalizer) -> Step:
         case Precompiled():
             return precompiled_step(normalizer)
         case Replace(pattern, content):
-            find = matches_of(pattern)
-            return lambda draft: draft.rewrite(find(draft.segments), content.encode())
+            return _replacing(pattern, content.encode())
         case Prepend(content):
-            return partial(_prepend, content.encode())
+            return _prepending(content.encode())
         case "prepend_space" | "dummy_prefix":
-            return partial(_prepend, b" ")
+            return _prepending(b" ")
         case "collapse_spaces":
             return _collapse_spaces
+        case "trim_end":
+            return QuickStep(partial(_strip, at_start=False, only_spaces=True), lambda text: text.rstrip(b" "))
         case _:
-            return partial(_strip, at_start=normalizer == "strip_start", only_spaces=normalizer == "trim_end")
+            return partial(_strip, at_start=normalizer == "strip_start", only_spaces=False)
 
 
-def _prepend(content: bytes, draft: Draft) -> None:
-    draft.rewrite(unprefixed(draft.segments), content, keeps=True)
+def _replacing(pattern: str, content: bytes) -> Step:
+    find, literal = matches_of(pattern), pattern.encode()
+
+    def step(draft: Draft) -> None:
+        draft.rewrite(find(draft.segments), content)
+
+    if not pattern or _SYNTAX.intersection(pattern) or len(content) > MAX_GROWTH:
+        return step
+    # One byte is found many times faster than two.
+    return QuickStep(step, lambda text: text.replace(literal, content) if literal[0] in text else text)
+
+
+def _prepending(content: bytes) -> Step:
+    return QuickStep(
+        lambda draft: draft.rewrite(unprefixed(draft.segments), content, keeps=True),
+        lambda text: content + text if text else text,
+    )
 
 
 def _strip(draft: Draft, at_start: bool, only_spaces: bool) -> None:

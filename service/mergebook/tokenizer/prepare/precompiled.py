@@ -10,10 +10,11 @@ from mergebook.kernels.arrays import Bytes, Ints, as_array
 from mergebook.kernels.prepare import graphemes
 from mergebook.kernels.prepare.characters import JOINS, LEADS, STOPS
 from mergebook.kernels.prepare.charsmap import Charsmap, replace_graphemes, replace_longest
+from mergebook.kernels.prepare.one_text import map_graphemes, map_text
 from mergebook.kernels.prepare.output import PADDING
 from mergebook.tokenizer.prepare import pinned
 from mergebook.tokenizer.prepare.character_table import Replacements, character_table, codes_of
-from mergebook.tokenizer.prepare.draft import Draft, QuickStep, Step
+from mergebook.tokenizer.prepare.draft import Draft, QuickStep, Step, text_step
 from mergebook.tokenizer.steps import Precompiled
 from mergebook.tokenizer.trie import trie_of
 from mergebook.tokenizer.unicode import CODE_POINTS
@@ -35,14 +36,16 @@ def precompiled_step(step: Precompiled) -> Step:
         doubtful = (leading == ord("\r")) | (classes[leading] == graphemes.PREPENDING)
         doubtful |= classes[leading] >= graphemes.SPACING
         joining = np.flatnonzero(classes >= graphemes.SPACING).astype(np.int32)
-        table = character_table(replacements, (LEADS, leading), (JOINS, joining), (STOPS, leading[doubtful]))
-        return QuickStep(partial(_replace_graphemes, (table, charsmap, classes)), table, (charsmap, classes))
+        joinable = leading[classes[leading] != graphemes.BREAKING]
+        table = character_table(replacements, (LEADS, joinable), (JOINS, joining), (STOPS, leading[doubtful]))
+        tables = table, charsmap, classes
+        return QuickStep(partial(_replace_graphemes, tables), text_step(map_graphemes, *tables))
     leading = codes_of(first for first, node in firsts if keys.after(node))
     joining = codes_of({second for _, node in firsts for second, _ in keys.after(node)})
     stopping = codes_of(symbol[:1] for symbol in step.protected)
     table = character_table(replacements, (LEADS, leading), (JOINS, joining), (STOPS, stopping))
     protected = trie_of(dict.fromkeys(map(str.encode, step.protected), 0))
-    return lambda draft: draft.map(replace_longest, table, charsmap, protected)
+    return QuickStep(lambda draft: draft.map(replace_longest, table, charsmap, protected), text_step(map_text, table))
 
 
 def _replace_graphemes(tables: tuple[object, ...], draft: Draft) -> None:
