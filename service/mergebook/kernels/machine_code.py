@@ -20,6 +20,7 @@ from typing import Any, Self, TypeVar
 import numba
 from numba.core.caching import CompileResultCacheImpl, FunctionCache, _CacheLocator
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.runtime import rtsys
 
 Dispatcher = TypeVar("Dispatcher")
 
@@ -55,6 +56,7 @@ def keep_on_disk(dispatcher: Dispatcher) -> Dispatcher:
             return load_or_compile(signature)
 
     function.compile = in_turn
+    function._compilation_chain_init_hook = lambda: None  # It imports other packages' plug-ins, as compiling does too.
     return dispatcher
 
 
@@ -95,10 +97,12 @@ class _Cache(FunctionCache):  # type: ignore[misc]
         return super()._index_key((str(signature), *_chosen_digests(signature)), codegen)
 
     def load_overload(self, signature: object, target: object) -> object:
+        """numba's own would first import its whole compiler. Machine code needs only the runtime."""
+        rtsys.initialize(target)
         loaded = None
         with suppress(OSError):
             try:
-                loaded = super().load_overload(signature, target)
+                loaded = self._load_overload(signature, target)
             except (EOFError, pickle.UnpicklingError):  # Cut short, as by a power failure.
                 for file in Path(self.cache_path).glob(f"{self._impl.filename_base}.*"):
                     file.unlink()
@@ -144,7 +148,8 @@ def _chosen_digests(argument_types: Iterable[Any]) -> Iterator[str]:
 
 
 def _imported_sources(text: bytes) -> Iterator[Path]:
-    for statement in ast.parse(text).body:
+    before_definitions = text.partition(b"\n\n\n")[0]  # Parsing the rest would slow every start.
+    for statement in ast.parse(before_definitions).body:
         if isinstance(statement, ast.ImportFrom) and statement.module and statement.module.startswith("mergebook."):
             origin = _SOURCE_ROOT.joinpath(*statement.module.split("."))
             modules = [origin / name.name for name in statement.names] if origin.is_dir() else [origin]
