@@ -7,7 +7,7 @@ import sys
 CALL_A_KERNEL = """
 import numpy as np
 from mergebook.kernels.finish.lists import fill_rows
-rows, seven = [None], 7
+rows, seven = [], 7
 fill_rows(id(rows), np.zeros(2, np.int32), np.array([2], np.int32), np.array([id(seven)]))
 assert rows == [[7, 7]]
 print(sum(fill_rows.stats.cache_misses.values()))

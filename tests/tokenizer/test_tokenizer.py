@@ -13,7 +13,7 @@ from mergebook.tokenizer import piece_cache
 from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.models import bpe
-from mergebook.tokenizer.models.ranked import merges_from_ranks
+from mergebook.tokenizer.models.ranked import merges_from_ranks, without_idle_merges
 from mergebook.tokenizer.pipeline import AddedToken, Pipeline
 from mergebook.tokenizer.split.patterns import STOCK_PATTERNS
 from mergebook.tokenizer.table import Table
@@ -203,3 +203,19 @@ def test_nbytes_counts_what_added_tokens_take():
     plain, large = (TokenizerCore(Definition(Table.from_tokens(BYTES, [], Pipeline(each)))) for each in ((), added))
     trie = large.preparer.shortcut.tries[0]
     assert large.nbytes - plain.nbytes > sum(getattr(part, "nbytes", 0) for part in trie) > 4_000_000
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_merges_that_can_never_apply_are_left_out(seed):
+    rng = random.Random(seed)
+    words = sorted({"".join(rng.choices("ab", k=rng.randint(2, 6))).encode() for _ in range(60)})
+    tokens = BYTES | dict(enumerate(words, 256))
+    ids = {token: id_ for id_, token in tokens.items()}
+    splits = [(word[:cut], word[cut:], word) for word in words for cut in range(1, len(word))]
+    joins = [[ids[token] for token in split] for split in splits if set(split) <= set(ids)]
+    rng.shuffle(joins)
+    table = Table.from_tokens(tokens, [[*join, rank // (1 + seed % 2)] for rank, join in enumerate(joins)], Pipeline())
+    assert len(without_idle_merges(table).merges) <= len(words) < len(joins)
+    tokenizer = TokenizerCore(Definition(table))
+    for text in ["".join(rng.choices("ab", k=size)) for size in range(60)]:
+        assert tokenizer.encode(text).tolist() == naive.encode(table, text)

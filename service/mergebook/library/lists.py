@@ -1,6 +1,6 @@
 """Between the core's arrays of ids and the lists that Python programs pass around."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any
 
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from mergebook.errors import Invalid
 from mergebook.kernels.arrays import Ints, Longs
-from mergebook.kernels.finish.lists import fill_rows
+from mergebook.kernels.finish.lists import fill_rows, show_rows
 from mergebook.tokenizer.batch import Batch
 from mergebook.tokenizer.decoder import unknown_id
 from mergebook.validation import MAX_INT
@@ -20,10 +20,12 @@ Ids = Sequence[int] | NDArray[np.integer[Any]]
 FEW_IDS = 256
 
 
-def as_lists(batch: Batch, vocab_size: int) -> list[list[int]]:
+def as_lists(batches: Iterable[Batch], vocab_size: int) -> list[list[int]]:
     numbers, addresses = _numbers(1 << vocab_size.bit_length())
-    rows: list[list[int]] = [[]] * len(batch.ends)
-    fill_rows(id(rows), batch.ids, batch.ends, addresses)
+    rows: list[list[int]] = []
+    for batch in batches:
+        fill_rows(id(rows), batch.ids, batch.ends, addresses)
+    show_rows(id(rows), len(rows))
     del numbers  # Only now, since the addresses alone keep nothing alive.
     return rows
 

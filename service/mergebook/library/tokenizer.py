@@ -130,10 +130,8 @@ class Tokenizer:
     ) -> list[list[int]]:
         """The ids of each text, encoded on all cores."""
         checked(Counting, special=special, add_template=add_template)
-        rows: list[list[int]] = []
-        for batch in self._core.encode_groups(many_texts(texts), special, add_template, usable_cores()):
-            rows += as_lists(batch, self.vocab_size)  # Meanwhile the threads go on with later groups.
-        return rows
+        groups = self._core.encode_groups(many_texts(texts), special, add_template, usable_cores())
+        return as_lists(groups, self.vocab_size)  # Meanwhile the threads go on with later groups.
 
     def encode_files(
         self, files: Files, output: str | os.PathLike[str], *, progress: Progress | None = None, **options: Any
@@ -253,7 +251,7 @@ class Tokenizer:
         return encode_input(self._core, *input_of(text, options)).batch.ids
 
     def _listed(self, ids: Ints) -> list[int]:
-        return ids.tolist() if len(ids) < FEW_IDS else as_lists(Batch.of_one(ids), self.vocab_size)[0]
+        return ids.tolist() if len(ids) < FEW_IDS else as_lists([Batch.of_one(ids)], self.vocab_size)[0]
 
 
 def _unpickle(definition: bytes, model_id: str | None, merge_counts: bytes | None) -> Tokenizer:

@@ -19,6 +19,7 @@ from mergebook.tokenizer.decoder import Decoder
 from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.footprint import footprint
 from mergebook.tokenizer.models.kinds import model_of
+from mergebook.tokenizer.models.ranked import without_idle_merges
 from mergebook.tokenizer.piece_cache import SPARE_IDS, PieceCache, Seeds
 from mergebook.tokenizer.pipeline import Matching
 from mergebook.tokenizer.prepare.preparer import Preparer
@@ -42,11 +43,12 @@ class TokenizerCore:
         spaced = with_whitespace_kept(table)
         pipeline = spaced or table.pipeline
         self.preparer = Preparer(pipeline)
-        self.model = model_of(table, skips_whitespace=spaced is not None)
+        lean = without_idle_merges(table)
+        self.model = model_of(lean, skips_whitespace=spaced is not None)
         self._seeds = Seeds(table, self.model)
         # A cut could leave a part that is taken whole, or two unknown tokens for one.
         may_cut = not self._seeds.required and not self.model.has_unknowns
-        self.splitter = Splitter(pipeline.splits, seams_of(table) if may_cut and needs_seams(table) else None)
+        self.splitter = Splitter(pipeline.splits, seams_of(lean) if may_cut and needs_seams(table) else None)
         self.decoder = Decoder(definition)
         self._shortcut = self.preparer.shortcut if self.splitter.scanner else None
         self._stages = self._stages_of_one_call()

@@ -11,7 +11,7 @@ from mergebook.kernels.arrays import Bytes, Ints, aligned_longs, as_array, rando
 from mergebook.kernels.layout import MAX_TOKEN_BYTES
 from mergebook.kernels.pieces import cache, encode
 from mergebook.kernels.pieces.keys import SHORT
-from mergebook.kernels.pieces.short_text import Stages, encode_short, hold
+from mergebook.kernels.pieces.short_text import Encoder, Stages, entry_point, hold
 from mergebook.tokenizer.footprint import footprint
 from mergebook.tokenizer.models.model import PieceModel
 from mergebook.tokenizer.split.splitter import Pieces
@@ -54,6 +54,7 @@ class PieceCache:
         self._least_slots = max(MIN_SLOTS, 1 << (2 * seeds.required + MIN_SLOTS // 2).bit_length())
         self._usage = np.zeros(cache.MISSES + 1, np.int64)
         self._counted = 0, 0
+        self._encode_short: Encoder | None = None  # Not compiled before it is needed.
         self._lock = threading.Lock()
         news = np.empty(encode.IDS + encode.NEW_BYTES + cache.INLINE_IDS, np.int32)
         self._scratch = model.new_work(MAX_TOKEN_BYTES), np.empty(3 * encode.BATCH, np.int64), news
@@ -82,7 +83,8 @@ class PieceCache:
     def encode_short(self, text: bytes, search: int, add_template: bool) -> Ints | None:
         """All stages in one call, for one text. None if that cannot finish it."""
         with self._lock:
-            return encode_short(self._held, text, search, add_template)
+            self._encode_short = self._encode_short or entry_point(self._held)
+            return self._encode_short(self._held, text, search, add_template)
 
     def take_counts(self) -> tuple[int, int]:
         """Hits and misses since the last call. It waits for no turn, so a turn's pieces may come in the next call."""

@@ -17,7 +17,15 @@ from mergebook.kernels.jit import inlined, signed, unsigned
 from mergebook.kernels.layout import MISSING
 from mergebook.kernels.models.kind import encodes_pieces
 from mergebook.kernels.models.merge_queue import BLOCK, build_levels, least_entry, pad, refresh_levels
-from mergebook.kernels.models.rules import NEVER, MergeRules, first_symbol, is_joinable, outcome_of, prefetch_outcome
+from mergebook.kernels.models.rules import (
+    NEVER,
+    MergeRules,
+    first_outcome,
+    first_symbol,
+    is_joinable,
+    outcome_of,
+    prefetch_outcome,
+)
 
 GROUP = 96  # Blocks of nodes. A part takes whole blocks.
 LONG = 8 * BLOCK  # From this many bytes on, a part is a group alone, and its queue has levels.
@@ -89,9 +97,9 @@ def _lay_out(rules: MergeRules, text: Bytes, start: int, end: int, work: Work, f
         nodes[_at(node, BEFORE)], nodes[_at(node, AFTER)] = node - 1, node + 1
         if start == end:
             break
-        right, start = first_symbol(rules, text, start, end)
-        _offer(work, node, outcome_of(rules, left, right))
-        left = right
+        right, following = first_symbol(rules, text, start, end)
+        _offer(work, node, first_outcome(rules, left, right, text, start))
+        left, start = right, following
         node += 1
     pad(work.queue, node)
     closing = node + 1

@@ -8,6 +8,7 @@ from mergebook.kernels.arrays import Longs
 from mergebook.kernels.intrinsics import least_of_8
 from mergebook.kernels.jit import inlined, subroutine, unsigned
 from mergebook.kernels.models.rules import NEVER
+from mergebook.kernels.vectors import least_of_32
 
 BLOCK = 32
 FAN_BITS = 3
@@ -24,9 +25,7 @@ def least_entry(queue: Longs, block: int, end: int) -> int:
     """Reads whole blocks, and at least one."""
     least = NEVER
     while True:
-        low = min(least_of_8(queue, block, 0), least_of_8(queue, block + 8, 0))
-        high = min(least_of_8(queue, block + 16, 0), least_of_8(queue, block + 24, 0))
-        least = min(least, min(low, high))
+        least = min(least, least_of_32(queue, block))
         block += BLOCK
         if block >= end:
             return least

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from mergebook.kernels.arrays import Bytes, Ints, Longs
 from mergebook.kernels.intrinsics import fold_multiply, least_of_8, prefetch
-from mergebook.kernels.jit import inlined, kernel, signed, subroutine, unsigned
+from mergebook.kernels.jit import inlined, kernel, signed, unsigned
 from mergebook.kernels.layout import LEFT, MISSING, RANK, RESULT, RIGHT
 from mergebook.kernels.utf8 import character_at, character_size, is_inside_character
 
@@ -18,20 +18,23 @@ class MergeRules(NamedTuple):
     pairs: Longs  # A hash table of left id, right id and merge index, packed.
     # By merge index: rank << 32 | id. Empty where ids rise with rank, since the id can then stand for both.
     outcomes: Longs
-    byte_ids: Ints
+    byte_ids: Ints  # For ASCII, the character's id if it has one.
     character_ids: Ints  # By code point; empty for a byte-level model.
     joinable: Bytes  # For every two bytes, whether a token can lie across them.
+    byte_pairs: Ints  # For every two bytes, what `pairs` has for their ids. Most first look-ups end here.
     seed: int
 
 
 @kernel
-def add_merges(rules: MergeRules, merges: Ints) -> None:
-    for index in range(len(merges)):
-        add_merge(rules, index, merges[index, LEFT], merges[index, RIGHT], merges[index, RESULT], merges[index, RANK])
+def add_merges(rules: MergeRules, merges: Ints, first_index: int, joins_bytes: bool) -> None:
+    for row, merge in enumerate(merges):
+        _add_merge(rules, first_index + row, merge[LEFT], merge[RIGHT], merge[RESULT], merge[RANK])
+    for pair in range(len(rules.byte_pairs) if joins_bytes else 0):
+        rules.byte_pairs[pair] = _look_up(rules, rules.byte_ids[pair >> 8], rules.byte_ids[pair & 0xFF])
 
 
 @inlined
-def add_merge(rules: MergeRules, index: int, left: int, right: int, result: int, rank: int) -> None:
+def _add_merge(rules: MergeRules, index: int, left: int, right: int, result: int, rank: int) -> None:
     key = _key(left, right)
     slot = _bucket(rules, key)
     while rules.pairs[slot] != EMPTY:
@@ -59,6 +62,20 @@ def prefetch_outcome(rules: MergeRules, left: int, right: int) -> None:
 
 @inlined
 def outcome_of(rules: MergeRules, left: int, right: int) -> int:
+    return _outcome(rules, _look_up(rules, left, right))
+
+
+@inlined
+def first_outcome(rules: MergeRules, left: int, right: int, text: Bytes, position: int) -> int:
+    """Of two first symbols, which meet at `position`."""
+    pair = _pair_at(text, position)
+    if len(rules.character_ids) and pair & 0x8080:
+        return outcome_of(rules, left, right)
+    return _outcome(rules, signed(rules.byte_pairs[unsigned(pair)]))
+
+
+@inlined
+def _look_up(rules: MergeRules, left: int, right: int) -> int:
     """Xor with the key leaves only the merge index of a matching entry, which is then the least in its bucket."""
     key = _key(left, right)
     bucket = _bucket(rules, key)
@@ -66,28 +83,37 @@ def outcome_of(rules: MergeRules, left: int, right: int) -> int:
     while rules.pairs[unsigned(bucket + BUCKET - 1)] != EMPTY and index >> INDEX_BITS:
         bucket = (bucket + BUCKET) & len(rules.pairs) - 1
         index = least_of_8(rules.pairs, bucket, key)
+    return min(index, NEVER >> 32)
+
+
+@inlined
+def _outcome(rules: MergeRules, index: int) -> int:
     if len(rules.outcomes):
         return signed(rules.outcomes[unsigned(min(index, len(rules.outcomes) - 1))])
-    index = min(index, NEVER >> 32)
     return index << 32 | index
 
 
 @inlined
 def is_joinable(rules: MergeRules, text: Bytes, position: int) -> bool:
-    return bool(rules.joinable[unsigned(signed(text[unsigned(position - 1)]) << 8 | text[unsigned(position)])])
+    return bool(rules.joinable[unsigned(_pair_at(text, position))])
+
+
+@inlined
+def _pair_at(text: Bytes, position: int) -> int:
+    return signed(text[unsigned(position - 1)]) << 8 | text[unsigned(position)]
 
 
 @inlined
 def first_symbol(rules: MergeRules, text: Bytes, start: int, end: int) -> tuple[int, int]:
     """Its id, and where the next one starts."""
-    if len(rules.character_ids):
+    if len(rules.character_ids) and text[unsigned(start)] >= 0x80:
         id_, after = _character(rules.character_ids, text, start, end)
         if id_ != MISSING:
             return id_, after
     return signed(rules.byte_ids[text[unsigned(start)]]), start + 1
 
 
-@subroutine
+@inlined
 def _character(ids: Ints, text: Bytes, start: int, end: int) -> tuple[int, int]:
     """A vocabulary's tokens come this way too, and may be any bytes."""
     if is_inside_character(text, start) or start + character_size(text[start]) > end:

@@ -1,8 +1,11 @@
 """Runs all stages on one text in one call. For a few kilobytes, passing arrays costs as much as the work."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple, cast
 
 import numpy as np
+from numba import typeof, types
 from numba.typed import List
 
 from mergebook.kernels.arrays import Ints
@@ -30,6 +33,7 @@ class Stages(NamedTuple):
 
 
 Held = list[tuple[Stages, Workspace]]
+Encoder = Callable[[Held, bytes, int, bool], Ints | None]
 
 
 @allocating_kernel
@@ -69,6 +73,17 @@ def encode_short(held: Held, data: bytes, search: int, add_template: bool) -> In
         return result
     space.cache.usage[PIECES] -= piece  # The caller starts over.
     return None
+
+
+def entry_point(held: Held) -> Encoder:
+    """`encode_short` for the likes of `held`. Finding out its type at each call would take longer than a short text."""
+    return _compiled_for(typeof(held))
+
+
+@cache
+def _compiled_for(held_type: object) -> Encoder:
+    dispatcher: Any = encode_short
+    return cast(Encoder, dispatcher.compile((held_type, typeof(b""), types.int64, types.boolean)))
 
 
 @inlined

@@ -64,15 +64,19 @@ def _merge_rules(table: Table, spare_merges: int) -> MergeRules:
     capacity = len(table.merges) + spare_merges
     buckets = 1 << int(capacity / _MERGES_PER_BUCKET).bit_length()
     ids_are_ranks = not spare_merges and (np.diff(table.merges[:, [RESULT, RANK]], axis=0) > 0).all()
+    byte_ids, character_ids = table.byte_ids.copy(), _character_ids(table)
+    ascii_ids = character_ids[:0x80]
+    np.copyto(byte_ids[: len(ascii_ids)], ascii_ids, where=ascii_ids != MISSING)
     rules = MergeRules(
         pairs=aligned_longs(buckets * BUCKET, EMPTY),
         outcomes=np.full(0 if ids_are_ranks else capacity + 1, NEVER, np.int64),
-        byte_ids=table.byte_ids,
-        character_ids=_character_ids(table),
+        byte_ids=byte_ids,
+        character_ids=character_ids,
         joinable=np.ones(1 << 16, np.uint8) if spare_merges else _joinable(table),
+        byte_pairs=np.empty(1 << 16, np.int32),
         seed=random_seed(),
     )
-    add_merges(rules, table.merges)
+    add_merges(rules, table.merges, 0, True)
     return rules
 
 
