@@ -10,10 +10,10 @@ import numpy as np
 from mergebook.errors import Invalid
 from mergebook.kernels.arrays import Ints, as_array
 from mergebook.kernels.finish.offsets import byte_spans
-from mergebook.kernels.layout import MISSING
+from mergebook.kernels.layout import MAX_TOKEN_BYTES, MISSING, PLAIN
 from mergebook.kernels.models.kind import ID_MASK, WIDENED
 from mergebook.kernels.pieces.encode import BYTES_PER_TURN
-from mergebook.kernels.pieces.short_text import Stages
+from mergebook.kernels.pieces.short_text import KEEP_MARKS, Stages
 from mergebook.tokenizer.batch import Batch
 from mergebook.tokenizer.decoder import Decoder
 from mergebook.tokenizer.definition import Definition
@@ -48,7 +48,10 @@ class TokenizerCore:
         self._seeds = Seeds(table, self.model)
         # A cut could leave a part that is taken whole, or two unknown tokens for one.
         may_cut = not self._seeds.required and not self.model.has_unknowns
-        self.splitter = Splitter(pipeline.splits, seams_of(lean) if may_cut and needs_seams(table) else None)
+        seams = seams_of(lean) if may_cut and needs_seams(table) else None
+        self.splitter = Splitter(pipeline.splits, seams)
+        # One call cannot finish a piece that is longer than any token.
+        self._short_bytes = SHORT_TEXT_BYTES if pipeline.splits or seams else MAX_TOKEN_BYTES
         self.decoder = Decoder(definition)
         self._shortcut = self.preparer.shortcut if self.splitter.scanner else None
         self._stages = self._stages_of_one_call()
@@ -80,7 +83,7 @@ class TokenizerCore:
     def encode(self, text: Text, special: Matching = "text", add_template: bool = False) -> Ints:
         data = one_utf8(text)
         shortcut = self._shortcut
-        if shortcut and len(data) < SHORT_TEXT_BYTES and (prepared := shortcut.prepare(data, special)) is not None:
+        if shortcut and len(data) < self._short_bytes and (prepared := shortcut.prepare(data, special)) is not None:
             ids = self._cache.encode_short(prepared, shortcut.searches[special], add_template)
             if ids is not None:
                 return ids
@@ -126,9 +129,15 @@ class TokenizerCore:
 
     def encode_segments_with_spans(self, segments: Segments) -> tuple[Batch, Ints]:
         """A row for each segment, and where each token starts and ends in their text."""
-        batch = self._split_and_encode(segments, self.splitter)
+        batch = self._with_marks(segments)
         spans = self._spans(batch, segments)
         return self._without_marks(batch, segments), spans
+
+    def spans_of(self, segments: Segments) -> Ints:
+        """The spans alone."""
+        if self.model.unknown_id is None:  # A mark may mean that the text is refused.
+            return self.encode_segments_with_spans(segments)[1]
+        return self._spans(self._with_marks(segments), segments)
 
     def encode_pieces(self, text: bytes, ends: Ints) -> Batch:
         """A row for each piece of a text that is already split."""
@@ -163,6 +172,12 @@ class TokenizerCore:
             self._shortcut.tries, self.splitter.scanner, MISSING if unknown_id is None else unknown_id, *template
         )
 
+    def _with_marks(self, segments: Segments) -> Batch:
+        text, ends, added_ids, *_ = segments
+        is_simple = self._stages and len(ends) == 1 and added_ids[0] == PLAIN and len(text) < self._short_bytes
+        ids = self._cache.encode_short(text, KEEP_MARKS, False) if is_simple else None
+        return self._split_and_encode(segments, self.splitter) if ids is None else Batch.of_one(ids)
+
     def _split_and_encode(self, segments: Segments, splitter: Splitter) -> Batch:
         """A row for each segment. Text that the vocabulary cannot spell has a mark in place of an id."""
         # Of the room for the worst case, only the pages that are written take memory.
@@ -176,7 +191,7 @@ class TokenizerCore:
     def _spans(self, batch: Batch, segments: Segments) -> Ints:
         spans, model = np.empty((len(batch.ids), 2), np.int32), self.model
         text = as_array(segments.text)
-        byte_spans(text, segments.ends, segments.added_ids, *batch, model.widths, model.ignored, spans)
+        byte_spans(text, segments.ends, segments.added_ids, *batch, model.widths, model.skips_whitespace, spans)
         return spans
 
     def _without_marks(self, batch: Batch, segments: Segments) -> Batch:

@@ -73,7 +73,7 @@ def encode_with_byte_spans(tokenizer: TokenizerCore, documents: list[bytes], spe
 def token_starts(tokenizer: TokenizerCore, text: bytes, special: Matching) -> Ints:
     """In bytes."""
     segments, alignment = tokenizer.preparer.prepare_aligned([text], special)
-    starts = tokenizer.encode_segments_with_spans(segments)[1][:, 0]
+    starts = tokenizer.spans_of(segments)[:, 0]
     return starts.copy() if alignment is None else alignment.starts(starts)
 
 

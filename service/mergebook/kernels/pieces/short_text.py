@@ -18,8 +18,8 @@ from mergebook.kernels.prepare.added import Trie, cut_at_added, next_match
 from mergebook.kernels.split.scan import PADDING, Scanner, find_pieces, marks_size
 
 # The two lowest bits of `search` choose tries. With AS_TEXT special tokens are passed over. With NO_MATCH any token
-# that is found means giving up.
-AS_TEXT, NO_MATCH = 4, 8
+# that is found means giving up. With KEEP_MARKS the ids stay as the model wrote them, which tells their widths.
+AS_TEXT, NO_MATCH, KEEP_MARKS = 4, 8, 16
 
 
 class Stages(NamedTuple):
@@ -64,6 +64,8 @@ def encode_short(held: Held, data: bytes, search: int, add_template: bool) -> In
     ids, id_ends = np.empty(len(text) + INLINE_IDS, np.int32), np.empty(len(ends), np.int32)
     cursor = signed(0), signed(0), signed(0)
     segment, piece, count = encode(space, text, piece_ends[:pieces], totals, added_ids, ids, id_ends, cursor)
+    if search & KEEP_MARKS and segment == len(ends):
+        return ids[:count]
 
     before, after = len(stages.bos_ids) * add_template, len(stages.eos_ids) * add_template
     result = np.empty(before + count + after, np.int32)

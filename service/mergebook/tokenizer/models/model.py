@@ -29,10 +29,6 @@ class PieceModel(ABC):
         self.has_unknowns = False
         self.unknown_id: int | None = None
 
-    @property
-    def ignored(self) -> bool:
-        return self.skips_whitespace
-
     @abstractmethod
     def new_work(self, piece_bytes: int) -> object:
         """Memory for the kernel to work in, on any number of pieces of up to this size."""
