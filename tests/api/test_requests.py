@@ -195,6 +195,6 @@ def test_a_request_that_finds_no_memory_waits_and_then_gets_503(make_app):
     train(client)
     for team in "ab":
         large.take(Share(team), large.team_limit * 2 // 3)
-    refused = client.post("/count", json={"model_id": "demo", "text": "a " * 1_000_000})
+    refused = client.post("/count", json={"model_id": "demo", "text": "a " * 4_000_000})
     assert (problem(refused, 503)["code"], refused.retry_after is not None) == ("overloaded", True)
     ok(client.post("/count", json={"model_id": "demo", "text": "a " * 10_000}))
