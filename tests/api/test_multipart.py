@@ -13,5 +13,5 @@ def test_files_are_the_same_wherever_a_block_ends(monkeypatch, last):
     data = multipart(*(("file", file, "name") for file in files))["data"]
     for block in range(len(b"edge-"), len(data) + 1):
         monkeypatch.setattr("mergebook.api.http.multipart._BLOCK", block)
-        form = Form(Body({"CONTENT_LENGTH": str(len(data)), "wsgi.input": io.BytesIO(data)}), "edge")
+        form = Form(Body({"CONTENT_LENGTH": str(len(data)), "wsgi.input": io.BytesIO(data)}, None), "edge")
         assert [part.read(100) for part in form.files()] == files, block
