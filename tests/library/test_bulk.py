@@ -168,6 +168,7 @@ def test_a_long_text_streams_through_every_kind_of_model(name, monkeypatch):
     vocabularies.vocab_folder()
     tok = mergebook.load(published.repository(name) if "/" in name else published.vocab_file(name))
     text = (ROOT / "CONTRIBUTING.md").read_text() + "".join(TEXTS).replace("<s>", " </s> [SEP]")
+    text *= 1 + 60_000 // len(text)  # CLIP's `Replace` makes the reader hold 16 kB back.
     Path("long.txt").write_bytes(text.encode())
     monkeypatch.setattr(encoder, "Limits", lambda: Limits(max_document_bytes=len(text) // 2))
     for special in ("text", "parse"):
