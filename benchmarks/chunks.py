@@ -8,7 +8,7 @@ import chonkie
 
 import mergebook
 from benchmarks import corpora
-from benchmarks.measure import Row, best, megabytes, require_equal, seconds, seconds_for_each
+from benchmarks.measure import ROUNDS, Row, best, megabytes, require_equal, seconds, seconds_for_each
 from tests.support import published
 
 MODELS = {"RoBERTa": "FacebookAI/roberta-base", "MiniLM": "sentence-transformers/all-MiniLM-L6-v2"}
@@ -16,18 +16,25 @@ BUDGET = 512
 
 
 def against_chonkie(documents: int = 150) -> Iterator[Row]:
-    """chonkie counts no template, so neither do we. Given a tokenizer by name, it takes its fastest way."""
+    """chonkie counts no template, so neither do we. Given a tokenizer by name, it takes its fastest way.
+
+    It remembers the counts of its last 4,096 strings, so each round has texts that neither side has seen.
+    """
     for label, name in MODELS.items():
         tok, rival = mergebook.load(published.repository(name)), chonkie.RecursiveChunker(name, chunk_size=BUDGET)
         ours = partial(tok.chunk, max_tokens=BUDGET, add_template=False)
         for corpus in corpora.NAMES:
-            texts, case = corpora.documents(corpus, documents), f"{label}, {corpus}"
+            sample, case = corpora.documents(corpus, (1 + ROUNDS) * documents), f"{label}, {corpus}"
+            texts, new = sample[:documents], sample[documents:]
             lists = [list(map(chunk, texts)) for chunk in (ours, rival.chunk)]
             require_equal(["".join(part.text for part in parts) for parts in lists[0]], list(texts), case)
             counts = [[tok.count(part.text) for parts in each for part in parts] for each in lists]
             require_equal(max(counts[0]) <= BUDGET, True, case)
-            times = best(partial(seconds_for_each, ours, texts), partial(seconds_for_each, rival.chunk, texts))
-            yield Row("`chunk`", case, "chonkie", *(megabytes(texts) / time for time in times), "MB/s", 5)
+            rounds = [new[part::ROUNDS] for part in range(ROUNDS)]
+            rates = [
+                [megabytes(part) / seconds_for_each(chunk, part) for chunk in (ours, rival.chunk)] for part in rounds
+            ]
+            yield Row("`chunk`", case, "chonkie", *map(max, zip(*rates, strict=True)), "MB/s", 5)
             # What is over the budget would need a chunk more.
             needed = [sum(max(-(-count // BUDGET), 1) for count in each) for each in counts]
             yield Row("Chunks needed", case, "chonkie", *needed, "chunks", 1)

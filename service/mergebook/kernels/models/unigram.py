@@ -20,12 +20,14 @@ from mergebook.kernels.utf8 import character_size
 Floats = NDArray[np.float64]
 
 RING = 2 * MAX_TOKEN_BYTES  # Only the sums from the current character on are kept, so any piece needs just these.
+START, SO_FAR, WORK_SIZE = range(RING, RING + 3)  # After the ring: where a paused search goes on, and its sum there.
+PAUSED, SLICE_BYTES = -1, 1 << 20
 _SUM_LIMIT = 100_000.0  # Beyond this, SentencePiece counts from zero again.
 
 
 class Lattice(NamedTuple):
     trie: Longs  # From each token to its entry in the next three.
-    scores: Floats
+    scores: Floats  # Each is one further on, after minus infinity for NO_VALUE.
     sizes: Ints
     results: Ints  # What is written for it: as a rule, its id.
     unknown_score: float
@@ -37,7 +39,10 @@ class Lattice(NamedTuple):
 
 @encodes_pieces(Lattice)
 def find_best_paths(lattice: Lattice, text: Bytes, spans: Ints, sums: Floats, out: Ints, id_ends: Ints) -> None:
-    """`sums` is all minus infinity, and is left so."""
+    """The ring in `sums` is all minus infinity and the rest zero, and they are left so.
+
+    A piece of over SLICE_BYTES comes alone. While its `id_ends` is PAUSED, the same call is to be made again.
+    """
     at = 0
     for piece in range(len(id_ends)):
         start, end = signed(spans[unsigned(2 * piece)]), signed(spans[unsigned(2 * piece + 1)])
@@ -45,7 +50,9 @@ def find_best_paths(lattice: Lattice, text: Bytes, spans: Ints, sums: Floats, ou
         if word < end or marker_size:
             is_spaced = word > start
             lasts = out[at : at + end - word + is_spaced]
-            _search(lattice, text[word - is_spaced : end], is_spaced, sums, lasts)
+            if not _search(lattice, text[word - is_spaced : end], is_spaced, sums, lasts):
+                id_ends[piece] = PAUSED
+                return
             at += _lead_back(lattice, text[word - is_spaced : end], lasts)
             if marker_size and lasts[0] < MISSING:
                 lasts[0] = widened(signed(lasts[0]), marker_size)
@@ -62,10 +69,14 @@ def _word_start(text: Bytes, start: int, end: int) -> tuple[int, int]:
 
 
 @inlined
-def _search(lattice: Lattice, piece: Bytes, is_spaced: bool, sums: Floats, lasts: Ints) -> None:
-    """For each byte, the entry of the token that ends the best way through it. `is_spaced` makes the first a space."""
-    start, so_far = 0, 0.0
-    while start < len(piece):
+def _search(lattice: Lattice, piece: Bytes, is_spaced: bool, sums: Floats, lasts: Ints) -> bool:
+    """For each byte, the entry of the token that ends the best way through it. Returns whether it has finished.
+
+    `is_spaced` makes the first byte a space.
+    """
+    start, so_far = signed(sums[START]), sums[SO_FAR]
+    stop = min(start + SLICE_BYTES, len(piece))
+    while start < stop:
         if lattice.single_precision and abs(so_far) > _SUM_LIMIT:
             _count_from_zero(sums, so_far)
             so_far = 0.0
@@ -78,9 +89,9 @@ def _search(lattice: Lattice, piece: Bytes, is_spaced: bool, sums: Floats, lasts
             if node == NO_NODE:
                 break
             entry = value_of(node)
-            if entry != NO_VALUE:
-                _offer(lattice, sums, lasts, last, entry, so_far + lattice.scores[unsigned(entry)])
-                is_known |= last + 1 == character_end
+            # An offer that must fail is cheaper than a branch that cannot be predicted.
+            _offer(lattice, sums, lasts, last, entry, so_far + lattice.scores[unsigned(entry + 1)])
+            is_known |= (entry != NO_VALUE) & (last + 1 == character_end)
         if not is_known:
             mark = unknown(character_end - start)
             _offer(lattice, sums, lasts, character_end - 1, mark, so_far + lattice.unknown_score)
@@ -88,15 +99,17 @@ def _search(lattice: Lattice, piece: Bytes, is_spaced: bool, sums: Floats, lasts
             slot = unsigned(start & RING - 1)
             so_far, sums[slot] = sums[slot], -np.inf
             start += 1
+    is_done = start == len(piece)
+    sums[START], sums[SO_FAR] = (0.0, 0.0) if is_done else (np.float64(start), so_far)
+    return is_done
 
 
 @inlined
 def _offer(lattice: Lattice, sums: Floats, lasts: Ints, last: int, entry: int, total: float) -> None:
     total = np.float64(np.float32(total)) if lattice.single_precision else total
     slot = unsigned(last & RING - 1)
-    is_better = total > sums[slot]
-    lasts[unsigned(last)] = entry if is_better else lasts[unsigned(last)]
-    sums[slot] = total if is_better else sums[slot]
+    lasts[unsigned(last)] += (entry - lasts[unsigned(last)]) * (total > sums[slot])
+    sums[slot] = max(sums[slot], total)
 
 
 @subroutine

@@ -123,6 +123,12 @@ def _next_second_space(text: Bytes, position: int, end: int) -> int:
 
 
 @kernel
+def pick_lasts(values: Ints, totals: Ints, lasts: Ints) -> None:
+    for index in range(len(totals)):
+        lasts[index] = values[totals[index] - 1] if totals[index] else 0
+
+
+@kernel
 def list_words(parts: Parts, ids: Ints, cuts: Flags, word_ends: Ints, word_ids: Ints, totals: Ints) -> None:
     """Makes the parts words, none of them empty. `totals` counts them up to the end of each segment.
 

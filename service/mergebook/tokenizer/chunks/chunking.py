@@ -2,13 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
 from mergebook.answers.tokens import Chunk
 from mergebook.cancellation import reserve
 from mergebook.errors import Invalid, TooLarge, at_place
-from mergebook.kernels.arrays import as_array
-from mergebook.kernels.finish.offsets import count_characters
 from mergebook.tokenizer.chunks.budget import Budget
 from mergebook.tokenizer.chunks.cutter import WINDOW_BYTES, Cutter
 from mergebook.tokenizer.chunks.outline import outline_of
@@ -27,9 +23,11 @@ def chunk(
 ) -> list[list[Chunk]]:
     """The chunks of each text. `max_chars` bounds them all together."""
     chunker = _Chunker(Budget(core, options), options, max_chars or _FREE_CHARS + _MAX_GROWTH * sum(map(len, texts)))
+    if len(texts) == 1:
+        return [chunker.chunks(texts[0], chunker.count_if_short(texts[0]))]
     chunks = []
     for number, (text, count) in enumerate(zip(texts, chunker.counts_of_short(texts), strict=True)):
-        with at_place(f"texts[{number}]" if len(texts) > 1 else ""):
+        with at_place(f"texts[{number}]"):
             chunks.append(chunker.chunks(text, count))
     return chunks
 
@@ -43,10 +41,14 @@ class _Chunker:
         self._budget, self._structure, self._max_chars = budget, options.structure, max_chars
         self._overlap = min(options.overlap, budget.for_text - 1)
         self._chars = self._reserved = 0
+        self._longest_short = min(_LIKELY_CHARS_PER_TOKEN * budget.for_text, WINDOW_BYTES)
+
+    def count_if_short(self, text: Text) -> int | None:
+        return self._budget.counts([one_utf8(text)])[0] if len(text) <= self._longest_short else None
 
     def counts_of_short(self, texts: Sequence[Text]) -> Iterator[int | None]:
         """Texts that are likely to fit whole are counted many at a time. The others get None."""
-        longest = min(_LIKELY_CHARS_PER_TOKEN * self._budget.for_text, WINDOW_BYTES)
+        longest = self._longest_short
         for group in groups(texts):
             counts = iter(self._counts_if_valid([text for text in texts[group] if len(text) <= longest]))
             yield from (next(counts, None) if len(text) <= longest else None for text in texts[group])
@@ -64,19 +66,19 @@ class _Chunker:
             return [Chunk(whole, 0, len(whole), count)] if whole else []
         data = one_utf8(text)
         self._budget.admit(data)
-        texts, counted = [], []
-        for proven in Cutter(
-            self._budget, data, (0, len(data)), outline_of(data, self._structure), self._overlap
-        ).rounds():
-            slices = [data[start:end].decode() for start, end, _ in proven]
-            self._add(sum(map(len, slices)) + CHUNK_OVERHEAD * len(slices))
-            texts += slices
-            counted += proven
-        table = np.array(counted, np.int32).reshape(-1, 3)
-        spans = table[:, :2].copy()
-        if not text.isascii():
-            count_characters(as_array(data), spans, 1)
-        return list(map(Chunk, texts, *spans.T.tolist(), table[:, 2].tolist()))
+        cutter = Cutter(self._budget, data, (0, len(data)), outline_of(data, self._structure), self._overlap)
+        chunks: list[Chunk] = []
+        covered_bytes = covered = 0
+        for proven in cutter.rounds():
+            chars = 0
+            for start, end, count in proven:
+                part = data[start:end].decode()
+                first = covered - len(data[start:covered_bytes].decode()) if start < covered_bytes else covered
+                covered_bytes, covered = end, first + len(part)
+                chunks.append(Chunk(part, first, covered, count))
+                chars += len(part) + CHUNK_OVERHEAD
+            self._add(chars)
+        return chunks
 
     def _add(self, chars: int) -> None:
         self._chars += chars

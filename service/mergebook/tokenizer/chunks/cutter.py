@@ -1,7 +1,7 @@
 """Cuts one text into spans of bytes. It holds the tokens of only a window of it, so memory follows the budget."""
 
+from bisect import bisect_left
 from collections.abc import Generator, Iterator
-from itertools import takewhile
 
 import numpy as np
 
@@ -36,7 +36,9 @@ class Cutter:
             most = min(most, _TOKENS_PER_ROUND // self._budget.for_text + 1)
             proposed = self._propose(previous, 0, most)
             counts = self._budget.counts([self._text[start:end] for start, end in proposed]) if proposed else []
-            fitting = len(list(takewhile(lambda count: count <= self._budget.max_tokens, counts)))
+            fitting = len(counts)
+            if max(counts, default=0) > self._budget.max_tokens:
+                fitting = [count > self._budget.max_tokens for count in counts].index(True)
             if fitting:
                 yield self._placed(proposed[:fitting], counts[:fitting])
                 previous = proposed[fitting - 1]
@@ -51,7 +53,7 @@ class Cutter:
     def _look_ahead(self, previous: Span) -> None:
         start, end = previous
         tokens = self._budget.for_text
-        if not self._has_all and len(self._starts) - self._starts.searchsorted(np.int32(end)) <= tokens + UNSURE_TOKENS:
+        if not self._has_all and len(self._starts) - bisect_left(self._starts, end) <= tokens + UNSURE_TOKENS:
             size, wanted = WINDOW_BYTES + end - start, _BUDGETS_PER_WINDOW * tokens
             self._starts, self._has_all = self._budget.token_starts(self._text, start, size, wanted)
 

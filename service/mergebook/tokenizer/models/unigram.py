@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from mergebook.cancellation import checkpoint
 from mergebook.kernels.arrays import Bytes, Ints, as_array
 from mergebook.kernels.layout import MISSING
 from mergebook.kernels.models.kind import WIDENED, encode_uncached
-from mergebook.kernels.models.unigram import RING, Floats, Lattice
+from mergebook.kernels.models.unigram import PAUSED, RING, WORK_SIZE, Floats, Lattice
 from mergebook.tokenizer.byte_characters import BYTE_PIECES
 from mergebook.tokenizer.models.model import PieceModel
 from mergebook.tokenizer.table import Table
@@ -34,7 +35,7 @@ class UnigramModel(PieceModel):
         scored = {*np.flatnonzero(~np.isnan(scores)).tolist()}.difference(table.special_tokens.values())
         self.tables = Lattice(
             trie=trie_of({key: id_ for id_, key in keys.items() if id_ in scored}),
-            scores=scores,
+            scores=np.append(-np.inf, scores),
             sizes=sizes,
             results=results,
             unknown_score=kind.unknown_score,
@@ -45,10 +46,13 @@ class UnigramModel(PieceModel):
         )
 
     def new_work(self, piece_bytes: int) -> Floats:
-        return np.full(RING, -np.inf)
+        return np.where(np.arange(WORK_SIZE) < RING, -np.inf, 0.0)
 
     def encode_long(self, piece: Bytes, out: Ints) -> int:
         """It needs no memory but `out`, so no piece is too long."""
-        span, ends = np.array([0, len(piece)], np.int32), np.empty(1, np.int32)
-        encode_uncached(self.tables, piece, span, self.new_work(len(piece)), out, ends)
+        span, ends = np.array([0, len(piece)], np.int32), np.array([PAUSED], np.int32)
+        work = self.new_work(len(piece))
+        while ends[0] == PAUSED:
+            checkpoint()
+            encode_uncached(self.tables, piece, span, work, out, ends)
         return int(ends[0])

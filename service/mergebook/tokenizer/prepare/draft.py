@@ -12,7 +12,7 @@ from mergebook.kernels.layout import PLAIN
 from mergebook.kernels.prepare.alignment import lead_back
 from mergebook.kernels.prepare.one_text import bound
 from mergebook.kernels.prepare.output import CHANGED, EDIT, NOTED, PADDING, SEGMENT, WRITTEN, Output
-from mergebook.kernels.prepare.parts import Parts, rewrite
+from mergebook.kernels.prepare.parts import Parts, pick_lasts, rewrite
 from mergebook.tokenizer.segments import Segments, starts_of
 
 MAX_TEXT_BYTES = 1 << 28
@@ -79,8 +79,8 @@ class Draft:
         padded = as_array(content + bytes(PADDING))
         ends = self._run(rewrite, parts.ends, parts.chosen, padded, keeps, self.by_character)
         assert ends is not None
-        self.segments = self.segments._replace(ends=np.where(parts.totals, ends[parts.totals - 1], np.int32(0)))
-        return parts._replace(ends=ends)
+        self.segments = self.segments._replace(ends=at_totals(ends, parts.totals))
+        return Parts(ends, parts.chosen, parts.totals)
 
     def _run(self, kernel: Callable[..., None], ends: Ints, *arguments: object) -> Ints | None:
         """Takes over the text and the edits that the kernel wrote, and returns where `ends` have moved to."""
@@ -105,6 +105,13 @@ class Draft:
         if progress[NOTED]:
             self.rounds.append(edits[: EDIT * progress[NOTED]].copy())
         return output.ends
+
+
+def at_totals(values: Ints, totals: Ints) -> Ints:
+    """The value that stands last among so many, or zero among none."""
+    lasts = np.empty_like(totals)
+    pick_lasts(values, totals, lasts)
+    return lasts
 
 
 Step = Callable[[Draft], object]

@@ -83,7 +83,7 @@ def _collapse_spaces(draft: Draft) -> None:
     text, ends, ids, *_ = draft.segments
     parts = _room_for_parts(len(text) + 3 * len(ends), len(ends))
     choose_extra_spaces(as_array(text), ends, ids, parts)
-    count = parts.totals.max(initial=0)
+    count = parts.totals[-1] if len(ends) else 0
     draft.rewrite(Parts(parts.ends[:count], parts.chosen[:count], parts.totals))
 
 

@@ -12,10 +12,10 @@ import numpy as np
 from mergebook.kernels.arrays import Flags, Ints
 from mergebook.kernels.layout import PLAIN
 from mergebook.kernels.prepare.parts import Parts, list_words
-from mergebook.tokenizer.prepare.draft import Alignment, Draft, Step
+from mergebook.tokenizer.prepare.draft import Alignment, Draft, Step, at_totals
 from mergebook.tokenizer.prepare.matcher import Finder, matches_of, on_bytes, pieces_of
 from mergebook.tokenizer.prepare.normalize import normalizing_steps, unprefixed
-from mergebook.tokenizer.segments import starts_of
+from mergebook.tokenizer.segments import Segments, starts_of
 from mergebook.tokenizer.steps import Behavior, Prefix, Split, WordStep
 
 # Whether two neighbours stay apart if neither is a match, the second is, the first is, or both are.
@@ -32,6 +32,7 @@ class Words:
     def __init__(self, steps: tuple[WordStep, ...]) -> None:
         self.needs_openings = any(isinstance(step, Prefix) and step.only_first for step in steps)
         self._steps = list(_steps(steps))
+        self._may_leave_empty = not (steps and isinstance(steps[-1], Split))
 
     def cut(self, draft: Draft) -> None:
         segments = draft.segments
@@ -41,10 +42,12 @@ class Words:
         draft.segments = segments._replace(document_ends=np.arange(1, len(segments.ends) + 1, dtype=np.int32))
         for step in self._steps:
             step(draft)
-        if np.any(draft.segments.ends == starts_of(draft.segments.ends)):
+        if self._may_leave_empty and np.any(draft.segments.ends == starts_of(draft.segments.ends)):
             _make_words(draft, unprefixed(draft.segments), "isolated")
         text, ends, _, counts, _ = draft.segments
-        draft.segments = segments._replace(text=text, ends=_at_totals(ends, counts), words=(ends, counts))
+        draft.segments = Segments(
+            text, at_totals(ends, counts), segments.added_ids, segments.document_ends, (ends, counts)
+        )
 
 
 def _steps(stored: tuple[WordStep, ...]) -> Iterator[Step]:
@@ -74,19 +77,19 @@ def _split(find: Finder, split: Split, draft: Draft) -> None:
     parts = (on_bytes(find) if split.on_bytes else find)(draft.segments)
     if split.invert:
         np.logical_not(parts.chosen, out=parts.chosen)
-        added = np.flatnonzero(draft.segments.added_ids != PLAIN)
-        parts.chosen[parts.totals[added[_counts(parts.totals)[added] > 0]] - 1] = False
+        if len(added := (draft.segments.added_ids != PLAIN).nonzero()[0]):
+            parts.chosen[parts.totals[added[_counts(parts.totals)[added] > 0]] - 1] = False
     _make_words(draft, draft.rewrite(parts) if split.behavior == "removed" else parts, split.behavior)
 
 
 def _make_words(draft: Draft, parts: Parts, behavior: Behavior) -> None:
     segments = draft.segments
-    ends, ids = np.empty((2, len(parts.ends) + 1), np.int32)
+    ends, ids = np.empty(len(parts.ends) + 1, np.int32), np.empty(len(parts.ends) + 1, np.int32)
     totals = np.empty_like(parts.totals)
     list_words(parts, segments.added_ids, _CUTS[behavior], ends, ids, totals)
     count = totals[-1] if len(totals) else 0
-    counts = _at_totals(totals, segments.document_ends)
-    draft.segments = segments._replace(ends=ends[:count], added_ids=ids[:count], document_ends=counts)
+    counts = at_totals(totals, segments.document_ends)
+    draft.segments = Segments(segments.text, ends[:count], ids[:count], counts)
 
 
 def _prefix(prefix: bytes, only_first: bool, draft: Draft) -> None:
@@ -100,8 +103,3 @@ def _prefix(prefix: bytes, only_first: bool, draft: Draft) -> None:
 
 def _counts(totals: Ints) -> Ints:
     return totals - starts_of(totals)
-
-
-def _at_totals(values: Ints, totals: Ints) -> Ints:
-    """The value that stands last among so many, or zero among none."""
-    return np.where(totals, values[totals - 1], np.int32(0)) if len(values) else np.zeros_like(totals)
