@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 
-class Merge(Struct, omit_defaults=True):
+class Merge(Struct, omit_defaults=True, gc=False):
     left: int
     right: int
     id: int

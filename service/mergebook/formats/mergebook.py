@@ -68,15 +68,14 @@ def read(text: str) -> tuple[Definition, Longs | None]:
 
 def write(definition: Definition, merge_counts: Longs | None) -> bytes:
     table = definition.table
-    tokens = table.tokens()
     file = _File(
         format="mergebook",
         format_version=FORMAT_VERSION,
         unicode_version=UNICODE_VERSION,
         pipeline=table.pipeline,
-        tokens=[tokens.get(id_, b"") for id_ in range(table.vocab_size)],
+        tokens=table.token_list(),
         byte_ids=[None if id_ == MISSING else id_ for id_ in table.byte_ids.tolist()],
-        merges=table.merges.tolist() if isinstance(table.kind, BPE) else [],
+        merges=list(zip(*table.merges.T.tolist(), strict=True)) if isinstance(table.kind, BPE) else [],
         kind=None if isinstance(table.kind, BPE) else table.kind,
         merge_counts=None if merge_counts is None else merge_counts.tolist(),
         configuration=definition.configuration,

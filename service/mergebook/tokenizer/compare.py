@@ -14,11 +14,10 @@ class Vocabulary:
     """A model's tokens as 64-bit hashes, so that many large models can be compared in little memory."""
 
     def __init__(self, table: Table) -> None:
-        tokens = table.tokens()
-        self.size = len(tokens)
-        self.by_id = np.zeros(table.vocab_size, np.int64)  # 0 for a gap
-        self.by_id[list(tokens)] = [hash(token) for token in tokens.values()]
-        self.distinct = np.unique(self.by_id[self.by_id != 0])
+        self.size = int(np.count_nonzero(table.token_lengths))
+        self.by_id = np.fromiter(map(hash, table.token_list()), np.int64, table.vocab_size)  # A gap's is 0.
+        ordered = np.sort(self.by_id[self.by_id != 0])  # np.unique takes several times as long.
+        self.distinct = ordered[np.diff(ordered, prepend=0) != 0]
 
 
 class Overlap(NamedTuple):

@@ -1,6 +1,7 @@
 """Finds tokens by their text or their id."""
 
 import re
+from typing import cast
 
 from mergebook.cancellation import reserve
 from mergebook.tokenizer.table import Table
@@ -14,12 +15,11 @@ _BYTES_PER_TOKEN = 200
 def find_tokens(table: Table, query: str) -> list[int]:
     """The id that `query` spells, if any, then the tokens that hold it, shortest first. With no query, every id."""
     reserve(_BYTES_PER_TOKEN * table.vocab_size + len(table.token_bytes))
-    tokens = table.tokens()
     if not query:
-        return list(tokens)
-    literal = query.encode()
+        return cast(list[int], table.token_lengths.nonzero()[0].tolist())
+    tokens, literal = table.token_list(), query.encode()
     shown = _SHOWN_BYTE.sub(lambda found: bytes([int(found[1], 16)]), literal)
-    holding = (id_ for id_, token in tokens.items() if literal in token or shown in token)
-    ids = sorted(holding, key=lambda id_: len(tokens[id_]))
-    spelled = [int(query)] if query.isdecimal() and len(query) < 10 and int(query) in tokens else []
+    holding = {id_ for part in {literal, shown} for id_, token in enumerate(tokens) if token.find(part) >= 0}
+    ids = sorted(sorted(holding), key=lambda id_: len(tokens[id_]))
+    spelled = [int(query)] if query.isdecimal() and len(query) < 10 and table.has(int(query)) else []
     return list(dict.fromkeys(spelled + ids))

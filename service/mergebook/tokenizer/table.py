@@ -135,9 +135,13 @@ class Table:
         ends = self.token_ends[ids]
         return np.column_stack([ends - self.token_lengths[ids], ends]).reshape(-1)
 
+    def token_list(self) -> list[bytes]:
+        """By id. An empty one is a gap."""
+        data = self.token_bytes
+        return [data[start:end] for start, end in pairwise([0, *self.token_ends.tolist()])]
+
     def tokens(self) -> dict[int, bytes]:
-        spans = enumerate(pairwise([0, *self.token_ends.tolist()]))
-        return {id_: self.token_bytes[start:end] for id_, (start, end) in spans if end > start}
+        return {id_: token for id_, token in enumerate(self.token_list()) if token}
 
     def tokens_with(self, changed: Mapping[int, bytes]) -> tuple[bytes, Ints]:
         """What `token_bytes` and `token_ends` would be with some tokens changed or added."""

@@ -25,6 +25,10 @@ class Body:
         self._ended = self._length == 0
         self._kept: list[bytes] = []
 
+    @property
+    def is_short(self) -> bool:
+        return self._length is not None and self._length <= SHORT_BYTES
+
     def read(self, size: int) -> bytes:
         """Gives `size` bytes, or fewer at the end."""
         if not self._charge:

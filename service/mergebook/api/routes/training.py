@@ -30,19 +30,16 @@ class Upload(NamedTuple):
     sources: Iterable[Source]  # Not read yet.
 
 
-def _prepare_for_corpus(call: Call) -> None:
-    call.body.refuse_over(call.settings.max_corpus_bytes)
-    call.ticket.require_helper()  # Its memory follows its distinct pieces and its compression, not its size.
-
-
 def _read_stream(call: Call) -> Upload:
     order = call.query(TrainQuery)
-    _prepare_for_corpus(call)
+    call.body.refuse_over(call.settings.max_corpus_bytes)
+    if not call.body.is_short or call.content_encoding or call.media_type == MEDIA_TYPES["tally"]:
+        call.ticket.require_helper()  # Its memory follows its distinct pieces and its compression, not its size.
     return Upload(order, [body_source(call, order, call.body, call.content_encoding)])
 
 
 def _read_form(call: Call) -> Upload:
-    _prepare_for_corpus(call)
+    call.body.refuse_over(call.settings.max_corpus_bytes)
     return Upload(*form_sources(call, call.form(), TrainQuery))
 
 

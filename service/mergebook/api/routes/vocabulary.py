@@ -35,10 +35,9 @@ def list_merges(call: Call, query: schemas.MergesQuery, team: str, name: str) ->
         found = found[np.isin(table.merges[:, RESULT], find_tokens(table, query.q))]
     reserve(_BYTES_PER_MERGE * min(query.limit, len(found)))
     page = found[query.offset : query.offset + query.limit]
-    rows = table.merges[page, :RANK].tolist()
     stored = call.store.versions.merge_counts(record)
-    counts = [0] * len(rows) if stored is None else stored[page].tolist()
-    merges = [Merge(left, right, id_, count or None) for (left, right, id_), count in zip(rows, counts, strict=True)]
+    counts = [None] * len(page) if stored is None else [count or None for count in stored[page].tolist()]
+    merges = list(map(Merge, *table.merges[page, :RANK].T.tolist(), counts))
     if query.tokens:
         for merge in merges:
             merge.left_token, merge.right_token = readable(table.token(merge.left)), readable(table.token(merge.right))
