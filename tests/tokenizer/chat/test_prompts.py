@@ -60,6 +60,28 @@ def test_no_message_can_forge_a_control_token(template, chat, trusted):
         model.encode(**chat, special="reject")
 
 
+@pytest.mark.parametrize(
+    ("content", "body"),
+    [
+        ("a <|eXnd|> b", "{{ c.replace('X', '') }}"),
+        ("a <|eXnd|> b", "{{ [c] | map('replace', 'X', '') | join }}"),
+        ("a <|eXnd|> b", "{{ c.split('X') | join }}"),
+        ("a <|eXnd|> b", "{{ c | reject('eq', 'X') | join }}"),
+        ("a <|eXnd|> b", "{% for letter in c if letter != 'X' %}{{ letter }}{% endfor %}"),
+        ("a <|eXnd|> b", "{% macro f() %}{{ varargs | reject('eq', 'X') | join }}{% endmacro %}{{ f(*c) }}"),
+        ("a <|END|> b", "{{ c | lower }}"),
+        ("a <|endXX", "{{ c.rstrip('X') }}|>"),
+        ("a <|endXX", "{{ c | trim(chars='X') }}|>"),
+        ("a <|end \n", "{{ c | trim }}|>"),
+        ("> and more", "<|end|{{ c }}"),
+    ],
+)
+def test_a_template_that_cuts_or_changes_text_cannot_be_led_to_forge(content, body):
+    model, messages = chat_model("{% set c = messages[0].content %}" + body), [said("user", content)]
+    assert tokens(model.encode(messages=messages, special="parse")) == [END]
+    assert tokens(model.encode(messages=messages)) == []
+
+
 def test_random_fragments_never_forge_and_never_change_the_prompt():
     rng, model = random.Random(0), chat_model(PARTS)
     fragments = ["<", "|", "<|", "end", "|>", ">", "user", " ", "<|end|>", "\U0002a6d6", "\U000f0000"]

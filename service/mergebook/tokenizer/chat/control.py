@@ -5,6 +5,7 @@ A control token is a special token, or an added token that the template writes. 
 - In full. The caller's `<|im_end|>` gets a mark on each side before the template sees it, as in transformers.
 - In parts that the template joins: `<|im_` and `end|>` in two content parts, or the role `end` in `'<|' + role + '|>'`.
   For these the chat is rendered once more, with a mark at each joint. A token that such a mark breaks was forged.
+  There is no need if the template kept every text whole, and none ends in the beginning of a token.
 """
 
 import re
@@ -15,7 +16,9 @@ from typing import Any, NamedTuple, cast
 from weakref import WeakKeyDictionary
 
 from mergebook.errors import Invalid
+from mergebook.tokenizer.chat.cutting import LONGEST_UNPACKED
 from mergebook.tokenizer.chat.marks import Marks, marks_absent_from, marks_in_use
+from mergebook.tokenizer.chat.meter import Meter
 from mergebook.tokenizer.chat.template import ChatTemplate
 from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.pipeline import MAX_ADDED_TOKEN_BYTES
@@ -48,31 +51,36 @@ class ControlTokens:
         self._spelling = re.compile(_any_of(spellings))
         self._longest = max(map(len, spellings), default=0)
         self._openers = {spelling[0] for spelling in spellings}
-        beginnings = _beginnings(spellings)
+        self._beginnings = beginnings = _beginnings(spellings)
+        # Even a whole text can be stripped or escaped into such tokens.
+        self._always_probes = template.may_cut_unseen or any(text[0].isspace() or "\\" in text for text in spellings)
 
         # What would complete a token after a literal of the template, such as `end|>` after `<|`.
         dangling = beginnings.intersection(chain.from_iterable(map(self._tails, template.literals)))
         rests = {whole[len(tail) :].lower() for tail in dangling for whole in spellings if whole.startswith(tail)}
         self._rest, self._rest_beginnings = re.compile(_any_of(rests)), _beginnings(rests)
+        self._has_rests = bool(rests)
         self._trusted = template.names | _USUAL_ROLES
 
         # A joint must not hide what the template looks for, such as a `<think>` that is no token.
         sought = {literal for literal in template.literals if self._is_harmless_tag(literal, beginnings)}
         self._to_mark = re.compile(f"({self._spelling.pattern})|{_any_of(sought)}|({_any_of(self._openers)})")
 
-    def separate(self, render: Callable[[Variables], str], variables: Variables, strings: list[str]) -> list[Stretch]:
-        """The prompt that `render` makes. `strings` are all those in the variables."""
+    def separate(
+        self, render: Callable[[Variables], str], variables: Variables, strings: list[str], meter: Meter
+    ) -> list[Stretch]:
+        """The prompt that `render` makes under the meter. `strings` are all those in the variables."""
         text = "\0".join(strings)
         suspects = {string for opener in self._openers if opener in text for string in strings if opener in string}
-        if self._rest_beginnings:
+        if self._has_rests:
             suspects.update(filter(self._continues_literal, strings))
-        if not suspects:
-            return [Stretch(render(variables), False)]
+        plain = None if any(map(self._spelling.search, suspects)) else render(variables)
+        if plain is not None and not any(meter.has_cut or self._may_join_whole(suspect) for suspect in suspects):
+            return [Stretch(plain, False)]
         marks = marks_absent_from(text + self._written)
         reset = marks_in_use.set(marks)
         try:
-            spelled = any(map(self._spelling.search, suspects))
-            prompt = render(self._marked(variables, suspects, marks._replace(joint="")) if spelled else variables)
+            prompt = render(self._marked(variables, suspects, marks._replace(joint=""))) if plain is None else plain
             probe = render(self._marked(variables, suspects, marks))
         finally:
             marks_in_use.reset(reset)
@@ -80,6 +88,11 @@ class ControlTokens:
 
     def count(self, text: str) -> int:
         return len(self._spelling.findall(text))
+
+    def _may_join_whole(self, text: str) -> bool:
+        if self._always_probes or len(text.strip()) <= LONGEST_UNPACKED or self._continues_literal(text):
+            return True
+        return not self._beginnings.isdisjoint(self._tails(text.rstrip()[-self._longest :]))
 
     def _is_written(self, spelling: str) -> bool:
         return spelling in self._written and not spelling.isspace()
@@ -108,7 +121,7 @@ class ControlTokens:
             return opener + marks.joint if opener else match[0]
 
         marked = self._to_mark.sub(mark, value)
-        if self._rest_beginnings and self._continues_literal(value):
+        if self._has_rests and self._continues_literal(value):
             first = len(marked) - len(marked.lstrip())
             return marked[:first] + marks.joint + marked[first:]
         return marked

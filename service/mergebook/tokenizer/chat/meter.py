@@ -34,6 +34,7 @@ class Meter:
     def __init__(self, inputs: object) -> None:
         self._inputs = inputs
         self._limit = FREE_WEIGHT
+        self.has_cut = False  # Whether the template may have changed a text, rather than only placed it.
         self._held = 0
         self._given_numbers: set[int] = set()  # By id, since long numbers can be made to collide.
         self._made: dict[int, object] = {}

@@ -75,7 +75,7 @@ class Prompter:
             prompt = self._render(meter, variables)
             return _up_to_end(prompt) if self._continued else prompt
 
-        return self.control.separate(render, given, strings) if self.control else [Stretch(render(given), False)]
+        return self.control.separate(render, given, strings, meter) if self.control else [Stretch(render(given), False)]
 
     def _render(self, meter: Meter, variables: Variables) -> str:
         with meter:

@@ -7,7 +7,7 @@ tree is rewritten to pass each value that it makes, and each turn of a loop, thr
 import json
 from collections.abc import Callable, Iterable, Iterator
 from functools import wraps
-from typing import Any, ClassVar, NoReturn
+from typing import Any, ClassVar, NoReturn, cast
 
 import jinja2
 from jinja2 import nodes
@@ -20,6 +20,7 @@ from jinja2.utils import Cycler, Namespace
 from jinja2.visitor import NodeTransformer
 
 from mergebook.tokenizer.chat import costs
+from mergebook.tokenizer.chat.cutting import keeps_whole
 from mergebook.tokenizer.chat.marks import unescaped
 from mergebook.tokenizer.chat.meter import current_meter
 
@@ -61,8 +62,8 @@ class Sandbox(ImmutableSandboxedEnvironment):
         extensions = [_Generation, "jinja2.ext.loopcontrols"]
         super().__init__(trim_blocks=True, lstrip_blocks=True, extensions=extensions, optimized=False)
         self.filters["tojson"] = _tojson
-        self.filters = {name: _metered(self.filters[name], estimate) for name, estimate in costs.FILTERS.items()}
-        self.filters |= {step.__name__: step for step in (_noted, _taken, _written, _concatenated)}
+        self.filters = {name: _metered(self.filters[name], cost, name) for name, cost in costs.FILTERS.items()}
+        self.filters |= {step.__name__: step for step in (_noted, _taken, _looped, _written, _concatenated)}
         tests: dict[str, Any] = self.tests
         self.tests = {name: test if name in _TESTS_OF_TYPE else _metered(test) for name, test in tests.items()}
         make_dict = _metered(lambda *items, **named: dict(*items, **named))
@@ -99,23 +100,35 @@ class Sandbox(ImmutableSandboxedEnvironment):
             return value
         return super().getattr(obj, attribute)
 
+    def getitem(self, obj: Any, argument: Any) -> Any:
+        if type(obj) is dict and type(argument) is str and argument in obj:
+            return obj[argument]
+        current_meter.get().has_cut |= isinstance(obj, str)
+        return super().getitem(obj, argument)
+
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
-        current_meter.get().require_room(costs.OPERATORS[operator](left, right))
+        meter = current_meter.get()
+        meter.require_room(costs.OPERATORS[operator](left, right))
+        meter.has_cut |= isinstance(left, str)
         return super().call_binop(context, operator, left, right)
 
     def call(self, context: Context, function: Any, /, *arguments: Any, **options: Any) -> Any:
         method = getattr(function, "__wrapped__", function)  # Jinja wraps `str.format`.
-        owner = getattr(method, "__self__", None)
+        owner, meter = getattr(method, "__self__", None), current_meter.get()
         if owner is None or isinstance(owner, LoopContext | Cycler | Macro):
-            return super().call(context, function, *arguments, **options)
+            result = super().call(context, function, *arguments, **options)
+            meter.has_cut |= isinstance(result, str) and not isinstance(function, Macro)
+            return result
         if method.__name__ not in costs.METHODS:
             raise SecurityError(f"it may not call the method `{method.__name__}`")
         options.pop("_loop_vars", None)
         options.pop("_block_vars", None)
         if estimate := costs.METHODS[method.__name__]:
             arguments = tuple(map(_listed, arguments))
-            current_meter.get().require_room(estimate(owner, *arguments, **options))
-        return function(*arguments, **options)
+            meter.require_room(estimate(owner, *arguments, **options))
+        result = function(*arguments, **options)
+        meter.has_cut |= not keeps_whole(method.__name__, (owner, *arguments), result)
+        return result
 
 
 class _Metering(NodeTransformer):
@@ -124,6 +137,7 @@ class _Metering(NodeTransformer):
         if isinstance(node, nodes.Output):
             node.nodes = [_through("_written", _sum_in(part) or part) for part in node.nodes]
         elif isinstance(node, nodes.For):
+            node.iter = _through("_looped", cast(nodes.Expr, node.iter))
             node.body.insert(0, nodes.ExprStmt(_through("_noted", nodes.Const(0))))
         elif isinstance(node, nodes.Concat):
             return _through("_concatenated", nodes.List([_through("_written", part) for part in node.nodes]))
@@ -166,7 +180,14 @@ def _noted(value: Any) -> Any:
 
 
 def _taken(value: Any) -> Any:
-    return current_meter.get().note(value, is_part=True)
+    meter = current_meter.get()
+    meter.has_cut |= isinstance(value, str)
+    return meter.note(value, is_part=True)
+
+
+def _looped(items: Any) -> Any:
+    current_meter.get().has_cut |= isinstance(items, str)
+    return items
 
 
 def _written(value: object) -> str:
@@ -184,16 +205,21 @@ def _listed(value: object) -> object:
     return value
 
 
-def _metered(function: Callable[..., Any], estimate: costs.Estimate | None = None) -> Callable[..., Any]:
+def _metered(
+    function: Callable[..., Any], estimate: costs.Estimate | None = None, name: str = ""
+) -> Callable[..., Any]:
     given_by_jinja = int(hasattr(function, "jinja_pass_arg"))
 
     @wraps(function)
     def metered(*arguments: object, **options: object) -> object:
         meter = current_meter.get()
         arguments = tuple(map(_listed, arguments))
+        operands = arguments[given_by_jinja:]
         if estimate:
-            meter.require_room(estimate(*arguments[given_by_jinja:], **options))
-        return meter.note(function(*arguments, **options))
+            meter.require_room(estimate(*operands, **options))
+        result = meter.note(function(*arguments, **options))
+        meter.has_cut |= not keeps_whole(name, (*operands, *options.values()), result)
+        return result
 
     return metered
 

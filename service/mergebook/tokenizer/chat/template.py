@@ -9,6 +9,7 @@ import jinja2
 from jinja2 import nodes
 
 from mergebook.errors import Invalid, Problem
+from mergebook.tokenizer.chat.cutting import may_cut_unseen
 from mergebook.tokenizer.chat.request import Chat
 from mergebook.tokenizer.chat.sandbox import Refusal, Sandbox
 
@@ -41,6 +42,7 @@ class ChatTemplate:
         # The text that it writes or looks for, and the fields that it reads.
         self.literals = frozenset(filter(None, map(_literal, every_node)))
         self.names = self.literals | {node.attr for node in every_node if isinstance(node, nodes.Getattr)}
+        self.may_cut_unseen = any(map(may_cut_unseen, every_node))
         self._compiled = _sandbox().compile_metered(tree)
 
     def render(self, variables: dict[str, Any], now: datetime) -> str:
