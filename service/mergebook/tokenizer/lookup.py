@@ -1,7 +1,6 @@
 """Finds tokens by their text or their id."""
 
 import re
-from typing import cast
 
 from mergebook.cancellation import reserve
 from mergebook.tokenizer.table import Table
@@ -16,7 +15,7 @@ def find_tokens(table: Table, query: str) -> list[int]:
     """The id that `query` spells, if any, then the tokens that hold it, shortest first. With no query, every id."""
     reserve(_BYTES_PER_TOKEN * table.vocab_size + len(table.token_bytes))
     if not query:
-        return cast(list[int], table.token_lengths.nonzero()[0].tolist())
+        return table.token_lengths.nonzero()[0].tolist()
     tokens, literal = table.token_list(), query.encode()
     shown = _SHOWN_BYTE.sub(lambda found: bytes([int(found[1], 16)]), literal)
     holding = {id_ for part in {literal, shown} for id_, token in enumerate(tokens) if token.find(part) >= 0}
