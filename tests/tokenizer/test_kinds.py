@@ -8,9 +8,11 @@ import pytest
 from mergebook.errors import Invalid
 from mergebook.kernels.arrays import as_array
 from mergebook.kernels.layout import MISSING
+from mergebook.kernels.models.unigram import SLICE_BYTES
 from mergebook.kernels.trie import find_node, value_of
 from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.definition import Definition
+from mergebook.tokenizer.models import unigram
 from mergebook.tokenizer.pipeline import AddedToken, Pipeline
 from mergebook.tokenizer.spans import encode_with_offsets
 from mergebook.tokenizer.steps import Reading
@@ -69,6 +71,13 @@ def test_unigram(seed, library, number):
     texts = [*words(rng, 300, 30), "".join(words(rng, 500, 9))]
     expected = [naive_kinds.unigram(text, vocab, [None, *scores], -20.0, number) for text in texts]
     assert_encodes(tokenizer(vocab, scored(scores, library)), texts, expected)
+
+
+def test_the_search_in_a_long_word_pauses_for_checkpoints(monkeypatch):
+    ours, pauses = tokenizer({"é": 1, "éa": 2, "a": 3}, scored([-1.0, -1.5, -1.0])), []
+    monkeypatch.setattr(unigram, "checkpoint", lambda: pauses.append(1))
+    assert np.array_equal(ours.encode("éa" * SLICE_BYTES + "é"), np.append(np.full(SLICE_BYTES, 2), 1))
+    assert len(pauses) > 2
 
 
 @pytest.mark.parametrize("kind", [WordPiece(2**31 - 1), scored([-1.0, -1.5])])

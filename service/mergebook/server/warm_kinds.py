@@ -4,13 +4,17 @@ import numpy as np
 from msgspec.structs import replace
 
 from mergebook.kernels.layout import MAX_TOKEN_BYTES, MISSING
+from mergebook.tokenizer.chunks import chunk
 from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.definition import Definition
+from mergebook.tokenizer.gaps import encode_in_stretches
+from mergebook.tokenizer.options import Chunking
 from mergebook.tokenizer.pipeline import Pipeline
 from mergebook.tokenizer.spans import encode_with_offsets
 from mergebook.tokenizer.steps import Normalizer, Precompiled, Prefix, Split
 from mergebook.tokenizer.table import Table
 from mergebook.tokenizer.table_kinds import Unigram, WordPiece
+from mergebook.tokenizer.word_patterns import NON_WHITESPACE
 
 _TOKENS = {0: b"?", 1: b"a", 2: b" "}
 _NO_RULES = (4).to_bytes(4, "little") + bytes(5)
@@ -31,3 +35,7 @@ def warm_up_kinds() -> None:
             tokenizer = TokenizerCore(Definition(Table.from_tokens(_TOKENS, kind, pipeline, [MISSING] * 256)))
             tokenizer.encode("a é")
             encode_with_offsets(tokenizer, ["a  é " + "b" * 2 * MAX_TOKEN_BYTES], "chars")
+    spaced = Pipeline(symbols="characters", word_steps=(NON_WHITESPACE,), unknown_id=0)
+    tokenizer = TokenizerCore(Definition(Table.from_tokens(_TOKENS, WordPiece(100), spaced, [MISSING] * 256)))
+    chunk(tokenizer, ["a " * 10], Chunking(max_tokens=2))
+    encode_in_stretches(b"a", lambda text: (tokenizer.encode_utf8([text]), None))

@@ -18,6 +18,7 @@ from mergebook.tokenizer.batch import Batch
 from mergebook.tokenizer.decoder import Decoder
 from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.footprint import footprint
+from mergebook.tokenizer.gaps import encode_in_stretches, is_long, matchings_that_part
 from mergebook.tokenizer.models.kinds import model_of
 from mergebook.tokenizer.models.ranked import without_idle_merges
 from mergebook.tokenizer.piece_cache import SPARE_IDS, PieceCache, Seeds
@@ -52,6 +53,7 @@ class TokenizerCore:
         self.splitter = Splitter(pipeline.splits, seams)
         # One call cannot finish a piece that is longer than any token.
         self._short_bytes = SHORT_TEXT_BYTES if pipeline.splits or seams else MAX_TOKEN_BYTES
+        self.parts_at_gaps = matchings_that_part(table, self.preparer) if spaced else ()
         self.decoder = Decoder(definition)
         self._shortcut = self.preparer.shortcut if self.splitter.scanner else None
         self._stages = self._stages_of_one_call()
@@ -122,10 +124,15 @@ class TokenizerCore:
 
     def encode_utf8(self, documents: Sequence[bytes], special: Matching = "text", add_template: bool = False) -> Batch:
         """All of them at once."""
-        segments = self.preparer.prepare(documents, special)
-        by_segment = self._split_and_encode(segments, self.splitter)
-        batch = by_document(self._without_marks(by_segment, segments), segments)
+        if self.goes_in_stretches(documents, special):
+            batch, _ = encode_in_stretches(documents[0], lambda text: (self._encode_whole([text], special), None))
+        else:
+            batch = self._encode_whole(documents, special)
         return self.with_template(batch) if add_template else batch
+
+    def goes_in_stretches(self, documents: Sequence[bytes], special: Matching) -> bool:
+        """Preparing copies text, so one long text is better prepared a part at a time."""
+        return len(documents) == 1 and special in self.parts_at_gaps and is_long(documents[0])
 
     def encode_segments_with_spans(self, segments: Segments) -> tuple[Batch, Ints]:
         """A row for each segment, and where each token starts and ends in their text."""
@@ -171,6 +178,10 @@ class TokenizerCore:
         return Stages(
             self._shortcut.tries, self.splitter.scanner, MISSING if unknown_id is None else unknown_id, *template
         )
+
+    def _encode_whole(self, documents: Sequence[bytes], special: Matching) -> Batch:
+        segments = self.preparer.prepare(documents, special)
+        return by_document(self._without_marks(self._split_and_encode(segments, self.splitter), segments), segments)
 
     def _with_marks(self, segments: Segments) -> Batch:
         text, ends, added_ids, *_ = segments

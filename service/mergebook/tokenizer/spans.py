@@ -9,6 +9,7 @@ from mergebook.kernels.finish.offsets import count_characters
 from mergebook.tokenizer import trimming
 from mergebook.tokenizer.batch import Batch, Joiner
 from mergebook.tokenizer.core import TokenizerCore, by_document
+from mergebook.tokenizer.gaps import encode_in_stretches
 from mergebook.tokenizer.options import Unit
 from mergebook.tokenizer.pipeline import Matching
 from mergebook.tokenizer.prepare.draft import Alignment
@@ -58,6 +59,12 @@ def _encode_group(
 
 def encode_with_byte_spans(tokenizer: TokenizerCore, documents: list[bytes], special: Matching) -> tuple[Batch, Ints]:
     """The spans count from the start of the joined documents."""
+    if tokenizer.goes_in_stretches(documents, special):
+        return encode_in_stretches(documents[0], lambda text: _whole_with_byte_spans(tokenizer, [text], special))
+    return _whole_with_byte_spans(tokenizer, documents, special)
+
+
+def _whole_with_byte_spans(tokenizer: TokenizerCore, documents: list[bytes], special: Matching) -> tuple[Batch, Ints]:
     segments, alignment = tokenizer.preparer.prepare_aligned(documents, special)
     batch, spans = tokenizer.encode_segments_with_spans(segments)
     if alignment is not None and tokenizer.table.pipeline.offsets_as == "sentencepiece":

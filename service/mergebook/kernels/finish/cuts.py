@@ -5,12 +5,14 @@ from typing import NamedTuple
 from mergebook.kernels.arrays import Bytes, Ints
 from mergebook.kernels.finish.clusters import cluster_end, cluster_start
 from mergebook.kernels.jit import inlined, kernel, signed, subroutine, unsigned
+from mergebook.kernels.prepare.gaps import is_gap
 from mergebook.kernels.utf8 import character_end, is_inside_character
 
 # Places to end a chunk, from worst to best. The end of a paragraph is better still.
 INSIDE, CHARACTER, WORD, LINE_OF_PROSE, SENTENCE, LINE_OF_CODE = range(6)
 NEAR = 4  # A better place is taken if it lies in the last 1/NEAR of the budget.
 UNSURE_TOKENS = 128  # So many at the edge of a window may differ from those of the whole text.
+UNPROVEN = -1
 
 _NEWLINE, _RETURN, _SPACE = b"\n\r "
 _STOPS = tuple(b".!?")
@@ -62,6 +64,15 @@ def propose(
         covered = end
         count += 1
     return count
+
+
+@kernel
+def count_between_gaps(text: Bytes, starts: Ints, spans: Ints, counts: Ints) -> None:
+    """How many tokens start in each span, or UNPROVEN unless both its ends are gaps."""
+    for index in range(len(spans)):
+        start, end = signed(spans[index, 0]), signed(spans[index, 1])
+        has_gaps = is_gap(text, start) and is_gap(text, end)
+        counts[index] = _count_below(starts, end) - _count_below(starts, start) if has_gaps else UNPROVEN
 
 
 @subroutine

@@ -27,7 +27,7 @@ _SUM_LIMIT = 100_000.0  # Beyond this, SentencePiece counts from zero again.
 
 class Lattice(NamedTuple):
     trie: Longs  # From each token to its entry in the next three.
-    scores: Floats  # Each is one further on, after minus infinity for NO_VALUE.
+    scores: Floats
     sizes: Ints
     results: Ints  # What is written for it: as a rule, its id.
     unknown_score: float
@@ -89,9 +89,9 @@ def _search(lattice: Lattice, piece: Bytes, is_spaced: bool, sums: Floats, lasts
             if node == NO_NODE:
                 break
             entry = value_of(node)
-            # An offer that must fail is cheaper than a branch that cannot be predicted.
-            _offer(lattice, sums, lasts, last, entry, so_far + lattice.scores[unsigned(entry + 1)])
-            is_known |= (entry != NO_VALUE) & (last + 1 == character_end)
+            if entry != NO_VALUE:
+                _offer(lattice, sums, lasts, last, entry, so_far + lattice.scores[unsigned(entry)])
+                is_known |= last + 1 == character_end
         if not is_known:
             mark = unknown(character_end - start)
             _offer(lattice, sums, lasts, character_end - 1, mark, so_far + lattice.unknown_score)
@@ -108,8 +108,9 @@ def _search(lattice: Lattice, piece: Bytes, is_spaced: bool, sums: Floats, lasts
 def _offer(lattice: Lattice, sums: Floats, lasts: Ints, last: int, entry: int, total: float) -> None:
     total = np.float64(np.float32(total)) if lattice.single_precision else total
     slot = unsigned(last & RING - 1)
-    lasts[unsigned(last)] += (entry - lasts[unsigned(last)]) * (total > sums[slot])
-    sums[slot] = max(sums[slot], total)
+    is_better = total > sums[slot]
+    lasts[unsigned(last)] = entry if is_better else lasts[unsigned(last)]
+    sums[slot] = total if is_better else sums[slot]
 
 
 @subroutine

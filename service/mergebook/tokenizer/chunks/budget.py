@@ -28,6 +28,7 @@ def max_tokens_of(core: TokenizerCore, options: Slicing) -> int:
 class Budget:
     def __init__(self, core: TokenizerCore, options: Slicing) -> None:
         self._core, self._special, pipeline = core, options.special, core.table.pipeline
+        self.parts_at_gaps = options.special in core.parts_at_gaps
         self.template = len(pipeline.bos_ids + pipeline.eos_ids) if options.add_template else 0
         self.max_tokens = max_tokens_of(core, options)
         self.for_text = self.max_tokens - self.template

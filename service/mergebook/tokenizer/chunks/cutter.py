@@ -7,7 +7,7 @@ import numpy as np
 
 from mergebook.kernels.arrays import as_array
 from mergebook.kernels.finish.clusters import cluster_around
-from mergebook.kernels.finish.cuts import UNSURE_TOKENS, Outline, Tokens, propose
+from mergebook.kernels.finish.cuts import UNPROVEN, UNSURE_TOKENS, Outline, Tokens, count_between_gaps, propose
 from mergebook.tokenizer.chunks import outline as outlines
 from mergebook.tokenizer.chunks.budget import Budget, more_slack
 
@@ -34,8 +34,7 @@ class Cutter:
         while previous[1] < len(self._text):
             self._look_ahead(previous)
             most = min(most, _TOKENS_PER_ROUND // self._budget.for_text + 1)
-            proposed = self._propose(previous, 0, most)
-            counts = self._budget.counts([self._text[start:end] for start, end in proposed]) if proposed else []
+            proposed, counts = self._propose(previous, 0, most)
             fitting = len(counts)
             if max(counts, default=0) > self._budget.max_tokens:
                 fitting = [count > self._budget.max_tokens for count in counts].index(True)
@@ -57,23 +56,33 @@ class Cutter:
             size, wanted = WINDOW_BYTES + end - start, _BUDGETS_PER_WINDOW * tokens
             self._starts, self._has_all = self._budget.token_starts(self._text, start, size, wanted)
 
-    def _propose(self, previous: Span, slack: int, most: int) -> list[Span]:
+    def _propose(self, previous: Span, slack: int, most: int) -> tuple[list[Span], list[int]]:
+        """Spans, and the true count of each."""
         tokens, overlap = self._budget.for_text - slack, max(self._overlap - slack, 0)
         spans = np.empty((most, 2), np.int32)
         window = Tokens(self._starts, self._has_all, self._budget.for_text + _CONTEXT_TOKENS)
-        count = propose(as_array(self._text), self._outline, window, previous, tokens, overlap, spans)
-        return list(map(tuple, spans[:count].tolist()))
+        text = as_array(self._text)
+        spans = spans[: propose(text, self._outline, window, previous, tokens, overlap, spans)]
+        proposed = list(map(tuple, spans.tolist()))
+        if not self._budget.parts_at_gaps:
+            return proposed, self._counts_alone(proposed)
+        count_between_gaps(text, self._starts, spans, inner := np.empty(len(spans), np.int32))
+        counts = inner.tolist()
+        alone = iter(self._counts_alone([proposed[index] for index, count in enumerate(counts) if count == UNPROVEN]))
+        return proposed, [next(alone) if count == UNPROVEN else count + self._budget.template for count in counts]
+
+    def _counts_alone(self, spans: list[Span]) -> list[int]:
+        return self._budget.counts([self._text[start:end] for start, end in spans]) if spans else []
 
     def _shrunk(self, previous: Span, count: int) -> tuple[Span, int] | None:
         """Gives up tokens until the chunk after `previous` fits, or nothing is left to give up."""
         slack = 0
         while (slack := more_slack(slack, count - self._budget.max_tokens)) < self._budget.for_text:
-            if not (proposed := self._propose(previous, slack, 1)):
+            proposed, counts = self._propose(previous, slack, 1)
+            if not proposed:
                 break
-            start, end = proposed[0]
-            (count,) = self._budget.counts([self._text[start:end]])
-            if count <= self._budget.max_tokens:
-                return (start, end), count
+            if (count := counts[0]) <= self._budget.max_tokens:
+                return proposed[0], count
         return None
 
     def _next_unit(self, start: int) -> Generator[list[Counted], None, int]:

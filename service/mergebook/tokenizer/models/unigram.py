@@ -35,7 +35,7 @@ class UnigramModel(PieceModel):
         scored = {*np.flatnonzero(~np.isnan(scores)).tolist()}.difference(table.special_tokens.values())
         self.tables = Lattice(
             trie=trie_of({key: id_ for id_, key in keys.items() if id_ in scored}),
-            scores=np.append(-np.inf, scores),
+            scores=scores,
             sizes=sizes,
             results=results,
             unknown_score=kind.unknown_score,
@@ -46,7 +46,9 @@ class UnigramModel(PieceModel):
         )
 
     def new_work(self, piece_bytes: int) -> Floats:
-        return np.where(np.arange(WORK_SIZE) < RING, -np.inf, 0.0)
+        work = np.zeros(WORK_SIZE)
+        work[:RING] = -np.inf
+        return work
 
     def encode_long(self, piece: Bytes, out: Ints) -> int:
         """It needs no memory but `out`, so no piece is too long."""

@@ -18,7 +18,7 @@ from mergebook.tokenizer.segments import Segments, starts_of
 MAX_TEXT_BYTES = 1 << 28
 MAX_GROWTH, SPARE_BYTES = 32, 1024  # For each text. A normal form alone can make it eleven times longer.
 MAX_ALONE_BYTES = 1 << 17  # A quick step reserves no memory.
-_MEMORY_PER_BYTE = 16  # What the later stages take.
+MEMORY_PER_BYTE = 16  # What the later stages take.
 _NO_EDITS = np.empty(0, np.int32)
 
 
@@ -99,7 +99,7 @@ class Draft:
             if progress[WRITTEN] <= room:
                 break
             room = progress[WRITTEN]
-            reserve(_MEMORY_PER_BYTE * room)
+            reserve(MEMORY_PER_BYTE * room)
         if progress[CHANGED]:
             self.segments = self.segments._replace(text=output.text[: progress[WRITTEN]].tobytes())
         if progress[NOTED]:

@@ -8,12 +8,15 @@ from typing import cast
 import numpy as np
 
 from mergebook.kernels.arrays import as_array
+from mergebook.kernels.prepare.output import PADDING
 from mergebook.kernels.prepare.parts import Parts, choose_edges, choose_extra_spaces, choose_unprefixed
+from mergebook.kernels.prepare.replace import replace_matches
 from mergebook.tokenizer.prepare.character_steps import NAMES, Name, character_steps
-from mergebook.tokenizer.prepare.draft import MAX_GROWTH, Draft, QuickStep, Step
+from mergebook.tokenizer.prepare.draft import MAX_GROWTH, Draft, QuickStep, Step, TextStep, text_step
 from mergebook.tokenizer.prepare.matcher import matches_of
 from mergebook.tokenizer.prepare.precompiled import precompiled_step
 from mergebook.tokenizer.segments import Segments
+from mergebook.tokenizer.split.splitter import Splitter
 from mergebook.tokenizer.steps import Normalizer, Precompiled, Prepend, Replace
 
 _SYNTAX = frozenset(r"\.^$*+?{}[]|()")  # A pattern with none of these matches only itself.
@@ -46,7 +49,7 @@ def _step(normalizer: Normalizer) -> Step:
         case "prepend_space" | "dummy_prefix":
             return _prepending(b" ")
         case "collapse_spaces":
-            return _collapse_spaces
+            return _collapsing()
         case "trim_end":
             return QuickStep(partial(_strip, at_start=False, only_spaces=True), lambda text: text.rstrip(b" "))
         case _:
@@ -59,10 +62,22 @@ def _replacing(pattern: str, content: bytes) -> Step:
     def step(draft: Draft) -> None:
         draft.rewrite(find(draft.segments), content)
 
-    if not pattern or _SYNTAX.intersection(pattern) or len(content) > MAX_GROWTH:
-        return step
-    # One byte is found many times faster than two.
-    return QuickStep(step, lambda text: text.replace(literal, content) if literal[0] in text else text)
+    if pattern and not _SYNTAX.intersection(pattern) and len(content) <= MAX_GROWTH:
+        # One byte is found many times faster than two.
+        return QuickStep(step, lambda text: text.replace(literal, content) if literal[0] in text else text)
+    alone = _replacing_alone(pattern, content)
+    return QuickStep(step, alone) if alone else step
+
+
+def _replacing_alone(pattern: str, content: bytes) -> TextStep | None:
+    scanner = Splitter((pattern,)).scanner
+    return scanner and text_step(replace_matches, scanner, as_array(content + bytes(PADDING)))
+
+
+def _collapsing() -> Step:
+    inside = _replacing_alone("  +", b" ")
+    assert inside
+    return QuickStep(_collapse_spaces, lambda text: inside(text.lstrip(b" ")))
 
 
 def _prepending(content: bytes) -> Step:
