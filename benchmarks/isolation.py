@@ -15,8 +15,10 @@ from benchmarks import vocabularies, worst_requests
 from benchmarks.measure import Row, elapsed
 from benchmarks.samples import TEMPLATE
 from benchmarks.servers import MODEL, Endpoint, memory_megabytes, mergebook
-from benchmarks.worst_requests import CHAT_MODEL, LARGE_MODEL, MB, MIXES, REGEX_MODEL, Request
+from benchmarks.worst_requests import CHAT_MODEL, LARGE_MODEL, MB, MIXES, REGEX_MODEL, SLOW_TO_LOAD, Request
+from mergebook import Client
 from mergebook.settings import Settings
+from tests.support.published import repository
 from tests.support.server import Server
 
 UNREAD_SECONDS = 5
@@ -63,6 +65,8 @@ def add_models(server: Server, key: str) -> None:
     post("/import", files={"file": vocabularies.path("o200k").read_bytes()}, data={"name": LARGE_MODEL})
     post("/train", json={"name": REGEX_MODEL, "text": "aa bb", "vocab_size": 257, "regex": r"(\w)\1*|\W"})
     post(f"/models/{MODEL}/amend", json={"name": CHAT_MODEL, "chat_template": TEMPLATE})
+    for name, source in SLOW_TO_LOAD.items():
+        Client(server.url, key).import_model(name, repository(source))
     server.request("PUT", f"/models/{MODEL}/sharing", key, json={"teams": ["other"]}).raise_for_status()
 
 

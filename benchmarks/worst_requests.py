@@ -16,6 +16,7 @@ MB = 10**6
 LARGEST = 130 * MB
 LARGEST_IN_WORKER = 12 * MB  # Anything larger has a process of its own, so this size tests the estimates hardest.
 SIZES = (LARGEST_IN_WORKER // 10, LARGEST_IN_WORKER, LARGEST)
+SLOW_TO_LOAD = {"bench/characters": "gemma3", "bench/unigram": "FacebookAI/xlm-roberta-base"}
 LONG_TOKEN = 58040  # 128 spaces in cl100k.
 REGEX_MODEL, CHAT_MODEL, LARGE_MODEL = "bench/regex", "bench/chat", "bench/o200k"
 
@@ -107,6 +108,10 @@ def compare() -> list[Request]:
     return [Request("/compare", orjson.dumps(body)) for body in bodies] * 2
 
 
+def first_use() -> list[Request]:
+    return [post("/encode", model, text="Hello") for model in SLOW_TO_LOAD]
+
+
 def transfer() -> list[Request]:
     file = vocabularies.path("o200k").read_bytes()
     tokens = b",".join(b'"%d":%d' % (number, number) for number in range(LARGEST_IN_WORKER // 18))
@@ -134,6 +139,7 @@ def train() -> list[Request]:
 MIXES: dict[str, Callable[[], list[Request]]] = {
     "`/encode`": encode,
     "`/count`": count,
+    "loading models": first_use,
     "chats": chat,
     "`/decode`, `/detokenize`": decode,
     "`/truncate`, `/chunk`": slices,

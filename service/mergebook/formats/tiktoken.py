@@ -105,7 +105,7 @@ def _read_tokens(text: str) -> dict[int, bytes]:
             raise damaged(
                 f"In a rank file, line {number} must be a token in base64 and its rank: {quoted(line)}."
             ) from None
-        id_ = id_on_line(rank, number)
+        id_ = number - 1 if rank == str(number - 1) else id_on_line(rank, number)  # The usual rank needs no check.
         if id_ in tokens or token in seen:
             raise damaged(
                 f"On line {number}, the {'rank' if id_ in tokens else 'token'} of an earlier line comes again."

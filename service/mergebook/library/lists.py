@@ -1,7 +1,9 @@
 """Between the core's arrays of ids and the lists that Python programs pass around."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -34,6 +36,16 @@ def as_lists(batches: Iterable[Batch], vocab_size: int) -> list[list[int]]:
 def _numbers(count: int) -> tuple[list[int], Longs]:
     numbers = list(range(count))
     return numbers, np.fromiter(map(id, numbers), np.int64, count)
+
+
+def as_batch(rows: Sequence[Ids]) -> Batch:
+    """There is at least one row."""
+    # Many lists are checked at once, and one by one only to find a fault's place.
+    if len(rows) > 1 and set(map(type, rows)) == {list}:
+        with suppress(Invalid):
+            return Batch(as_ids(list(chain.from_iterable(rows))), np.cumsum(list(map(len, rows)), dtype=np.int32))
+    arrays = list(map(as_ids, rows))
+    return Batch(np.concatenate(arrays), np.cumsum(list(map(len, arrays)), dtype=np.int32))
 
 
 def as_ids(values: Ids) -> Ints:

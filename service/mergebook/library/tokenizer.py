@@ -15,7 +15,7 @@ from mergebook.errors import Invalid
 from mergebook.files import Files, Progress, write_atomically
 from mergebook.kernels.arrays import Ints, Longs
 from mergebook.library.arguments import Choices, ChunkChoices, chat_among, input_of, many_texts, one_text
-from mergebook.library.lists import FEW_IDS, Ids, as_ids, as_lists
+from mergebook.library.lists import FEW_IDS, Ids, as_batch, as_ids, as_lists
 from mergebook.settings import usable_cores
 from mergebook.tokenizer import chunks
 from mergebook.tokenizer.batch import Batch
@@ -155,12 +155,10 @@ class Tokenizer:
         """The text of each list of ids."""
         if checked(Decoding, skip_special=skip_special, errors=errors).errors == "base64":
             raise Invalid("For the bytes themselves, use `decode_bytes`.")
-        rows = list(map(as_ids, lists))
+        rows = list(lists)
         if not rows:
             return []
-        decoded = self._core.decode_batch(
-            Batch(np.concatenate(rows), np.cumsum(list(map(len, rows)), dtype=np.int32)), skip_special
-        )
+        decoded = self._core.decode_batch(as_batch(rows), skip_special)
         return [as_text(data, errors, row if len(rows) > 1 else None)[0] for row, data in enumerate(decoded)]
 
     def decode_bytes(self, ids: Ids, *, skip_special: bool = False) -> bytes:

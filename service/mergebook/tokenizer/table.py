@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, repeat
 from typing import Self
 
 import numpy as np
@@ -56,7 +56,7 @@ class Table:
         tokens = {added.id: added.text.encode() for added in reversed(pipeline.added_tokens)} | dict(tokens)
         for id_ in (min(tokens, default=0), max(tokens, default=0)):
             _require(0 <= id_ < MAX_VOCAB_SIZE, f"Id {id_} is outside the range 0 to {MAX_VOCAB_SIZE - 1}.")
-        ordered = [tokens.get(id_, b"") for id_ in range(max(tokens, default=0) + 1)]
+        ordered = list(map(tokens.get, range(max(tokens, default=0) + 1), repeat(b"")))
         model = kind if isinstance(kind, WordPiece | Unigram) else BPE(np.array(kind, np.int32).reshape(-1, 4))
         return cls(b"".join(ordered), ends_of(ordered), np.array(byte_ids, np.int32), model, pipeline)
 
