@@ -147,8 +147,9 @@ class Table:
         """What `token_bytes` and `token_ends` would be with some tokens changed or added."""
         if not changed:
             return self.token_bytes, self.token_ends
-        tokens = self.tokens() | dict(changed)
-        ordered = [tokens.get(id_, b"") for id_ in range(max(self.vocab_size - 1, *changed) + 1)]
+        ordered = self.token_list() + [b""] * (max(changed) + 1 - self.vocab_size)
+        for id_, token in changed.items():
+            ordered[id_] = token
         return b"".join(ordered), ends_of(ordered)
 
     def unmarked_lengths(self) -> Ints:

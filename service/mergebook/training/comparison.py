@@ -105,7 +105,7 @@ def _curve(table: Table, frequencies: Longs, size: int) -> list[CurvePoint]:
     if not len(kept):
         return [whole]
     remaining, tokens_with = frequencies.tolist(), [tokens]
-    for left, right, result in table.merges[kept[0] :, :RANK][::-1].tolist():
+    for left, right, result in zip(*table.merges[kept[0] :, :RANK][::-1].T.tolist(), strict=True):
         remaining[left] += remaining[result]
         remaining[right] += remaining[result]
         tokens_with.append(tokens_with[-1] + remaining[result])
