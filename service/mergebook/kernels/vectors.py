@@ -34,3 +34,32 @@ def least_of_32(_: Any, array: Any, index: Any) -> Any:
         return builder.call(least, [values])
 
     return types.int64(array, index), emit
+
+
+@intrinsic
+def keep_apart(_: Any) -> Any:
+    """The function that calls this is never inlined, so its loop has the registers to itself."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.function.attributes.discard("alwaysinline")  # It comes down from an inlined caller.
+        builder.function.attributes.add("noinline")
+        return context.get_dummy_value()
+
+    return types.void(), emit
+
+
+@intrinsic
+def borrowed(_: Any, nested: Any) -> Any:
+    """The same tuples, with arrays that count no references. Somebody else must keep their memory alive."""
+
+    def strip(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+        if isinstance(kind, types.BaseTuple):
+            members = zip(kind, cgutils.unpack_tuple(builder, value), strict=True)
+            return context.make_tuple(builder, kind, [strip(context, builder, *member) for member in members])
+        if isinstance(kind, types.Array):
+            array = context.make_array(kind)(context, builder, value)
+            array.meminfo = array.meminfo.type(None)
+            return array._getvalue()
+        return value
+
+    return nested(nested), lambda context, builder, signature, args: strip(context, builder, nested, args[0])

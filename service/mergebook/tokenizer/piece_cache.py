@@ -8,10 +8,11 @@ import numpy as np
 
 from mergebook.cancellation import checkpoint
 from mergebook.kernels.arrays import Bytes, Ints, aligned_longs, as_array, random_seed, table_memory
+from mergebook.kernels.entry import entry_point
 from mergebook.kernels.layout import MAX_TOKEN_BYTES
-from mergebook.kernels.pieces import cache, encode
+from mergebook.kernels.pieces import cache, encode, look_up
 from mergebook.kernels.pieces.keys import SHORT
-from mergebook.kernels.pieces.short_text import Encoder, Stages, entry_point, hold
+from mergebook.kernels.pieces.short_text import Encoder, Stages, encode_short, hold
 from mergebook.tokenizer.footprint import footprint
 from mergebook.tokenizer.models.model import PieceModel
 from mergebook.tokenizer.split.splitter import Pieces
@@ -57,7 +58,7 @@ class PieceCache:
         self._encode_short: Encoder | None = None  # Not compiled before it is needed.
         self._lock = threading.Lock()
         news = np.empty(encode.IDS + encode.NEW_BYTES + cache.INLINE_IDS, np.int32)
-        self._scratch = model.new_work(MAX_TOKEN_BYTES), np.empty(3 * encode.BATCH, np.int64), news
+        self._scratch = model.new_work(MAX_TOKEN_BYTES), _new_findings(), news
         self._start(0 if small else min(1 << (16 * len(seeds.ids)).bit_length(), self._most_slots))
         _ALL.add(self)
 
@@ -83,7 +84,7 @@ class PieceCache:
     def encode_short(self, text: bytes, search: int, add_template: bool) -> Ints | None:
         """All stages in one call, for one text. None if that cannot finish it."""
         with self._lock:
-            self._encode_short = self._encode_short or entry_point(self._held)
+            self._encode_short = self._encode_short or entry_point(encode_short, self._held, b"", 0, False)
             return self._encode_short(self._held, text, search, add_template)
 
     def take_counts(self) -> tuple[int, int]:
@@ -141,11 +142,20 @@ class PieceCache:
         )
 
     def _use(self, new: cache.Cache) -> None:
-        work, keys, news = self._scratch
-        self._space = encode.Workspace(self._model.tables, work, new, keys, news)
+        work, found, news = self._scratch
+        self._space = encode.Workspace(self._model.tables, work, new, found, news)
         self.nbytes = footprint(new, self._scratch)
         if self._stages:
             self._held = hold(self._stages, self._space)
+
+
+def _new_findings() -> look_up.Findings:
+    return look_up.Findings(
+        keys=np.empty(look_up.KEY * look_up.ROUND, np.int64),
+        ids=np.empty(cache.INLINE_IDS * (look_up.BATCH + 1), np.int32),
+        places=np.empty(look_up.BATCH + 1, np.int32),
+        doubts=np.empty(look_up.DOUBT * look_up.MAX_DOUBTS, np.int64),
+    )
 
 
 def _capacity(slots: int) -> int:

@@ -1,33 +1,48 @@
 """Texts on their way in: as UTF-8, and in groups that are small enough to be one step of work."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import cache
 from typing import TypeVar
 
 import numpy as np
 
 from mergebook.cancellation import checkpoint
 from mergebook.errors import Invalid
+from mergebook.kernels.arrays import Bytes
+from mergebook.kernels.entry import entry_point
+from mergebook.kernels.strings import str_to_utf8
 
 Text = str | bytes  # Bytes are valid UTF-8.
 Result = TypeVar("Result")
 
 GROUP_SIZE = 1 << 18  # Characters or bytes.
 _FEW_TEXTS = 256  # For so many, numpy is slower than Python.
+_WORTH_A_KERNEL = range(1 << 10, GROUP_SIZE)  # Characters. For more, its second copy would show in memory.
 _SIZE_OF_A_ROW = 8  # What even an empty text costs.
 
 
 def utf8(texts: Sequence[Text]) -> list[bytes]:
-    try:
-        return list(map(str.encode, texts))  # type: ignore[arg-type]
-    except (TypeError, UnicodeEncodeError):
-        return list(map(one_utf8, texts))
+    if len(texts) > _FEW_TEXTS:  # In one group they are short, so a Python call for each would show.
+        with suppress(TypeError, UnicodeEncodeError):
+            return list(map(str.encode, texts))  # type: ignore[arg-type]
+    return list(map(one_utf8, texts))
 
 
 def one_utf8(text: Text) -> bytes:
+    if isinstance(text, bytes):
+        return text
+    if not text.isascii() and len(text) in _WORTH_A_KERNEL and (data := _transcoder()(text)) is not None:
+        return data.tobytes()
     try:
-        return text if isinstance(text, bytes) else text.encode()
+        return text.encode()
     except UnicodeEncodeError as error:
         raise Invalid(f"The text has a lone surrogate at position {error.start}. Send valid Unicode.") from None
+
+
+@cache
+def _transcoder() -> Callable[[str], Bytes | None]:
+    return entry_point(str_to_utf8, "")
 
 
 def character_end(text: bytes | memoryview, position: int) -> int:

@@ -6,14 +6,14 @@ A long piece, or one with more ids, has places instead: of its bytes in `texts`,
 from typing import NamedTuple
 
 from mergebook.kernels.arrays import Bytes, Ints, Longs
-from mergebook.kernels.intrinsics import copy_16_bytes
+from mergebook.kernels.intrinsics import copy_16_bytes, prefetch
 from mergebook.kernels.jit import inlined, kernel, signed, unsigned
 from mergebook.kernels.pieces.keys import SHORT, hash_key, piece_key, same_long_bytes
 
 LOW, HIGH, TEXT_PLACE, IDS_PLACE = range(4)
 SLOT = 4
 INLINE_IDS = 4
-COUNT_SHIFT = 61  # The key's spare bits say how many ids are in the slot itself.
+COUNT_SHIFT = 61  # The key's spare bits hold one more than the number of ids in the slot itself, or zero.
 KEY_MASK = (1 << COUNT_SHIFT) - 1
 FREE_SLOTS, TEXT_USED, IDS_USED, PIECES, MISSES = range(5)  # The entries of `usage`.
 
@@ -30,7 +30,12 @@ class Cache(NamedTuple):
 
 @inlined
 def key_of(cache: Cache, text: Bytes, start: int, size: int) -> Key:
-    low, high = piece_key(text, start, size, cache.seed)
+    return with_home(cache, piece_key(text, start, size, cache.seed))
+
+
+@inlined
+def with_home(cache: Cache, words: tuple[int, int]) -> Key:
+    low, high = words
     return low, high, hash_key(low, high, cache.seed) & len(cache.slots) - SLOT
 
 
@@ -42,7 +47,8 @@ def holds_key(slots: Longs, key: Key) -> bool:
 
 @inlined
 def inline_count(slots: Longs, slot: int) -> int:
-    return signed(slots[unsigned(slot + HIGH)] >> COUNT_SHIFT & 7)
+    """-1 if the ids are elsewhere."""
+    return signed(slots[unsigned(slot + HIGH)] >> COUNT_SHIFT & 7) - 1
 
 
 @inlined
@@ -65,10 +71,18 @@ def find(cache: Cache, text: Bytes, start: int, size: int, key: Key) -> int:
 
 
 @inlined
+def prefetch_rest(cache: Cache, key: Key) -> None:
+    """The bytes and ids of a piece that may be in its home slot, but not inside it."""
+    is_there = holds_key(cache.slots, key)
+    prefetch(cache.texts, cache.slots[unsigned(key[2] + TEXT_PLACE)] * is_there)
+    prefetch(cache.ids, (cache.slots[unsigned(key[2] + IDS_PLACE)] >> 32) * is_there)
+
+
+@inlined
 def recall(cache: Cache, slot: int, out: Ints, at: int) -> int:
     """Write the slot's ids to `out`, which has four entries to spare. Returns where they end."""
     count = inline_count(cache.slots, slot)
-    if count:
+    if count >= 0:
         copy_16_bytes(out, at, cache.slots, slot + 2)
         return at + count
     place = signed(cache.slots[unsigned(slot + IDS_PLACE)])
@@ -106,8 +120,8 @@ def claim(cache: Cache, text: Bytes, start: int, size: int, key: Key) -> None:
 @inlined
 def fill(cache: Cache, slot: int, size: int, ids: Ints, first: int, count: int) -> None:
     """`ids` has four entries to spare."""
-    if size <= SHORT and 0 < count <= INLINE_IDS:
-        cache.slots[unsigned(slot + HIGH)] |= count << COUNT_SHIFT
+    if size <= SHORT and count <= INLINE_IDS:
+        cache.slots[unsigned(slot + HIGH)] |= count + 1 << COUNT_SHIFT
         copy_16_bytes(cache.slots, slot + 2, ids, first)
     else:
         place = cache.usage[IDS_USED]

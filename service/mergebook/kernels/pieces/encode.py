@@ -1,23 +1,23 @@
-"""Pieces -> ids, a batch at a time: fetch their slots, have the model encode the new ones together, copy the ids out.
+"""Pieces -> ids, a batch at a time: look them up, have the model encode the new ones together, copy the ids out.
 
 Waiting for memory is what takes the time. So each step is done for a whole batch, and the waits overlap.
 """
 
 from typing import Any, NamedTuple
 
-from mergebook.kernels.arrays import Bytes, Ints, Longs
-from mergebook.kernels.intrinsics import copy_16_bytes, prefetch
+from mergebook.kernels.arrays import Bytes, Ints
+from mergebook.kernels.intrinsics import copy_bytes
 from mergebook.kernels.jit import inlined, kernel, signed, subroutine, unsigned
-from mergebook.kernels.layout import MAX_TOKEN_BYTES, PLAIN
+from mergebook.kernels.layout import PLAIN
 from mergebook.kernels.models.kind import encode_pieces
 from mergebook.kernels.pieces import cache as cached
-from mergebook.kernels.pieces.cache import FREE_SLOTS, MISSES, PIECES, Cache, Key
+from mergebook.kernels.pieces.cache import FREE_SLOTS, MISSES, PIECES, Cache
+from mergebook.kernels.pieces.look_up import DOUBT, INDEX_AT, MAX_DOUBTS, SLOT_AT, Findings, key_at, look_up, start_of
 
-BATCH = 1024
 NEW_BYTES = 1 << 14  # Of the pieces that go to the model together.
 BYTES_PER_TURN = 1 << 18  # Then the kernel returns, so that a long text does not keep the cache from other threads.
 # Where these lists start in `Workspace.news`. For each new piece: its span, its slot, and where its ids end in IDS.
-SPANS, SLOTS, ID_ENDS, DOUBTFUL, IDS = 0, 2 * BATCH, 3 * BATCH, 4 * BATCH, 5 * BATCH
+SPANS, SLOTS, ID_ENDS, IDS = 0, 2 * MAX_DOUBTS, 3 * MAX_DOUBTS, 4 * MAX_DOUBTS
 
 Cursor = tuple[int, int, int]  # The next segment, the next piece, and the number of ids written.
 
@@ -28,7 +28,7 @@ class Workspace(NamedTuple):
     tables: Any  # The model's, which are only read.
     work: Any  # The model's too.
     cache: Cache
-    keys: Longs  # Three values for each piece of the batch.
+    found: Findings
     news: Ints
 
 
@@ -48,8 +48,10 @@ def encode(
     Stops early if the cache is full, and before a piece that is longer than any token.
     """
     segment, piece, at = cursor
-    cache, turn_end = space.cache, _start_of(ends, piece) + BYTES_PER_TURN
+    cache, found = space.cache, space.found
+    turn_end = start_of(ends, piece) + BYTES_PER_TURN
     first = last = piece  # The batch.
+    doubt = doubts = signed(0)
     while segment < len(segment_ends):
         if piece == segment_ends[segment]:
             id_ends[segment] = at
@@ -58,125 +60,82 @@ def encode(
             out[at] = added_ids[segment]
             piece, at = piece + 1, at + 1
         elif piece >= last:
-            if _start_of(ends, piece) > turn_end:
+            if start_of(ends, piece) > turn_end:
                 break
-            first, last = piece, _fetch_slots(cache, text, ends, piece, space.keys)
+            size, doubts = look_up(cache, text, ends, piece, found)
+            first, last, doubt = piece, piece + _settle(space, text, ends, piece, size, doubts), signed(0)
             if first == last:
                 break
         else:
             stop = min(last, segment_ends[segment])
-            piece, at = _recall_known(cache, text, ends, space.keys, first, piece, stop, out, at)
-            if piece < stop and not _learn_new(space, text, ends, first, piece, last):
-                break
+            doubt, at = _write_ids(cache, found, piece - first, stop - first, doubt, doubts, out, at)
+            piece = stop
     cache.usage[PIECES] += piece - cursor[1]
     return segment, piece, at
 
 
-@inlined
-def _start_of(ends: Ints, piece: int) -> int:
-    return signed(ends[unsigned(piece - 1)]) if piece else 0
-
-
-@inlined
-def _key_at(keys: Longs, index: int) -> Key:
-    return keys[unsigned(3 * index)], keys[unsigned(3 * index + 1)], keys[unsigned(3 * index + 2)]
-
-
 @subroutine
-def _fetch_slots(cache: Cache, text: Bytes, ends: Ints, first: int, keys: Longs) -> int:
-    """Starts a batch, and returns where it ends. It stops short of a piece that is too long for the cache."""
-    start, count = _start_of(ends, first), min(BATCH, len(ends) - first)
-    for index in range(count):
-        end = signed(ends[unsigned(first + index)])
-        if end - start > MAX_TOKEN_BYTES:
-            return first + index
-        key = cached.key_of(cache, text, start, end - start)
-        prefetch(cache.slots, key[2])
-        keys[unsigned(3 * index)], keys[unsigned(3 * index + 1)], keys[unsigned(3 * index + 2)] = key
-        start = end
-    return first + count
-
-
-@inlined
-def _find(cache: Cache, text: Bytes, ends: Ints, piece: int, key: Key) -> int:
-    start = _start_of(ends, piece)
-    return cached.find(cache, text, start, ends[unsigned(piece)] - start, key)
-
-
-@subroutine
-def _recall_known(
-    cache: Cache, text: Bytes, ends: Ints, keys: Longs, first: int, piece: int, stop: int, out: Ints, at: int
-) -> tuple[int, int]:
-    """Stops at a piece that the cache lacks."""
-    slots, index, stop = cache.slots, piece - first, stop - first
-    while True:
-        # The common case, in a loop of its own: the ids are inside the piece's home slot.
-        while index < stop:
-            key = _key_at(keys, index)
-            count = cached.inline_count(slots, key[2])
-            if not (cached.holds_key(slots, key) and count):
-                break
-            copy_16_bytes(out, at, slots, key[2] + 2)
-            index, at = index + 1, at + count
-        if index == stop:
-            break
-        slot = _find(cache, text, ends, first + index, _key_at(keys, index))
-        if cached.is_free(slots, slot):
-            break
-        index, at = index + 1, cached.recall(cache, slot, out, at)
-    return first + index, at
-
-
-@inlined
-def _list_doubtful(slots: Longs, keys: Longs, index: int, stop: int, news: Ints) -> int:
-    """The first piece, which is new even if another with the same hash has its slot, and those not in their slots.
-
-    They are listed without a branch, so the slots after these are fetched early.
-    """
-    news[DOUBTFUL], count = index, 1
-    for later in range(index + 1, stop):
-        news[unsigned(DOUBTFUL + count)] = later
-        count += int(not cached.holds_key(slots, _key_at(keys, later)))
-    for doubt in range(count):
-        prefetch(slots, _key_at(keys, news[unsigned(DOUBTFUL + doubt)])[2] + cached.SLOT & len(slots) - 1)
-    return count
-
-
-@subroutine
-def _learn_new(space: Workspace, text: Bytes, ends: Ints, first: int, piece: int, last: int) -> int:
-    """Put the batch's new pieces into the cache, from `piece` to the first that does not fit. Returns how many."""
+def _settle(space: Workspace, text: Bytes, ends: Ints, first: int, size: int, doubts: int) -> int:
+    """Gives each doubt the slot that has its ids. Returns the batch's size, which is less if a new piece did not fit."""
     cache, news = space.cache, space.news
-    count = _claim_new(cache, text, ends, space.keys, first, piece, last, news)
+    settled, count = _find_or_claim(cache, text, ends, first, space.found, doubts, news)
     encode_pieces(space.tables, text, news, space.work, news[IDS:], news[ID_ENDS : ID_ENDS + count])
     done = 0
     for index in range(count):
-        size = news[SPANS + 2 * index + 1] - news[SPANS + 2 * index]
+        piece_size = news[SPANS + 2 * index + 1] - news[SPANS + 2 * index]
         id_end = signed(news[ID_ENDS + index])
-        cached.fill(cache, news[SLOTS + index], size, news, IDS + done, id_end - done)
+        cached.fill(cache, news[SLOTS + index], piece_size, news, IDS + done, id_end - done)
         done = id_end
     cache.usage[MISSES] += count
-    return count
+    return size if settled == doubts else signed(space.found.doubts[DOUBT * settled + INDEX_AT])
 
 
-@subroutine
-def _claim_new(
-    cache: Cache, text: Bytes, ends: Ints, keys: Longs, first: int, piece: int, last: int, news: Ints
-) -> int:
-    """Gives each new piece a slot, so that a second one like it is not new, and lists it. Returns how many."""
+@inlined
+def _find_or_claim(
+    cache: Cache, text: Bytes, ends: Ints, first: int, found: Findings, doubts: int, news: Ints
+) -> tuple[int, int]:
+    """A new piece gets a slot, so that a second one like it is not new, and is listed.
+
+    Returns how many doubts have a slot, and how many of them are new.
+    """
+    for doubt in range(doubts):
+        cached.prefetch_rest(cache, key_at(found.doubts, DOUBT * doubt))
     count = size_sum = 0
-    for doubt in range(_list_doubtful(cache.slots, keys, piece - first, last - first, news)):
-        index = signed(news[unsigned(DOUBTFUL + doubt)])
-        key = _key_at(keys, index)
-        slot = keys[unsigned(3 * index + 2)] = _find(cache, text, ends, first + index, key)
+    for doubt in range(doubts):
+        key, piece = key_at(found.doubts, DOUBT * doubt), first + found.doubts[unsigned(DOUBT * doubt + INDEX_AT)]
+        start, end = start_of(ends, piece), ends[unsigned(piece)]
+        slot = found.doubts[unsigned(DOUBT * doubt + SLOT_AT)] = cached.find(cache, text, start, end - start, key)
         if not cached.is_free(cache.slots, slot):
             continue
-        start, end = _start_of(ends, first + index), ends[unsigned(first + index)]
         if size_sum + end - start > NEW_BYTES:
-            break
+            return doubt, count
         if not cached.has_room(cache, end - start, size_sum):
             cache.usage[FREE_SLOTS] = 0
-            break
+            return doubt, count
         cached.claim(cache, text, start, end - start, (key[0], key[1], slot))
         news[SPANS + 2 * count], news[SPANS + 2 * count + 1], news[SLOTS + count] = start, end, slot
         count, size_sum = count + 1, size_sum + end - start
-    return count
+    return doubts, count
+
+
+@inlined
+def _write_ids(
+    cache: Cache, found: Findings, index: int, stop: int, doubt: int, doubts: int, out: Ints, at: int
+) -> tuple[int, int]:
+    """Of the batch's pieces from `index` to `stop`. Returns the next doubt, and where the ids end."""
+    while doubt < doubts and found.doubts[unsigned(DOUBT * doubt + INDEX_AT)] < stop:
+        doubted = found.doubts[unsigned(DOUBT * doubt + INDEX_AT)]
+        if doubted >= index:  # Else it was an added token.
+            at = _copy_sure(found, index, doubted, out, at)
+            at = cached.recall(cache, found.doubts[unsigned(DOUBT * doubt + SLOT_AT)], out, at)
+            index = doubted + 1
+        doubt += 1
+    return doubt, _copy_sure(found, index, stop, out, at)
+
+
+@inlined
+def _copy_sure(found: Findings, index: int, stop: int, out: Ints, at: int) -> int:
+    start = signed(found.places[unsigned(index)])
+    count = found.places[unsigned(stop)] - start
+    copy_bytes(out, at, found.ids, start, out.itemsize * count)
+    return signed(at + count)

@@ -4,7 +4,7 @@ import numpy as np
 
 from mergebook.kernels.arrays import Bytes
 from mergebook.kernels.intrinsics import fold_multiply, load_word
-from mergebook.kernels.jit import inlined, signed, subroutine, unsigned
+from mergebook.kernels.jit import inlined, signed, subroutine
 
 SHORT = 15  # Up to this many bytes, a piece is its own key.
 SIZE_SHIFT = 56  # The last byte of a key: a short piece's size, else zero. Its top four bits are left free.
@@ -20,9 +20,15 @@ def piece_key(text: Bytes, start: int, size: int, seed: int) -> tuple[int, int]:
         return _hash_long(text, start, size, seed), size
     if start + 16 > len(text):
         low, high = _load_near_end(text, start, size)
-    else:
-        low = load_word(text, start) & _MASKS[unsigned(2 * size)]
-        high = load_word(text, start + 8) & _MASKS[unsigned(2 * size + 1)]
+        return low, high | size << SIZE_SHIFT
+    return short_key(text, start, size)
+
+
+@inlined
+def short_key(text: Bytes, start: int, size: int) -> tuple[int, int]:
+    """Reads 16 bytes."""
+    low = load_word(text, start) & load_word(_MASKS, 2 * size)
+    high = load_word(text, start + 8) & load_word(_MASKS, 2 * size + 1)
     return low, high | size << SIZE_SHIFT
 
 

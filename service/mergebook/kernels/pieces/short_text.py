@@ -1,21 +1,20 @@
 """Runs all stages on one text in one call. For a few kilobytes, passing arrays costs as much as the work."""
 
 from collections.abc import Callable
-from functools import cache
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
-from numba import typeof, types
 from numba.typed import List
 
 from mergebook.kernels.arrays import Ints
 from mergebook.kernels.jit import allocating_kernel, inlined, signed, unsigned
 from mergebook.kernels.layout import MISSING, PLAIN
 from mergebook.kernels.models.kind import WIDENED
-from mergebook.kernels.pieces.cache import INLINE_IDS, PIECES
+from mergebook.kernels.pieces.cache import PIECES
 from mergebook.kernels.pieces.encode import Workspace, encode
 from mergebook.kernels.prepare.added import Trie, cut_at_added, next_match
 from mergebook.kernels.split.scan import PADDING, Scanner, find_pieces, marks_size
+from mergebook.kernels.vectors import borrowed
 
 # The two lowest bits of `search` choose tries. With AS_TEXT special tokens are passed over. With NO_MATCH any token
 # that is found means giving up. With KEEP_MARKS the ids stay as the model wrote them, which tells their widths.
@@ -38,8 +37,8 @@ Encoder = Callable[[Held, bytes, int, bool], Ints | None]
 
 @allocating_kernel
 def hold(stages: Stages, space: Workspace) -> Held:
-    """A typed list goes to a kernel as one pointer, however many arrays it holds."""
-    held: Held = List([(stages, space)])
+    """A typed list goes to a kernel as one pointer, however many arrays it holds. The caller keeps them alive."""
+    held: Held = List([borrowed((stages, space))])
     return held
 
 
@@ -49,8 +48,9 @@ def encode_short(held: Held, data: bytes, search: int, add_template: bool) -> In
     stages, space = held[0]
     text = np.frombuffer(data, np.uint8)
 
-    ends, added_ids = np.empty(1, np.int32), np.empty(1, np.int32)
-    ends[0], added_ids[0] = len(text), PLAIN
+    whole = np.empty(2, np.int32)
+    whole[0], whole[1] = len(text), PLAIN
+    ends, added_ids = whole[:1], whole[1:]
     for index in range(len(stages.tries)):
         if search >> index & 1 and next_match(text, signed(0), len(text), stages.tries[index])[0]:
             if search & NO_MATCH:
@@ -58,10 +58,12 @@ def encode_short(held: Held, data: bytes, search: int, add_template: bool) -> In
             ends, added_ids, _ = cut_at_added(text, ends, added_ids, stages.tries[index], search & AS_TEXT != 0)
 
     marks = np.empty(marks_size(text, ends), np.uint8)
-    piece_ends, totals = np.empty(len(text) + PADDING, np.int32), np.empty(len(ends), np.int32)
+    room = len(text) + PADDING
+    memory = np.empty(2 * (room + len(ends)), np.int32)
+    ids, piece_ends = memory[:room], memory[room : 2 * room]
+    totals, id_ends = memory[2 * room : 2 * room + len(ends)], memory[2 * room + len(ends) :]
     pieces = find_pieces(stages.scanner, text, ends, added_ids, marks, piece_ends, totals)
 
-    ids, id_ends = np.empty(len(text) + INLINE_IDS, np.int32), np.empty(len(ends), np.int32)
     cursor = signed(0), signed(0), signed(0)
     segment, piece, count = encode(space, text, piece_ends[:pieces], totals, added_ids, ids, id_ends, cursor)
     if search & KEEP_MARKS and segment == len(ends):
@@ -75,17 +77,6 @@ def encode_short(held: Held, data: bytes, search: int, add_template: bool) -> In
         return result
     space.cache.usage[PIECES] -= piece  # The caller starts over.
     return None
-
-
-def entry_point(held: Held) -> Encoder:
-    """`encode_short` for the likes of `held`. Finding out its type at each call would take longer than a short text."""
-    return _compiled_for(typeof(held))
-
-
-@cache
-def _compiled_for(held_type: object) -> Encoder:
-    dispatcher: Any = encode_short
-    return cast(Encoder, dispatcher.compile((held_type, typeof(b""), types.int64, types.boolean)))
 
 
 @inlined

@@ -18,8 +18,8 @@ FLAG = 0x80  # The top bit of a state. Backward, it is inside a character. Forwa
 GAP = 1  # The forward state in text that the pattern does not match.
 # A table holds `state * ROW`, which is both where the state's row starts and, in its low byte, the state itself.
 ROW = 257
-LANES = 6  # Enough to hide a load's latency, and few enough for the registers.
-_LONG_LANE, _SHORTEST_LANE = 512, 16
+LANES = 8  # Enough to hide a load's latency, and few enough for the registers.
+_LONG_LANE, _SHORTEST_LANE = 256, 12
 
 Transitions = NDArray[np.uint16]
 
@@ -69,7 +69,7 @@ def _run(table: Transitions, source: Bytes, trail: Bytes, at: int, size: int, st
 @inlined
 def _run_lanes(table: Transitions, source: Bytes, trail: Bytes, first: int, lane: int, step: int, state: int) -> int:
     """One chain of look-ups waits on each load, so run several. All but the first start from a guess."""
-    a, b, c, d, e, f = state, 0, 0, 0, 0, 0
+    a, b, c, d, e, f, g, h = state, 0, 0, 0, 0, 0, 0, 0
     for done in range(lane * step):
         at = first + done * step
         a = _advance(table, source, trail, at, a)
@@ -78,6 +78,8 @@ def _run_lanes(table: Transitions, source: Bytes, trail: Bytes, first: int, lane
         d = _advance(table, source, trail, at + 3 * lane, d)
         e = _advance(table, source, trail, at + 4 * lane, e)
         f = _advance(table, source, trail, at + 5 * lane, f)
+        g = _advance(table, source, trail, at + 6 * lane, g)
+        h = _advance(table, source, trail, at + 7 * lane, h)
     # Rerun each lane from its true state until that meets the guessed trail, usually within a few bytes.
     for index in range(1, LANES):
         at = first + index * lane
