@@ -49,17 +49,14 @@ def keep_apart(_: Any) -> Any:
 
 
 @intrinsic
-def borrowed(_: Any, nested: Any) -> Any:
-    """The same tuples, with arrays that count no references. Somebody else must keep their memory alive."""
+def copy_16_masked(_: Any, target: Any, target_index: Any, source: Any, source_index: Any, masks: Any, at: Any) -> Any:
+    """Keeps the bits of the 16 bytes at `masks[at]`, and then sets those of the next 16."""
 
-    def strip(context: Any, builder: Any, kind: Any, value: Any) -> Any:
-        if isinstance(kind, types.BaseTuple):
-            members = zip(kind, cgutils.unpack_tuple(builder, value), strict=True)
-            return context.make_tuple(builder, kind, [strip(context, builder, *member) for member in members])
-        if isinstance(kind, types.Array):
-            array = context.make_array(kind)(context, builder, value)
-            array.meminfo = array.meminfo.type(None)
-            return array._getvalue()
-        return value
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        block = ir.VectorType(I64, 2)
+        to, origin, kept = (_pointer(context, builder, signature, args, block, position) for position in (0, 2, 4))
+        value = builder.and_(builder.load(origin, align=1), builder.load(kept, align=1))
+        builder.store(builder.or_(value, builder.load(builder.gep(kept, [I32(1)]), align=1)), to, align=1)
+        return context.get_dummy_value()
 
-    return nested(nested), lambda context, builder, signature, args: strip(context, builder, nested, args[0])
+    return types.void(target, target_index, source, source_index, masks, at), emit

@@ -105,7 +105,7 @@ class Tokenizer:
     def encode(self, text: str | None = None, **options: Any) -> list[int] | Tokens:
         """The ids of a text, or of `messages`. `offsets`, `tokens`, `text_pair` and `rendered` make it give more."""
         if not options:
-            return self._listed(self._ids(text, options))
+            return self._listed(self.encode_to_numpy(text))
         given, checked_options = input_of(text, options)
         encoded = encode_input(self._core, given, checked_options, checked_options.offsets)
         described = Tokens(self._listed(encoded.batch.ids), unknown=self._core.count_unknown(encoded.batch.ids) or 0)
@@ -123,6 +123,8 @@ class Tokenizer:
 
     def encode_to_numpy(self, text: str | None = None, **options: Unpack[Choices]) -> Ints:
         """The ids as an int32 array, with no Python list on the way."""
+        if not options and type(text) is str:  # Checking the defaults would double a short text's time.
+            return self._core.encode(text)
         return self._ids(text, options)
 
     def encode_batch(
@@ -244,8 +246,8 @@ class Tokenizer:
         return TokenizerCore(self._definition)
 
     def _ids(self, text: str | None, options: Mapping[str, Any]) -> Ints:
-        if not options:  # Checking the defaults would double a short text's time.
-            return self._core.encode(text if type(text) is str else one_text(text))
+        if not options:
+            return self._core.encode(one_text(text))
         return encode_input(self._core, *input_of(text, options)).batch.ids
 
     def _listed(self, ids: Ints) -> list[int]:

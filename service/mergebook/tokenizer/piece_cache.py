@@ -8,11 +8,11 @@ import numpy as np
 
 from mergebook.cancellation import checkpoint
 from mergebook.kernels.arrays import Bytes, Ints, aligned_longs, as_array, random_seed, table_memory
-from mergebook.kernels.entry import entry_point
+from mergebook.kernels.entry import Held, entry_point
 from mergebook.kernels.layout import MAX_TOKEN_BYTES
 from mergebook.kernels.pieces import cache, encode, look_up
 from mergebook.kernels.pieces.keys import SHORT
-from mergebook.kernels.pieces.short_text import Encoder, Stages, encode_short, hold
+from mergebook.kernels.pieces.short_text import Encoder, Stages, encode_short
 from mergebook.tokenizer.footprint import footprint
 from mergebook.tokenizer.models.model import PieceModel
 from mergebook.tokenizer.split.splitter import Pieces
@@ -85,7 +85,7 @@ class PieceCache:
         """All stages in one call, for one text. None if that cannot finish it."""
         with self._lock:
             self._encode_short = self._encode_short or entry_point(encode_short, self._held, b"", 0, False)
-            return self._encode_short(self._held, text, search, add_template)
+            return self._encode_short(self._held.address, text, search, add_template)
 
     def take_counts(self) -> tuple[int, int]:
         """Hits and misses since the last call. It waits for no turn, so a turn's pieces may come in the next call."""
@@ -146,12 +146,13 @@ class PieceCache:
         self._space = encode.Workspace(self._model.tables, work, new, found, news)
         self.nbytes = footprint(new, self._scratch)
         if self._stages:
-            self._held = hold(self._stages, self._space)
+            self._held = Held((self._stages, self._space))
 
 
 def _new_findings() -> look_up.Findings:
     return look_up.Findings(
-        keys=np.empty(look_up.KEY * look_up.ROUND, np.int64),
+        keys=np.empty(2 * look_up.ROUND, np.int64),
+        homes=np.empty(look_up.ROUND, np.int64),
         ids=np.empty(cache.INLINE_IDS * (look_up.BATCH + 1), np.int32),
         places=np.empty(look_up.BATCH + 1, np.int32),
         doubts=np.empty(look_up.DOUBT * look_up.MAX_DOUBTS, np.int64),

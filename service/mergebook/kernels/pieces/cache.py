@@ -30,13 +30,13 @@ class Cache(NamedTuple):
 
 @inlined
 def key_of(cache: Cache, text: Bytes, start: int, size: int) -> Key:
-    return with_home(cache, piece_key(text, start, size, cache.seed))
+    low, high = piece_key(text, start, size, cache.seed)
+    return low, high, home_of(cache, low, high)
 
 
 @inlined
-def with_home(cache: Cache, words: tuple[int, int]) -> Key:
-    low, high = words
-    return low, high, hash_key(low, high, cache.seed) & len(cache.slots) - SLOT
+def home_of(cache: Cache, low: int, high: int) -> int:
+    return hash_key(low, high, cache.seed) & len(cache.slots) - SLOT
 
 
 @inlined
@@ -49,6 +49,15 @@ def holds_key(slots: Longs, key: Key) -> bool:
 def inline_count(slots: Longs, slot: int) -> int:
     """-1 if the ids are elsewhere."""
     return signed(slots[unsigned(slot + HIGH)] >> COUNT_SHIFT & 7) - 1
+
+
+@inlined
+def inline_count_if_held(slots: Longs, key: Key) -> int:
+    """Both tests in one. Unless the slot holds the key and the ids, the result is outside 0 to INLINE_IDS."""
+    low, high, slot = key
+    differing = slots[unsigned(slot + HIGH)] ^ high
+    turned = differing << 64 - COUNT_SHIFT | differing >> COUNT_SHIFT & 7
+    return signed(turned - 1) if slots[unsigned(slot + LOW)] == low else -1
 
 
 @inlined

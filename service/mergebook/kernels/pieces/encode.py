@@ -76,7 +76,7 @@ def encode(
 
 @subroutine
 def _settle(space: Workspace, text: Bytes, ends: Ints, first: int, size: int, doubts: int) -> int:
-    """Gives each doubt the slot that has its ids. Returns the batch's size, which is less if a new piece did not fit."""
+    """Gives each doubt the slot that has its ids. Returns the batch's size: less, if a new piece did not fit."""
     cache, news = space.cache, space.news
     settled, count = _find_or_claim(cache, text, ends, first, space.found, doubts, news)
     encode_pieces(space.tables, text, news, space.work, news[IDS:], news[ID_ENDS : ID_ENDS + count])

@@ -2,14 +2,17 @@
 
 import numpy as np
 
-from mergebook.kernels.arrays import Bytes
+from mergebook.kernels.arrays import Bytes, Longs
 from mergebook.kernels.intrinsics import fold_multiply, load_word
-from mergebook.kernels.jit import inlined, signed, subroutine
+from mergebook.kernels.jit import inlined, signed, subroutine, unsigned
+from mergebook.kernels.vectors import copy_16_masked
 
 SHORT = 15  # Up to this many bytes, a piece is its own key.
 SIZE_SHIFT = 56  # The last byte of a key: a short piece's size, else zero. Its top four bits are left free.
 
-_MASKS = np.array([[0xFF] * size + [0] * (16 - size) for size in range(SHORT + 1)], np.uint8).view(np.int64).ravel()
+# For each size, two words that keep a piece's bytes and two that hold the size.
+_MASKS = np.array([[0xFF] * size + [0] * (31 - size) + [size] for size in range(SHORT + 1)], np.uint8)
+_MASKS = _MASKS.view(np.int64).ravel()
 _ODD = 0x2545F4914F6CDD1D
 
 
@@ -20,22 +23,24 @@ def piece_key(text: Bytes, start: int, size: int, seed: int) -> tuple[int, int]:
         return _hash_long(text, start, size, seed), size
     if start + 16 > len(text):
         low, high = _load_near_end(text, start, size)
-        return low, high | size << SIZE_SHIFT
-    return short_key(text, start, size)
-
-
-@inlined
-def short_key(text: Bytes, start: int, size: int) -> tuple[int, int]:
-    """Reads 16 bytes."""
-    low = load_word(text, start) & load_word(_MASKS, 2 * size)
-    high = load_word(text, start + 8) & load_word(_MASKS, 2 * size + 1)
+    else:
+        low = load_word(text, start) & _MASKS[unsigned(4 * size)]
+        high = load_word(text, start + 8) & _MASKS[unsigned(4 * size + 1)]
     return low, high | size << SIZE_SHIFT
 
 
 @inlined
+def write_short_key(keys: Longs, at: int, text: Bytes, start: int, size: int) -> None:
+    """The same two words, made as one vector. It reads 16 bytes of the text."""
+    copy_16_masked(keys, at, text, start, _MASKS, 4 * size)
+
+
+@inlined
 def hash_key(low: int, high: int, seed: int) -> int:
-    """All bits are usable. `seed` is random, so that no text can be written to collide."""
-    return fold_multiply(low ^ seed, high ^ fold_multiply(seed, _ODD))
+    """Vectors can compute it. `seed` is random and odd, so that no text can be written to collide."""
+    mixed = (low ^ seed) * _ODD
+    mixed = (mixed ^ mixed >> 32 ^ high) * seed
+    return mixed >> 40 ^ mixed >> 16
 
 
 @inlined

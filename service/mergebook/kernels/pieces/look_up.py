@@ -8,18 +8,19 @@ from mergebook.kernels.jit import inlined, signed, subroutine, unsigned
 from mergebook.kernels.layout import MAX_TOKEN_BYTES
 from mergebook.kernels.pieces import cache as cached
 from mergebook.kernels.pieces.cache import Cache, Key
-from mergebook.kernels.pieces.keys import SHORT, short_key
+from mergebook.kernels.pieces.keys import SHORT, piece_key, write_short_key
 from mergebook.kernels.vectors import keep_apart
 
 BATCH = 2048
 ROUND = 256  # Pieces whose slots are fetched together. They fit the processor's first cache.
 MAX_DOUBTS = 1024
-KEY, DOUBT = 3, 4  # Values for each. A doubt is a key, and then its piece's index in the batch.
+DOUBT = 4  # Values: a Key, and then its piece's index in the batch.
 SLOT_AT, INDEX_AT = 2, 3
 
 
 class Findings(NamedTuple):
-    keys: Longs  # Of the round.
+    keys: Longs  # Two words for each piece of the round.
+    homes: Longs  # And its home slot.
     ids: Ints  # Of the pieces that left no doubt, one after another.
     places: Ints  # Where each piece's start in `ids`, and then where the last one's end.
     doubts: Longs  # The other pieces, in order.
@@ -31,8 +32,9 @@ def look_up(cache: Cache, text: Bytes, ends: Ints, first: int, found: Findings) 
     size = min(BATCH, len(ends) - first)
     done = doubts = found.places[0] = signed(0)
     while done < size and doubts + ROUND <= MAX_DOUBTS:
-        start = start_of(ends, first + done)
-        count = _fetch_slots(cache, text, start, ends[first + done : first + min(done + ROUND, size)], found.keys)
+        round_ends = ends[first + done : first + min(done + ROUND, size)]
+        count = _make_keys(text, start_of(ends, first + done), round_ends, cache.seed, found.keys)
+        _fetch_slots(cache, found.keys, found.homes, count)
         doubts = _read_slots(cache.slots, found, done, count, doubts)
         done += count
         if count < ROUND:
@@ -50,13 +52,8 @@ def key_at(keys: Longs, at: int) -> Key:
     return keys[unsigned(at)], keys[unsigned(at + 1)], keys[unsigned(at + 2)]
 
 
-@inlined
-def _note_key(keys: Longs, at: int, key: Key) -> None:
-    keys[unsigned(at)], keys[unsigned(at + 1)], keys[unsigned(at + 2)] = key
-
-
 @subroutine
-def _fetch_slots(cache: Cache, text: Bytes, start: int, ends: Ints, keys: Longs) -> int:
+def _make_keys(text: Bytes, start: int, ends: Ints, seed: int, keys: Longs) -> int:
     keep_apart()
     inner = len(ends)  # So many pieces can be read 16 bytes at a time.
     while inner and ends[unsigned(inner - 1)] + 16 > len(text):
@@ -68,33 +65,42 @@ def _fetch_slots(cache: Cache, text: Bytes, start: int, ends: Ints, keys: Longs)
             end = signed(ends[unsigned(index)])
             if end - start > SHORT:
                 break
-            key = cached.with_home(cache, short_key(text, start, end - start))
-            prefetch(cache.slots, key[SLOT_AT])
-            _note_key(keys, KEY * index, key)
+            write_short_key(keys, 2 * index, text, start, end - start)
             index, start = index + 1, end
         if index == len(ends) or ends[unsigned(index)] - start > MAX_TOKEN_BYTES:
             return index
-        key = cached.key_of(cache, text, start, ends[unsigned(index)] - start)
-        prefetch(cache.slots, key[SLOT_AT])
-        _note_key(keys, KEY * index, key)
-        index, start = index + 1, signed(ends[unsigned(index)])
+        end = signed(ends[unsigned(index)])
+        keys[unsigned(2 * index)], keys[unsigned(2 * index + 1)] = piece_key(text, start, end - start, seed)
+        index, start = index + 1, end
+
+
+@inlined
+def _fetch_slots(cache: Cache, keys: Longs, homes: Longs, count: int) -> None:
+    for index in range(count):
+        homes[unsigned(index)] = cached.home_of(cache, keys[unsigned(2 * index)], keys[unsigned(2 * index + 1)])
+    for index in range(count):
+        prefetch(cache.slots, homes[unsigned(index)])
 
 
 @subroutine
 def _read_slots(slots: Longs, found: Findings, done: int, count: int, doubts: int) -> int:
     keep_apart()
-    places = found.places[done + 1 :]
-    at = signed(found.places[unsigned(done)])
-    for index in range(count):
-        key = key_at(found.keys, KEY * index)
-        size = cached.inline_count(slots, key[SLOT_AT])
-        if cached.holds_key(slots, key) and size >= 0:
-            copy_16_bytes(found.ids, at, slots, key[SLOT_AT] + 2)
-            at += size
-        else:
-            prefetch(slots, key[SLOT_AT] + cached.SLOT & len(slots) - 1)
-            _note_key(found.doubts, DOUBT * doubts, key)
-            found.doubts[unsigned(DOUBT * doubts + INDEX_AT)] = done + index
-            doubts += 1
+    keys, homes, places = found.keys, found.homes, found.places[done + 1 :]
+    index, at = 0, signed(found.places[unsigned(done)])
+    while True:
+        while index < count:
+            home = homes[unsigned(index)]
+            size = cached.inline_count_if_held(slots, (keys[unsigned(2 * index)], keys[unsigned(2 * index + 1)], home))
+            if unsigned(size) > unsigned(cached.INLINE_IDS):
+                break
+            copy_16_bytes(found.ids, at, slots, home + 2)
+            places[unsigned(index)] = at = at + size
+            index += 1
+        if index == count:
+            return doubts
+        prefetch(slots, homes[unsigned(index)] + cached.SLOT & len(slots) - 1)
+        copy_16_bytes(found.doubts, DOUBT * doubts, keys, 2 * index)
+        found.doubts[unsigned(DOUBT * doubts + SLOT_AT)] = homes[unsigned(index)]
+        found.doubts[unsigned(DOUBT * doubts + INDEX_AT)] = done + index
         places[unsigned(index)] = at
-    return doubts
+        index, doubts = index + 1, doubts + 1

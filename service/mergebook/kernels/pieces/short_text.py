@@ -1,20 +1,19 @@
 """Runs all stages on one text in one call. For a few kilobytes, passing arrays costs as much as the work."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numba.typed import List
 
 from mergebook.kernels.arrays import Ints
+from mergebook.kernels.entry import contents
 from mergebook.kernels.jit import allocating_kernel, inlined, signed, unsigned
 from mergebook.kernels.layout import MISSING, PLAIN
 from mergebook.kernels.models.kind import WIDENED
 from mergebook.kernels.pieces.cache import PIECES
-from mergebook.kernels.pieces.encode import Workspace, encode
+from mergebook.kernels.pieces.encode import encode
 from mergebook.kernels.prepare.added import Trie, cut_at_added, next_match
 from mergebook.kernels.split.scan import PADDING, Scanner, find_pieces, marks_size
-from mergebook.kernels.vectors import borrowed
 
 # The two lowest bits of `search` choose tries. With AS_TEXT special tokens are passed over. With NO_MATCH any token
 # that is found means giving up. With KEEP_MARKS the ids stay as the model wrote them, which tells their widths.
@@ -31,21 +30,17 @@ class Stages(NamedTuple):
     eos_ids: Ints
 
 
-Held = list[tuple[Stages, Workspace]]
-Encoder = Callable[[Held, bytes, int, bool], Ints | None]
+Encoder = Callable[[int, bytes, int, bool], Ints | None]
 
 
 @allocating_kernel
-def hold(stages: Stages, space: Workspace) -> Held:
-    """A typed list goes to a kernel as one pointer, however many arrays it holds. The caller keeps them alive."""
-    held: Held = List([borrowed((stages, space))])
-    return held
+def encode_short(held: int, data: bytes, search: int, add_template: bool) -> Ints | None:
+    """The ids of a text that needs no normalizing, or None if it needs a second turn or is to be refused.
 
-
-@allocating_kernel
-def encode_short(held: Held, data: bytes, search: int, add_template: bool) -> Ints | None:
-    """The ids of a text that needs no normalizing, or None if it needs a second turn or is to be refused."""
-    stages, space = held[0]
+    `held` is the address of the Stages and a Workspace.
+    """
+    both: Any = contents(held)
+    stages, space = both
     text = np.frombuffer(data, np.uint8)
 
     whole = np.empty(2, np.int32)
