@@ -1,7 +1,10 @@
 """A client's socket, which waits for a slow client only while nobody else needs what its request holds."""
 
+import fcntl
 import socket
 import struct
+import sys
+import termios
 from collections.abc import Callable
 from contextlib import suppress
 from time import monotonic
@@ -60,6 +63,10 @@ class ClientSocket(socket.socket):
             return not self._probed
         except OSError as error:
             return not isinstance(error, BlockingIOError)
+
+    def bytes_ready(self) -> int:
+        """How many can be read without waiting."""
+        return int.from_bytes(fcntl.ioctl(self, termios.FIONREAD, bytes(4)), sys.byteorder)
 
     def recv_ready(self, size: int) -> bytes:
         """Raises BlockingIOError rather than wait."""

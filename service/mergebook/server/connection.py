@@ -18,6 +18,8 @@ from mergebook.server.client_socket import ClientSocket
 from mergebook.server.head import MAX_HEAD_BYTES, Head, HeadReader
 from mergebook.telemetry import logs
 
+_QUICK_BYTES = 4 * SHORT_BYTES  # Up to here, a change of threads or one more system call is a large part of the work.
+
 
 class Connection:
     def __init__(self, client: ClientSocket, heads: HeadReader) -> None:
@@ -53,6 +55,12 @@ class Connection:
         if len(self.received) >= self._length:
             return head.key, False
         return (head.key, True) if self._length > SHORT_BYTES or head.expects_continue or self.has_ended else None
+
+    def has_quick_body(self) -> bool:
+        """Whether a body that streams in is of a moderate size, and has all reached this machine."""
+        if not self.head or self.head.is_chunked or self._length > _QUICK_BYTES:
+            return False
+        return len(self.received) + self.client.bytes_ready() >= self._length
 
     def _take_head(self) -> Head | None:
         received = self.received.lstrip(b"\r\n")
@@ -108,7 +116,7 @@ class Connection:
     def _send(self, status: str, headers: list[tuple[str, str]], blocks: Iterable[bytes], stays: bool) -> None:
         unsent = _head(status, headers, stays)
         for block in blocks:
-            if len(block) <= SHORT_BYTES:
+            if len(block) <= _QUICK_BYTES:
                 self.client.sendall(unsent + block)
             else:
                 self.client.sendall(unsent)

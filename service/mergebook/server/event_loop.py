@@ -100,7 +100,7 @@ class EventLoop:
                 self._sweep(now)
             while turns and monotonic() < now + _TICK_SECONDS:
                 lane, connection = self._lanes.start_next()
-                if lane.streams or now < self._wary_until:
+                if now < self._wary_until or (lane.streams and not connection.has_quick_body()):
                     self._threads.submit(self._answer_elsewhere, lane, connection)
                 elif not self._answer_in_place(lane, connection):
                     return
