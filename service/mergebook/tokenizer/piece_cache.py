@@ -34,7 +34,7 @@ class Seeds:
         ordinary = table.token_lengths > 0
         ordinary[[token.id for token in table.pipeline.added_tokens]] = False
         ids = np.flatnonzero(ordinary).astype(np.int32)
-        encoded = model.encode(as_array(table.token_bytes), table.token_spans(ids))
+        encoded = model.encode(as_array(table.token_bytes), model.text_spans(table, ids))
         reached = encoded.counts() == 1
         reached[reached] = encoded.ids[encoded.ends[reached] - 1] == ids[reached]
         whole = model.whole_tokens(ids[~reached])
@@ -127,7 +127,7 @@ class PieceCache:
         current, table = self._space.cache, self._seeds.table
         ids = self._seeds.fitting(len(current.slots) // cache.SLOT)
         padded = np.pad(ids, (0, cache.INLINE_IDS))
-        cache.remember_tokens(current, as_array(table.token_bytes), table.token_spans(ids), padded)
+        cache.remember_tokens(current, as_array(table.token_bytes), self._model.text_spans(table, ids), padded)
 
     def _allocate(self, slots: int, seed: int, text_bytes: int = 0, ids: int = 0) -> cache.Cache:
         """Beside its share, it has room for so many bytes and ids, and for its seeds."""

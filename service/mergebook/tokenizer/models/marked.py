@@ -45,6 +45,12 @@ class MarkedModel(PieceModel):
         seen.flags.writeable = False
         return MarkedWork(self._plain.new_work(size), symbols, seen, np.empty_like(symbols), np.empty(2, np.int32))
 
+    def text_spans(self, table: Table, ids: Ints) -> Ints:
+        spans, pipeline = table.token_spans(ids), table.pipeline
+        if pipeline.word_suffix and not (pipeline.continuing_prefix or pipeline.whole_pieces):
+            spans[1::2] = spans[::2] + np.maximum(self.widths[ids], 1)
+        return spans
+
     def whole_tokens(self, merged_otherwise: Ints) -> Ints:
         return self._plain.whole_tokens(merged_otherwise)
 

@@ -33,6 +33,10 @@ class PieceModel(ABC):
     def new_work(self, piece_bytes: int) -> object:
         """Memory for the kernel to work in, on any number of pieces of up to this size."""
 
+    def text_spans(self, table: Table, ids: Ints) -> Ints:
+        """Where `token_bytes` has the piece that is likely to be each of these tokens."""
+        return table.token_spans(ids)
+
     def whole_tokens(self, merged_otherwise: Ints) -> Ints:
         """Of the tokens whose own text the kernel encodes to other ids, those that are to be taken whole instead."""
         return merged_otherwise[:0]

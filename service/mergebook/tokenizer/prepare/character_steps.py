@@ -70,7 +70,7 @@ def _single(name: Name) -> Step:
         return QuickStep(
             lambda draft: _lacks_metaspace(draft.segments.text) or draft.map(map_characters, table), _if_unchanged(name)
         )
-    return QuickStep(lambda draft: draft.map(map_characters, table), text_step(map_text, table))
+    return QuickStep(lambda draft: draft.map(map_characters, table), text_step(map_text, table, None))
 
 
 @lru_cache(maxsize=16)
@@ -85,7 +85,7 @@ def _fused(names: tuple[Name, ...]) -> Step:
             for step in steps:
                 step(draft)
 
-    return QuickStep(run, text_step(map_text, table))
+    return QuickStep(run, text_step(map_text, table, None))
 
 
 def _table_of_all(names: tuple[Name, ...], steps: list[Step]) -> CharacterTable:

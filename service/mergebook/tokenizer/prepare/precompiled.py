@@ -10,7 +10,7 @@ from mergebook.kernels.arrays import Bytes, Ints, as_array
 from mergebook.kernels.prepare import graphemes
 from mergebook.kernels.prepare.characters import JOINS, LEADS, STOPS
 from mergebook.kernels.prepare.charsmap import Charsmap, replace_graphemes, replace_longest
-from mergebook.kernels.prepare.one_text import map_graphemes, map_text
+from mergebook.kernels.prepare.one_text import map_text
 from mergebook.kernels.prepare.output import PADDING
 from mergebook.tokenizer.prepare import pinned
 from mergebook.tokenizer.prepare.character_table import Replacements, character_table, codes_of
@@ -39,13 +39,15 @@ def precompiled_step(step: Precompiled) -> Step:
         joinable = leading[classes[leading] != graphemes.BREAKING]
         table = character_table(replacements, (LEADS, joinable), (JOINS, joining), (STOPS, leading[doubtful]))
         tables = table, charsmap, classes
-        return QuickStep(partial(_replace_graphemes, tables), text_step(map_graphemes, *tables))
+        return QuickStep(partial(_replace_graphemes, tables), text_step(map_text, table, (charsmap, classes)))
     leading = codes_of(first for first, node in firsts if keys.after(node))
     joining = codes_of({second for _, node in firsts for second, _ in keys.after(node)})
     stopping = codes_of(symbol[:1] for symbol in step.protected)
     table = character_table(replacements, (LEADS, leading), (JOINS, joining), (STOPS, stopping))
     protected = trie_of(dict.fromkeys(map(str.encode, step.protected), 0))
-    return QuickStep(lambda draft: draft.map(replace_longest, table, charsmap, protected), text_step(map_text, table))
+    return QuickStep(
+        lambda draft: draft.map(replace_longest, table, charsmap, protected), text_step(map_text, table, None)
+    )
 
 
 def _replace_graphemes(tables: tuple[object, ...], draft: Draft) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 
 from mergebook.kernels.layout import PLAIN
 from mergebook.kernels.pieces.short_text import AS_TEXT, NO_MATCH
+from mergebook.kernels.prepare.one_text import bound, spells_any
 from mergebook.tokenizer.pipeline import Matching, Pipeline
 from mergebook.tokenizer.prepare.added import AddedTokens
 from mergebook.tokenizer.prepare.draft import MAX_ALONE_BYTES, Draft, QuickStep, Step, TextStep
@@ -27,6 +28,7 @@ class Shortcut:
         self._steps = [_text_step(step, gives_up=rarely_changes) for step in steps]
         # Once the text has changed, the kernel can no longer find these.
         self._sought_first = None if rarely_changes else added[0]
+        self._spells_any = bound(spells_any, added[0].trie)
         if pipeline.prefix_space != "never":
             self._steps.append(_with_space)
         self.tries = added[0].trie, added[1].trie
@@ -42,7 +44,8 @@ class Shortcut:
 
     def prepare(self, text: bytes, special: Matching) -> bytes | None:
         first = self._sought_first
-        if first and first.looks_for_any(special) and (first.cut(_alone(text), special).added_ids != PLAIN).any():
+        may_match = first and first.looks_for_any(special) and self._spells_any(text)
+        if first and may_match and (first.cut(_alone(text), special).added_ids != PLAIN).any():
             return None
         for step in self._steps:
             if (stepped := step(text)) is None:
