@@ -63,7 +63,7 @@ class Cutter:
         window = Tokens(self._starts, self._has_all, self._budget.for_text + _CONTEXT_TOKENS)
         text = as_array(self._text)
         spans = spans[: propose(text, self._outline, window, previous, tokens, overlap, spans)]
-        proposed: list[Span] = list(map(tuple, spans.tolist()))
+        proposed = [(start, end) for start, end in spans.tolist()]
         if not self._budget.parts_at_gaps:
             return proposed, self._counts_alone(proposed)
         count_between_gaps(text, self._starts, spans, inner := np.empty(len(spans), np.int32))
