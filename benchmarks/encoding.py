@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 import tokenizers
 
+import mergebook
 from benchmarks import corpora
 from benchmarks.families import FAMILIES, Calls, Family
 from benchmarks.measure import Row, megabytes, require_equal, seconds, seconds_for_each
@@ -56,9 +57,10 @@ def _agreed(family: Family, checked: tuple[Calls, Calls], texts: list[str]) -> l
         oracle = tokenizers.Tokenizer.from_file(str(family.file()))
         oracle.no_truncation()
         oracle.no_padding()
-        oracle.encode_special_tokens = True  # As text, which is Mergebook's default.
         expected = [encoding.ids for encoding in oracle.encode_batch_fast(disputed, add_special_tokens=False)]
-        require_equal(ours.many(disputed), expected, f"{family.title} against tokenizers")
+        # Special tokens are parsed, since tokenizers lets Unigram give them even where they are to be text.
+        parsed = mergebook.load(family.file()).encode_batch(disputed, special="parse")
+        require_equal(parsed, expected, f"{family.title} against tokenizers")
         print(f"{family.title}: {family.rival.name} differs on {len(disputed)} of {len(texts)}.", file=sys.stderr)
     return [text for text, same in zip(texts, agrees, strict=True) if same]
 
