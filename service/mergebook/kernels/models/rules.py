@@ -100,7 +100,7 @@ def is_joinable(rules: MergeRules, text: Bytes, position: int) -> bool:
 
 @inlined
 def _pair_at(text: Bytes, position: int) -> int:
-    return signed(text[unsigned(position - 1)]) << 8 | text[unsigned(position)]
+    return signed(text[unsigned(position - 1)]) << 8 | signed(text[unsigned(position)])
 
 
 @inlined

@@ -11,8 +11,8 @@ SHORT = 15  # Up to this many bytes, a piece is its own key.
 SIZE_SHIFT = 56  # The last byte of a key: a short piece's size, else zero. Its top four bits are left free.
 
 # For each size, two words that keep a piece's bytes and two that hold the size.
-_MASKS = np.array([[0xFF] * size + [0] * (31 - size) + [size] for size in range(SHORT + 1)], np.uint8)
-_MASKS = _MASKS.view(np.int64).ravel()
+_MASK_BYTES = np.array([[0xFF] * size + [0] * (31 - size) + [size] for size in range(SHORT + 1)], np.uint8)
+_MASKS = _MASK_BYTES.view(np.int64).ravel()
 _ODD = 0x2545F4914F6CDD1D
 
 

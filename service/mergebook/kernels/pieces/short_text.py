@@ -12,7 +12,7 @@ from mergebook.kernels.layout import MISSING, PLAIN
 from mergebook.kernels.models.kind import WIDENED
 from mergebook.kernels.pieces.cache import PIECES
 from mergebook.kernels.pieces.encode import encode
-from mergebook.kernels.prepare.added import Trie, cut_at_added, next_match
+from mergebook.kernels.prepare.added import Trie, cut_at_added, spells_any
 from mergebook.kernels.split.scan import PADDING, Scanner, find_pieces, marks_size
 
 # The two lowest bits of `search` choose tries. With AS_TEXT special tokens are passed over. With NO_MATCH any token
@@ -47,10 +47,12 @@ def encode_short(held: int, data: bytes, search: int, add_template: bool) -> Int
     whole[0], whole[1] = len(text), PLAIN
     ends, added_ids = whole[:1], whole[1:]
     for index in range(len(stages.tries)):
-        if search >> index & 1 and next_match(text, signed(0), len(text), stages.tries[index])[0]:
-            if search & NO_MATCH:
-                return None
+        if not search >> index & 1:
+            continue
+        if not search & NO_MATCH:
             ends, added_ids, _ = cut_at_added(text, ends, added_ids, stages.tries[index], search & AS_TEXT != 0)
+        elif spells_any(stages.tries[index], data):
+            return None
 
     marks = np.empty(marks_size(text, ends), np.uint8)
     room = len(text) + PADDING

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mergebook.kernels.arrays import Bytes, Ints
+from mergebook.kernels.arrays import Bytes, Ints, Longs
 from mergebook.kernels.byte_ranges import bytes_within
 from mergebook.kernels.intrinsics import trailing_zeros
 from mergebook.kernels.jit import allocating_kernel, inlined, signed, subroutine, unsigned
@@ -36,13 +36,15 @@ def cut_at_added(text: Bytes, ends: Ints, ids: Ints, trie: Trie, skip_special: b
     """The new segments' ends and ids, and how many of them there are up to the end of each old segment."""
     new_ends, new_ids = np.empty(len(text) + len(ends), np.int32), np.empty(len(text) + len(ends), np.int32)
     counts, count = np.empty(len(ends), np.int32), 0
+    candidates = np.empty(len(text) // 64 + 1, np.int64)
+    _mark_candidates(text, trie, candidates)
     for segment in range(len(ends)):
         first, last = signed(ends[segment - 1] if segment else 0), signed(ends[segment])
         done = first  # Where the newest segment ends.
         spaces_end = first
         position = first if ids[segment] == PLAIN else last
         while position < last:
-            node, start, position = next_match(text, position, last, trie)
+            node, start, position = _next_match(text, candidates, position, last, trie)
             flags = trie.flags[node]
             if node == 0 or (skip_special and flags & SPECIAL):
                 continue
@@ -69,21 +71,40 @@ def cut_at_added(text: Bytes, ends: Ints, ids: Ints, trie: Trie, skip_special: b
     return new_ends[:count], new_ids[:count], counts
 
 
+@allocating_kernel
+def spells_any(trie: Trie, data: bytes) -> bool:
+    """Whether the text holds the spelling of an added token, even one that would not be cut out."""
+    text, candidates = np.frombuffer(data, np.uint8), np.empty(len(data) // 64 + 1, np.int64)
+    _mark_candidates(text, trie, candidates)
+    return _next_match(text, candidates, signed(0), len(text), trie)[0] != 0
+
+
 @subroutine
-def next_match(text: Bytes, position: int, last: int, trie: Trie) -> tuple[int, int, int]:
+def _mark_candidates(text: Bytes, trie: Trie, candidates: Longs) -> None:
+    """A bit for each byte, set if a token might start there."""
+    for word in range(len(candidates)):
+        block = 64 * word
+        bits = bytes_within(trie.firsts, text, block, len(text))
+        if bits:
+            followed = bytes_within(trie.seconds, text, block + 1, len(text))
+            bits &= followed | bytes_within(trie.singles, text, block, len(text))
+        candidates[unsigned(word)] = bits
+
+
+@inlined
+def _next_match(text: Bytes, candidates: Longs, position: int, last: int, trie: Trie) -> tuple[int, int, int]:
     """The node, start and end of the next token; node 0 if there is none."""
-    for block in range(position, last, 64):
-        candidates = bytes_within(trie.firsts, text, block, last)
-        if candidates:
-            candidates &= bytes_within(trie.seconds, text, block + 1, last) | bytes_within(
-                trie.singles, text, block, last
-            )
-        while candidates:
-            start = block + trailing_zeros(candidates)
-            node, end = _longest_at(text, start, last, trie)
+    while position < last:
+        bits = candidates[unsigned(position >> 6)] >> (position & 63)
+        if not bits:
+            position = (position | 63) + 1
+            continue
+        position += trailing_zeros(bits)
+        if position < last:
+            node, end = _longest_at(text, position, last, trie)
             if node:
-                return node, start, end
-            candidates &= candidates - 1
+                return node, position, end
+        position += 1
     return 0, last, last
 
 
@@ -102,9 +123,11 @@ def _longest_at(text: Bytes, start: int, last: int, trie: Trie) -> tuple[int, in
 
 @inlined
 def _child(trie: Trie, node: int, byte: int) -> int:
-    for edge in range(trie.first_edges[node], trie.first_edges[node + 1]):
-        if trie.edge_bytes[edge] == byte:
-            return signed(trie.edge_targets[edge])
+    edge = signed(trie.first_edges[unsigned(node)])
+    while edge < trie.first_edges[unsigned(node + 1)]:
+        if trie.edge_bytes[unsigned(edge)] == byte:
+            return signed(trie.edge_targets[unsigned(edge)])
+        edge += 1
     return 0
 
 

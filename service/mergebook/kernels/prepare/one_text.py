@@ -8,9 +8,8 @@ import numpy as np
 
 from mergebook.kernels.arrays import Bytes
 from mergebook.kernels.entry import entry_point
-from mergebook.kernels.jit import allocating_kernel, signed
+from mergebook.kernels.jit import allocating_kernel
 from mergebook.kernels.layout import PLAIN
-from mergebook.kernels.prepare.added import Trie, next_match
 from mergebook.kernels.prepare.characters import CharacterTable, map_until_stop
 from mergebook.kernels.prepare.charsmap import Charsmap, replace_graphemes
 from mergebook.kernels.prepare.output import CHANGED, PADDING, SEGMENT, WRITTEN, Output
@@ -36,9 +35,3 @@ def map_text(table: CharacterTable, graphemes: tuple[Charsmap, Bytes] | None, da
     if progress[SEGMENT] == len(ends) and progress[WRITTEN] + PADDING <= len(output.text):
         return output.text[: progress[WRITTEN]]
     return None
-
-
-@allocating_kernel
-def spells_any(trie: Trie, data: bytes) -> bool:
-    """Whether the text holds the spelling of an added token."""
-    return next_match(np.frombuffer(data, np.uint8), signed(0), len(data), trie)[0] != 0

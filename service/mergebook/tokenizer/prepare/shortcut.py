@@ -6,7 +6,8 @@ import numpy as np
 
 from mergebook.kernels.layout import PLAIN
 from mergebook.kernels.pieces.short_text import AS_TEXT, NO_MATCH
-from mergebook.kernels.prepare.one_text import bound, spells_any
+from mergebook.kernels.prepare.added import spells_any
+from mergebook.kernels.prepare.one_text import bound
 from mergebook.tokenizer.pipeline import Matching, Pipeline
 from mergebook.tokenizer.prepare.added import AddedTokens
 from mergebook.tokenizer.prepare.draft import MAX_ALONE_BYTES, Draft, QuickStep, Step, TextStep
