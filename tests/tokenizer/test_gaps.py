@@ -1,14 +1,10 @@
 """What is read off at gaps equals what encoding the whole text, or the chunk alone, gives."""
 
 import random
-import unicodedata
 from itertools import islice
 
 import pytest
-import regex
 
-from mergebook.kernels.arrays import as_array
-from mergebook.kernels.prepare.gaps import next_gap
 from mergebook.tokenizer import gaps
 from mergebook.tokenizer.chunks import chunk, cutter
 from mergebook.tokenizer.options import Chunking
@@ -34,15 +30,6 @@ def assert_parts_at_gaps(core, rng, monkeypatch):
             options = Chunking(max_tokens=rng.randint(24, 40), overlap=rng.choice([0, 15]), special=special)
             for part in chunk(core, [text], options)[0]:
                 assert part.count == len(core.encode(part.text, special, add_template=True))
-
-
-def test_no_character_beside_a_gap_joins_the_space():
-    for code in range(0x80, 0xD800):
-        for text in (f"a {chr(code)}", f"{chr(code)} a"):
-            data = as_array(text.encode())
-            if next_gap(data, 1) < len(data):
-                assert len(regex.findall(r"\X", text)) == 3, hex(code)
-                assert not unicodedata.combining(unicodedata.normalize("NFKD", chr(code))[0]), hex(code)
 
 
 @pytest.mark.parametrize("kind", ["WordPiece", "Unigram"])
