@@ -11,6 +11,7 @@ from mergebook.registry import Registry
 from mergebook.registry.loaded import LoadedTokenizers
 from mergebook.store import schema
 from mergebook.store.records import ADMIN, Draft
+from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.pipeline import Pipeline
 from tests.support.stored import READER, STRANGER, WRITER, draft
@@ -123,6 +124,23 @@ def test_every_spelling_of_a_version_shares_one_record(settings, store):
     store.versions.publish(WRITER, "docs", draft(0))
     registry = Registry(settings)
     assert len({id(registry.resolve(READER, spelling)) for spelling in ("docs", "docs@1", "docs@001")}) == 1
+
+
+def test_busy_caches_share_the_budget_and_push_none_out(store):
+    record, budget = store.versions.publish(WRITER, "m", by_words(0))[0], 16 << 20
+    words = [f"w{number}" for number in range(100_000)]
+    tokenizers = LoadedTokenizers(store.versions.definition, budget)
+    expected = TokenizerCore(store.versions.definition(record)).encode_batch(words).ids.tolist()
+
+    def use(team):
+        tokenizer = tokenizers.get(record, team)
+        assert tokenizer.encode_batch(words).ids.tolist() == expected
+        tokenizers.keep_to_budget()
+        return tokenizer
+
+    *_, settled, later = ([use(team) for team in "abcdef"] for _ in range(4))
+    assert later == settled
+    assert budget / 4 < tokenizers.nbytes <= budget
 
 
 def test_caches_are_dropped_before_any_model_is_unloaded(settings, store):

@@ -1,5 +1,6 @@
 """The tokenizers that one process keeps in memory, within a budget of bytes."""
 
+import math
 import threading
 import time
 from collections import Counter
@@ -14,6 +15,8 @@ from mergebook.tokenizer.definition import Definition
 
 # What a load takes beyond the model. Capped, since a costlier request would run in a helper, and its load be lost.
 _LOADING_BYTES_PER_ID, _MOST_LOADING_BYTES = 256, 30 << 20
+_IDLE_SECONDS = 10
+_SHORT_SECONDS = 60  # How long memory counts as short after the budget was passed.
 
 
 @dataclass(slots=True)
@@ -33,6 +36,7 @@ class LoadedTokenizers:
         self._budget_bytes = budget_bytes
         self._models: dict[str, _Entry] = {}  # By fingerprint. These encode nothing themselves.
         self._caches: dict[tuple[str, str], _Entry] = {}  # By fingerprint and team.
+        self._cache_share, self._short_until = math.inf, 0.0
         self._counts: Counter[str] = Counter()
         self._lock = threading.Lock()  # Held only for bookkeeping.
         # A burst of requests for one model loads it once, and requests for other models do not wait for that.
@@ -59,6 +63,7 @@ class LoadedTokenizers:
         """
         with self._lock:
             excess = self.nbytes - self._budget_bytes
+            self._limit_caches(excess > 0)
             if excess <= 0:
                 return
             caches = sorted(self._caches.items(), key=lambda item: item[1].last_used)
@@ -81,6 +86,17 @@ class LoadedTokenizers:
                 self._collect(entry)
             counts, self._counts = self._counts, Counter()
         return counts
+
+    def _limit_caches(self, is_over_budget: bool) -> None:
+        """While memory is short, the caches in use get equal shares. Else each would grow only to push out another."""
+        now = time.monotonic()
+        if is_over_budget:
+            in_use = sum(entry.last_used > now - _IDLE_SECONDS for entry in self._caches.values())
+            tables = sum(entry.tokenizer.nbytes for entry in self._models.values())
+            self._cache_share = (self._budget_bytes - tables) / max(in_use, 1)
+            self._short_until = now + _SHORT_SECONDS
+        for entry in self._caches.values():
+            entry.tokenizer.limit_cache(self._cache_share if now < self._short_until else math.inf)
 
     def _collect(self, entry: _Entry) -> None:
         hits, misses = entry.tokenizer.take_cache_counts()

@@ -78,6 +78,10 @@ class TokenizerCore:
         """The part of `nbytes` that is this core's alone."""
         return sum(core._cache.nbytes for core in (self, *self._helpers))
 
+    def limit_cache(self, nbytes: float) -> None:
+        """A piece cache that would grow past this starts afresh instead."""
+        self._cache.max_bytes = nbytes
+
     def take_cache_counts(self) -> tuple[int, int]:
         """The pieces that the cache knew, and those that it did not, since the last call."""
         return self._cache.take_counts()

@@ -1,5 +1,6 @@
 """Turns pieces into ids, and remembers them: most pieces of a text have been seen before."""
 
+import math
 import os
 import threading
 from weakref import WeakSet
@@ -55,6 +56,7 @@ class PieceCache:
         self._least_slots = max(MIN_SLOTS, 1 << (2 * seeds.required + MIN_SLOTS // 2).bit_length())
         self._usage = np.zeros(cache.MISSES + 1, np.int64)
         self._counted = 0, 0
+        self.max_bytes = math.inf  # It does not grow past this.
         self._encode_short: Encoder | None = None  # Not compiled before it is needed.
         self._lock = threading.Lock()
         news = np.empty(encode.IDS + encode.NEW_BYTES + cache.INLINE_IDS, np.int32)
@@ -104,7 +106,7 @@ class PieceCache:
         """Grow the cache or, at its bound, start it afresh: the pieces that matter are soon back."""
         old = self._space.cache
         slots = len(old.slots) // cache.SLOT
-        if slots >= self._most_slots:
+        if slots >= self._most_slots or self.nbytes * GROWTH > self.max_bytes:
             old.slots.fill(0)
             self._usage[: cache.PIECES] = _capacity(slots), 0, 0
         else:
