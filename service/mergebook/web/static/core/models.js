@@ -30,7 +30,9 @@ export function useModel(modelId, caller) {
   const all = useAnswer(hasOlder && { path, list: "versions" });
   if (!answer.data) return answer;
   if (hasOlder && !all.data) return all;
-  const family = hasOlder ? { ...answer.data, versions: all.data.toSorted((a, b) => a.version - b.version) } : answer.data;
+  const family = hasOlder
+    ? { ...answer.data, versions: all.data.toSorted((a, b) => a.version - b.version) }
+    : answer.data;
   const record = versionIn(family, wanted);
   return record ? { ...answer, data: { record, family } } : { error: new Error(`${name} has no @${wanted}.`) };
 }
