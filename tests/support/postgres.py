@@ -65,7 +65,9 @@ class Postgres:
             f"auth_type = plain\nauth_file = {self.folder / 'users'}\n"
             "pool_mode = transaction\ndefault_pool_size = 4\nserver_round_robin = 1\n"
         )
-        with _running([program("pgbouncer"), self.folder / "pgbouncer.ini"], self.url("postgres", port=port)):
+        # It has no handler for SIGQUIT, which a job in the background starts out ignoring.
+        command = [program("pgbouncer"), self.folder / "pgbouncer.ini"]
+        with _running(command, self.url("postgres", port=port), signal.SIGKILL):
             yield port
 
 
@@ -79,12 +81,12 @@ def own_postgres():
         create = [program("initdb"), "-U", "postgres", "-A", "password", "--pwfile", folder / "password", "-E", "UTF8"]
         subprocess.run([*create, "--no-sync", folder / "data"], check=True, capture_output=True, **_AS_USER)
         serve = [program("postgres"), "-D", folder / "data", "-h", "127.0.0.1", "-p", str(port), "-k", "", "-F"]
-        with _running(serve, f"postgresql://postgres:{PASSWORD}@127.0.0.1:{port}/postgres") as process:
+        with _running(serve, f"postgresql://postgres:{PASSWORD}@127.0.0.1:{port}/postgres", signal.SIGQUIT) as process:
             yield Postgres(folder, port, process)
 
 
 @contextmanager
-def _running(command, url):
+def _running(command, url, stop_signal):
     def answers():
         assert process.poll() is None, f"{command[0]} did not start"
         with suppress(psycopg.OperationalError), psycopg.connect(url):
@@ -95,7 +97,7 @@ def _running(command, url):
             eventually(answers)
             yield process
         finally:
-            process.send_signal(signal.SIGQUIT)
+            process.send_signal(stop_signal)
 
 
 def _signal(processes, number):
