@@ -7,7 +7,7 @@ from tests.support.server import Server
 ADMIN_KEY = "the-admin-key-of-the-command-line-tests"
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def server(tmp_path_factory):
     with Server(tmp_path_factory.mktemp("cli"), workers=1, admin_key=ADMIN_KEY) as running:
         text = "the cat sat on the mat, and the rat ate the hat. " * 3
