@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
+import sentencepiece
 import tokenizers
 
 import mergebook
@@ -49,20 +50,27 @@ def measure(family: Family) -> Iterator[Row]:
 
 
 def _agreed(family: Family, checked: tuple[Calls, Calls], texts: list[str]) -> list[str]:
-    """The texts that both give the same ids. On each of the others, `tokenizers` must give Mergebook's."""
+    """The texts that both give the same ids. On the others, the file's own library must give Mergebook's."""
     ours, theirs = checked
     agrees = [np.array_equal(ours.one(text), theirs.one(text)) for text in texts]
     if disputed := [text for text, same in zip(texts, agrees, strict=True) if not same]:
-        require_equal(family.file().name, "tokenizer.json", f"{family.title} on {len(disputed)} texts")
-        oracle = tokenizers.Tokenizer.from_file(str(family.file()))
-        oracle.no_truncation()
-        oracle.no_padding()
-        expected = [encoding.ids for encoding in oracle.encode_batch_fast(disputed, add_special_tokens=False)]
-        # Special tokens are parsed, since tokenizers lets Unigram give them even where they are to be text.
-        parsed = mergebook.load(family.file()).encode_batch(disputed, special="parse")
-        require_equal(parsed, expected, f"{family.title} against tokenizers")
+        require_equal(*_ours_and_the_oracles(family, disputed), f"{family.title} against its own library")
         print(f"{family.title}: {family.rival.name} differs on {len(disputed)} of {len(texts)}.", file=sys.stderr)
     return [text for text, same in zip(texts, agrees, strict=True) if same]
+
+
+def _ours_and_the_oracles(family: Family, texts: list[str]) -> tuple[list[list[int]], list[list[int]]]:
+    file, ours = family.file(), mergebook.load(family.file())
+    if ".model" in file.suffixes:
+        return ours.encode_batch(texts), sentencepiece.SentencePieceProcessor(model_file=str(file)).encode(texts)
+    if file.name != "tokenizer.json":  # The rival parses special tokens, and that must explain it all.
+        return ours.encode_batch(texts, special="parse"), family.theirs().many(texts)
+    oracle = tokenizers.Tokenizer.from_file(str(file))
+    oracle.no_truncation()
+    oracle.no_padding()
+    expected = [encoding.ids for encoding in oracle.encode_batch_fast(texts, add_special_tokens=False)]
+    # Special tokens are parsed, since tokenizers lets Unigram give them even where they are to be text.
+    return ours.encode_batch(texts, special="parse"), expected
 
 
 def _rates(family: Family, trial: Callable[[Calls, list[str]], list[float]], texts: list[str]) -> list[list[float]]:
