@@ -24,6 +24,12 @@ def _pointer(context: Any, builder: Any, signature: Any, args: Any, to: Any, pos
     return builder.bitcast(builder.gep(array.data, [index]), to.as_pointer())
 
 
+def emit_prefetch(builder: Any, pointer: Any) -> None:
+    prototype = ir.FunctionType(ir.VoidType(), [pointer.type, I32, I32, I32])
+    function = cgutils.get_or_insert_function(builder.module, prototype, "llvm.prefetch.p0")
+    builder.call(function, [pointer, I32(0), I32(3), I32(1)])
+
+
 def _repeated(builder: Any, value: Any, vector_type: Any) -> Any:
     first = builder.insert_element(vector_type(ir.Undefined), value, I32(0))
     return builder.shuffle_vector(first, first, ir.VectorType(I32, vector_type.count)(None))
@@ -103,10 +109,7 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
     """Start loading `array[index]` into the processor's cache."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = _pointer(context, builder, signature, args, I8)
-        prototype = ir.FunctionType(ir.VoidType(), [address.type, I32, I32, I32])
-        function = cgutils.get_or_insert_function(builder.module, prototype, "llvm.prefetch.p0")
-        builder.call(function, [address, I32(0), I32(3), I32(1)])
+        emit_prefetch(builder, _pointer(context, builder, signature, args, I8))
         return context.get_dummy_value()
 
     return types.void(array, index), emit

@@ -143,8 +143,7 @@ def _chosen_digests(argument_types: Iterable[Any]) -> Iterator[str]:
     for argument in argument_types:
         if source := _CHOSEN_BY_CLASS.get(getattr(argument, "instance_class", object)):
             yield _digest(source)
-        members = [argument.item_type] if isinstance(argument, numba.types.ListType) else getattr(argument, "types", ())
-        yield from _chosen_digests(members)
+        yield from _chosen_digests(getattr(argument, "types", ()))
 
 
 def _imported_sources(text: bytes) -> Iterator[Path]:

@@ -6,16 +6,13 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from mergebook.kernels.intrinsics import I8, I32, I64, _pointer, intrinsic
+from mergebook.kernels.intrinsics import I8, I32, I64, _pointer, emit_prefetch, intrinsic
 
 
 @intrinsic
 def prefetch_address(_: Any, address: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pointer = builder.inttoptr(args[0], I8.as_pointer())
-        prototype = ir.FunctionType(ir.VoidType(), [pointer.type, I32, I32, I32])
-        function = cgutils.get_or_insert_function(builder.module, prototype, "llvm.prefetch.p0")
-        builder.call(function, [pointer, I32(0), I32(3), I32(1)])
+        emit_prefetch(builder, builder.inttoptr(args[0], I8.as_pointer()))
         return context.get_dummy_value()
 
     return types.void(types.int64), emit
