@@ -68,13 +68,13 @@ def _spelled(core: TokenizerCore, spelling: str, unit: Unit) -> _Row:
 def _rows_within_text(core: TokenizerCore, texts: list[str], matching: Matching, unit: Unit) -> list[_Row]:
     """Without the space that a model may put before a text: each is encoded after a newline, which is then dropped."""
     newline = core.encode("\n")
-    led, bare = (_rows(core, [lead + text for text in texts], matching, unit) for lead in ("\n", ""))
-    return [
-        _Row(row.ids[len(newline) :], np.maximum(row.spans[len(newline) :] - 1, 0))
-        if np.array_equal(row.ids[: len(newline)], newline)
-        else alone
-        for row, alone in zip(led, bare, strict=True)
-    ]
+    rows = _rows(core, ["\n" + text for text in texts], matching, unit)
+    merged = [index for index, row in enumerate(rows) if not np.array_equal(row.ids[: len(newline)], newline)]
+    rows = [_Row(row.ids[len(newline) :], np.maximum(row.spans[len(newline) :] - 1, 0)) for row in rows]
+    # Where the newline merged with the text, it cannot be dropped.
+    for index, alone in zip(merged, _rows(core, [texts[index] for index in merged], matching, unit), strict=True):
+        rows[index] = alone
+    return rows
 
 
 def _rows(core: TokenizerCore, texts: list[str], matching: Matching, unit: Unit) -> list[_Row]:
