@@ -7,8 +7,8 @@ import numpy as np
 from numba import types
 
 from mergebook.kernels.arrays import Ints, Longs
+from mergebook.kernels.intrinsics import prefetch_address
 from mergebook.kernels.jit import interpreter_kernel, unsigned
-from mergebook.kernels.vectors import prefetch_address
 
 _new_list = types.ExternalFunction("PyList_New", types.intp(types.intp))
 _set_item = types.ExternalFunction("PyList_SetItem", types.intc(types.intp, types.intp, types.intp))

@@ -5,10 +5,9 @@ its entries, each entry the least of FAN below it, up to a level that fits one b
 """
 
 from mergebook.kernels.arrays import Longs
-from mergebook.kernels.intrinsics import least_of_8
+from mergebook.kernels.intrinsics import least_of_8, least_of_32
 from mergebook.kernels.jit import inlined, subroutine, unsigned
 from mergebook.kernels.models.rules import NEVER
-from mergebook.kernels.vectors import least_of_32
 
 BLOCK = 32
 FAN_BITS = 3

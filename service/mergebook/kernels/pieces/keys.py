@@ -3,9 +3,8 @@
 import numpy as np
 
 from mergebook.kernels.arrays import Bytes, Longs
-from mergebook.kernels.intrinsics import fold_multiply, load_word
+from mergebook.kernels.intrinsics import copy_16_masked, fold_multiply, load_word
 from mergebook.kernels.jit import inlined, signed, subroutine, unsigned
-from mergebook.kernels.vectors import copy_16_masked
 
 SHORT = 15  # Up to this many bytes, a piece is its own key.
 SIZE_SHIFT = 56  # The last byte of a key: a short piece's size, else zero. Its top four bits are left free.

@@ -3,13 +3,12 @@
 from typing import NamedTuple
 
 from mergebook.kernels.arrays import Bytes, Ints, Longs
-from mergebook.kernels.intrinsics import copy_16_bytes, prefetch
+from mergebook.kernels.intrinsics import copy_16_bytes, keep_apart, prefetch
 from mergebook.kernels.jit import inlined, signed, subroutine, unsigned
 from mergebook.kernels.layout import MAX_TOKEN_BYTES
 from mergebook.kernels.pieces import cache as cached
 from mergebook.kernels.pieces.cache import Cache, Key
 from mergebook.kernels.pieces.keys import SHORT, piece_key, write_short_key
-from mergebook.kernels.vectors import keep_apart
 
 BATCH = 2048
 ROUND = 256  # Pieces whose slots are fetched together. They fit the processor's first cache.
