@@ -195,6 +195,14 @@ def test_a_key_is_shown_once_and_can_be_revoked(admin):
     problem(admin.post("/keys", json={"team": "search", "role": "admin"}), 422, "role")
 
 
+def test_keys_come_in_pages_or_all_at_once(admin):
+    ids = [ok(admin.post("/keys", json={"team": "search", "role": "read"}), 201)["id"] for _ in range(3)]
+    for query, expected in {"": ids, "limit=2": ids[:2], "offset=1&limit=1": ids[1:2], "offset=2": ids[2:]}.items():
+        page = ok(admin.get(f"/keys?{query}"))
+        assert ([key["id"] for key in page["keys"]], page["total"]) == (expected, 3)
+    problem(admin.get("/keys?limit=1001"), 422, "limit")
+
+
 def test_the_forms_of_authorization(admin):
     client = admin.application.test_client()
     ok(client.get("/whoami", auth=("anyone", ADMIN_KEY)))

@@ -1,23 +1,25 @@
 """PostgreSQL as it is really run: hung, behind PgBouncer, on several hosts, misconfigured, and restored."""
 
 import secrets
-import subprocess
+import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
 from mergebook.cli import main
-from mergebook.errors import NotFound, Unavailable
+from mergebook.errors import Unavailable
 from mergebook.settings import Settings
 from mergebook.store import Store
-from mergebook.store.records import ADMIN
+from mergebook.store.records import ADMIN, Filters
 from tests.support.api import ADMIN_KEY
 from tests.support.database import postgres_url
 from tests.support.faults import encode, train
-from tests.support.postgres import PASSWORD, free_port, own_postgres, program
+from tests.support.old_registries import fill_postgres
+from tests.support.postgres import PASSWORD, free_port, own_postgres, program, stopped_postgres
 from tests.support.server import Server, eventually
 from tests.support.stored import READER, WRITER, draft
 
@@ -161,20 +163,75 @@ def test_the_cause_is_named_at_start(postgres, database, open_store):
         assert "does not answer" in cause(postgres.url(database))
 
 
-def test_after_pg_restore_no_number_is_given_out_again(postgres, database, open_store, tmp_path):
-    url, dump = postgres.url(database), tmp_path / "dump"
+def publish(store, content, name="docs"):
+    return store.versions.publish(WRITER, name, draft(content))[0].version
+
+
+@pytest.mark.parametrize("restarted", [True, False])
+def test_after_pg_restore_no_number_is_given_out_again_and_no_key_comes_back(
+    postgres, database, url, open_store, restarted
+):
+    store, direct = open_store(url), postgres.url(database)
+    given = {("docs", publish(store, 0))}
+    key = store.keys.create(ADMIN, "search", "read")
+    postgres.call("pg_dump", "--format=custom", "--file", "dump", direct)
+    store.keys.revoke(ADMIN, key.id)
+    for round_ in (1, 2, 3):
+        for name in ("docs", "unseen"):
+            version = publish(store, round_, name)
+            assert (name, version) not in given
+            given.add((name, version))
+        postgres.call("pg_restore", "--clean", "--exit-on-error", "--dbname", direct, "dump")
+        store = open_store(url) if restarted else store
+        assert list(store.keys.callers().values()) == [None]
+    assert publish(store, 4) + 1 == publish(open_store(url), 5)
+    assert len(store.audit.page(ADMIN, Filters(), action="restore_backup").events) == 1
+
+
+def test_a_dump_of_the_first_release_is_noticed_too(postgres, database, open_store):
+    url = postgres.url(database)
+    fill_postgres(url.replace("postgresql", "postgresql+psycopg"), Path(__file__).parent / "release_1/registry.sqlite")
+    postgres.call("pg_dump", "--format=custom", "--file", "dump", url)
+    postgres.call("pg_restore", "--clean", "--exit-on-error", "--dbname", url, "dump")
+    assert publish(open_store(url), 0, "unseen") > 1_000_000
+
+
+@pytest.mark.usefixtures("postgres")  # To skip with the others.
+def test_upkeep_is_not_taken_for_a_restore_but_a_standby_that_was_behind_is(open_store, monkeypatch):
+    monkeypatch.setenv("PGPASSWORD", PASSWORD)
+    with stopped_postgres() as server:
+        url = server.url("postgres")
+        with server.serving():
+            store = open_store(url)
+            assert publish(store, 1) == 1
+            server.run("VACUUM (FULL, FREEZE)")
+            assert publish(store, 2) == 2
+            server.call("pg_basebackup", "--checkpoint=fast", "--no-sync", "-R", "-D", "standby", "-d", url)
+        with server.serving():  # After a crash.
+            assert publish(store, 3) == 3
+        with server.serving("standby", signal.SIGINT):
+            assert open_store(url).versions.find(READER, "docs").version == 2
+            server.run("SELECT pg_promote()")
+            jumped = publish(store, 4)
+            assert jumped > 1_000_000
+        server.create("upgraded")
+        programs = Path(program("initdb")).resolve().parent
+        ports = "-p", str(server.port), "-P", str(server.port)
+        server.call("pg_upgrade", "-U", "postgres", "-b", programs, "-d", "standby", "-D", "upgraded", "--link", *ports)
+        with server.serving("upgraded"):
+            assert publish(open_store(url), 5) == jumped + 1
+            assert len(store.audit.page(ADMIN, Filters(), action="restore_backup").events) == 1
+
+
+def test_a_service_that_hides_its_log_works_and_can_be_told_of_a_restore(postgres, database, open_store, tmp_path):
+    postgres.run(f"CREATE USER {database} PASSWORD '{PASSWORD}'", f"ALTER DATABASE {database} OWNER TO {database}")
+    postgres.run("REVOKE EXECUTE ON FUNCTION pg_current_wal_lsn FROM PUBLIC", database=database)
+    url = postgres.url(database, user=database)
     store = open_store(url)
-    store.versions.publish(WRITER, "docs", draft(1))
-    subprocess.run([program("pg_dump"), "--format=custom", "--file", dump, url], check=True)
-    lost = [store.versions.publish(WRITER, name, draft(2))[0] for name in ("docs", "unseen")]
-    store.database.disconnect()
-    subprocess.run([program("pg_restore"), "--clean", "--exit-on-error", "--dbname", url, dump], check=True)
+    assert publish(store, 1) == 1
     variables = {"MERGEBOOK_DATABASE_URL": url, "MERGEBOOK_DATA_DIR": str(tmp_path)}
     assert CliRunner().invoke(main, ["restore", "--in-place"], env=variables).exit_code == 0
-    for record in lost:
-        assert store.versions.publish(WRITER, record.name, draft(3))[0].version > record.version
-        with pytest.raises(NotFound):
-            store.versions.find(READER, record.model_id)
+    assert publish(store, 2) > 1_000_000
 
 
 def test_a_purge_leaves_no_bytes_in_the_files_of_the_tables(postgres, database, open_store):

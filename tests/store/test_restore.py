@@ -82,14 +82,29 @@ def test_no_number_means_two_models_however_often_a_backup_is_restored(tmp_path,
                 store.versions.find(READER, model_id)
 
 
-def test_a_backup_of_the_first_release_is_restored(tmp_path):
+@pytest.mark.parametrize("by_hand", [False, True])
+def test_a_backup_of_the_first_release_is_restored(tmp_path, by_hand):
     original = Path(__file__).parent / "release_1/registry.sqlite"
-    backup = shutil.copy(original, tmp_path / "backup.db")
-    restored = restore(Settings(data_dir=tmp_path / "new"), backup)
-    assert backup.read_bytes() == original.read_bytes()
-    with opened(tmp_path / "new") as store:
+    backup = shutil.copy(original, tmp_path / ("registry.db" if by_hand else "backup.db"))
+    if not by_hand:
+        restore(Settings(data_dir=tmp_path), backup)
+        assert backup.read_bytes() == original.read_bytes()
+    with opened(tmp_path) as store:
         assert store.catalog.search(ADMIN).total > 1
-        assert store.versions.publish(WRITER, "unseen", draft())[0].version == restored.next_version > 1_000_000
+        assert store.versions.publish(WRITER, "unseen", draft())[0].version > 1_000_000
+
+
+def test_a_registry_that_only_moves_keeps_counting(tmp_path, backup):
+    with opened(shutil.copytree(tmp_path / "live", tmp_path / "moved")) as store:
+        assert store.versions.publish(WRITER, "docs", draft(1))[0].version == 2
+
+
+def test_a_key_stays_revoked_when_a_backup_is_copied_over_the_registry(tmp_path, backup):
+    with opened(tmp_path / "live") as store:
+        store.keys.revoke(ADMIN, store.keys.all()[0].id)
+    shutil.copy(backup, tmp_path / "live/registry.db")
+    with opened(tmp_path / "live") as store:
+        assert store.keys.all()[0].revoked_at
 
 
 def test_the_registry_that_is_replaced_is_kept_and_its_revocations_hold(tmp_path, backup):
@@ -99,6 +114,7 @@ def test_the_registry_that_is_replaced_is_kept_and_its_revocations_hold(tmp_path
         store.keys.revoke(ADMIN, store.keys.all()[0].id)
         with pytest.raises(Conflict, match="Stop every server"):
             restore(live, backup)
+    shutil.rmtree(live.data_dir / "revoked")  # 1.0.0 kept no such notes.
     restored = restore(live, backup)
     with opened(live.data_dir) as store, opened(restored.replaced) as replaced:
         assert (list(store.keys.callers().values()), restored.live_keys) == ([None], 0)
@@ -136,6 +152,12 @@ def test_a_clock_that_is_behind_matters_only_after_a_restore(tmp_path, backup, c
         store.versions.publish(WRITER, "docs", draft(1))
     with pytest.raises(Unavailable, match="clock is behind"):
         restore(restored, backup)
+    shutil.copy(backup, tmp_path / "registry.db")
+    with pytest.raises(Unavailable, match="clock is behind"):
+        opened(tmp_path)
+    clock.now = Clock.now
+    with opened(tmp_path) as store:  # The start that failed has not used the sign of a backup up.
+        assert store.versions.publish(WRITER, "docs", draft(1))[0].version > 1_000_000
 
 
 def test_a_backup_taken_during_writes_is_whole(tmp_path):

@@ -1,6 +1,7 @@
 """Opens a copy of a registry that an earlier version wrote, in either database."""
 
 import shutil
+import sqlite3
 from contextlib import closing, contextmanager
 
 from alembic import command
@@ -16,6 +17,8 @@ from tests.support.server import ROOT
 @contextmanager
 def opened(folder, kind, data_dir):
     file = shutil.copy(folder / "registry.sqlite", data_dir / "registry.db")
+    with closing(sqlite3.connect(file)) as connection:
+        connection.execute("PRAGMA journal_mode=WAL")  # As it was in use. It is kept as a backup, which is one file.
     with fresh_database(kind) as url:
         if url:
             fill_postgres(url, file)

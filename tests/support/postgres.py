@@ -30,8 +30,23 @@ def free_port():
 
 
 class Postgres:
-    def __init__(self, folder, port, process):
-        self.folder, self.port, self._process = folder, port, psutil.Process(process.pid)
+    def __init__(self, folder):
+        self.folder, self.port = folder, free_port()
+
+    def call(self, name, *arguments):
+        """Runs one of PostgreSQL's programs in the server's folder, as its user."""
+        subprocess.run([program(name), *arguments], check=True, capture_output=True, **_AS_USER | {"cwd": self.folder})
+
+    def create(self, data="data"):
+        self.call("initdb", "-U", "postgres", "-A", "password", "--pwfile", "password", "-E", "UTF8", "--no-sync", data)
+
+    @contextmanager
+    def serving(self, data="data", stop_signal=signal.SIGQUIT):
+        """By default it ends as in a crash."""
+        serve = [program("postgres"), "-D", self.folder / data, "-h", "127.0.0.1", "-p", str(self.port), "-k", "", "-F"]
+        with _running(serve, self.url("postgres"), stop_signal) as process:
+            self._process = psutil.Process(process.pid)
+            yield self
 
     def url(self, database, user="postgres", password=PASSWORD, port=None):
         return f"postgresql://{user}:{password}@127.0.0.1:{port or self.port}/{database}"
@@ -72,17 +87,20 @@ class Postgres:
 
 
 @contextmanager
-def own_postgres():
+def stopped_postgres():
     with tempfile.TemporaryDirectory() as name:
-        folder, port = Path(name), free_port()
-        (folder / "password").write_text(PASSWORD)
+        server = Postgres(Path(name))
+        (server.folder / "password").write_text(PASSWORD)
         if _AS_USER:
-            shutil.chown(folder, "postgres")
-        create = [program("initdb"), "-U", "postgres", "-A", "password", "--pwfile", folder / "password", "-E", "UTF8"]
-        subprocess.run([*create, "--no-sync", folder / "data"], check=True, capture_output=True, **_AS_USER)
-        serve = [program("postgres"), "-D", folder / "data", "-h", "127.0.0.1", "-p", str(port), "-k", "", "-F"]
-        with _running(serve, f"postgresql://postgres:{PASSWORD}@127.0.0.1:{port}/postgres", signal.SIGQUIT) as process:
-            yield Postgres(folder, port, process)
+            shutil.chown(server.folder, "postgres")
+        server.create()
+        yield server
+
+
+@contextmanager
+def own_postgres():
+    with stopped_postgres() as server, server.serving():
+        yield server
 
 
 @contextmanager

@@ -26,6 +26,7 @@ class NewKey(KeyRecord, kw_only=True):
 
 class KeyList(Struct):
     keys: list[KeyRecord]
+    total: int
 
 
 class Identity(Struct):

@@ -26,11 +26,12 @@ class Store:
         self.retiring = Retiring(self.database)
         self.catalog = Catalog(self.database)
         self.aliases = Aliases(self.database)
-        self.keys = Keys(self.database)
+        self.keys = Keys(self.database, settings.data_dir / "revoked")
         self.usage = Usage(self.database)
         self.audit = Audit(self.database)
         self.jobs = JobQueue(self.database, settings.max_jobs)
         self.leases = Leases(self.database, settings.job_lease, settings.job_attempts)
+        self.keys.revoke_again()
 
     def close(self) -> None:
         self.database.disconnect()

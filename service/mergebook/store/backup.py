@@ -14,13 +14,12 @@ from mergebook.errors import Conflict, Invalid, NotFound, Unavailable
 from mergebook.settings import Settings
 from mergebook.store import Store, numbering
 from mergebook.store.backends.urls import database_url
-from mergebook.store.records import ADMIN
 
 
 class Restored(NamedTuple):
     next_version: int
     live_keys: int
-    replaced: Path | None = None  # The folder that now holds the registry that was there before.
+    replaced: Path | None  # The folder that now holds the registry that was there before.
 
 
 def back_up(settings: Settings, target: Path) -> None:
@@ -34,20 +33,23 @@ def back_up(settings: Settings, target: Path) -> None:
 
 def restore(settings: Settings, backup: Path) -> Restored:
     """Makes a backup the registry. One that is there already is set aside, and its revocations hold."""
-    target = _sqlite_file(settings, "For PostgreSQL, run pg_restore and then `mergebook restore --in-place`.")
+    target = _sqlite_file(settings, "Restore PostgreSQL with pg_restore.")
     if not backup.is_file():
         raise NotFound(f"There is no file {backup}.")
     target.parent.mkdir(parents=True, exist_ok=True)
     revoked = _revoked_keys_of_idle(target)
     with _checked_copy(backup, target, settings.database_timeout) as copy:
-        restored = _take_into_use(replace(settings, data_dir=copy.parent, database_url=""), revoked)
+        # Opening migrates the copy and retires its numbers, or fails while nothing has changed yet.
+        Store(replace(settings, data_dir=copy.parent, database_url="")).close()
         replaced = _set_aside(target)
         _put_in_place(copy, target)
-    return restored._replace(replaced=replaced)
+    with closing(Store(settings)) as store:
+        store.keys.revoke_again(revoked)
+        return _outcome(store, replaced)
 
 
 def restore_in_place(settings: Settings) -> Restored:
-    """Makes a database safe to use that was put back by other means, such as pg_restore or a snapshot."""
+    """Makes a database safe to use that was put back in a way that leaves no trace, as by a disk snapshot."""
     url = database_url(settings)
     if url.get_backend_name() == "sqlite":
         _existing(Path(url.database or ""))
@@ -57,18 +59,10 @@ def restore_in_place(settings: Settings) -> Restored:
         return _outcome(store)
 
 
-def _take_into_use(settings: Settings, revoked: frozenset[str]) -> Restored:
-    with closing(Store(settings)) as store:  # Migrates the copy, and retires its numbers.
-        for key in store.keys.all():
-            if key.id in revoked:
-                store.keys.revoke(ADMIN, key.id)
-        return _outcome(store)
-
-
-def _outcome(store: Store) -> Restored:
+def _outcome(store: Store, replaced: Path | None = None) -> Restored:
     with store.database.read() as connection:
         floor = numbering.floor(connection)
-    return Restored(floor + 1, sum(not key.revoked_at for key in store.keys.all()))
+    return Restored(floor + 1, sum(map(bool, store.keys.callers().values())), replaced)
 
 
 def _sqlite_file(settings: Settings, otherwise: str) -> Path:
@@ -86,7 +80,7 @@ def _existing(registry: Path) -> Path:
 
 @contextmanager
 def _checked_copy(source: Path, target: Path, timeout: float) -> Iterator[Path]:
-    """A copy of `source`, marked as a backup, in a scratch folder, from which it can be renamed to `target`."""
+    """A copy of `source` in a scratch folder, from which it can be renamed to `target`."""
     try:
         with tempfile.TemporaryDirectory(dir=target.parent) as folder:
             copy = Path(folder, "registry.db")
@@ -98,7 +92,6 @@ def _checked_copy(source: Path, target: Path, timeout: float) -> Iterator[Path]:
             with closing(sqlite3.connect(copy)) as copied:
                 if copied.execute("PRAGMA quick_check").fetchone() != ("ok",):
                     raise sqlite3.DatabaseError("the copy fails SQLite's check")
-                copied.execute(numbering.MARK_AS_BACKUP)
             yield copy
     except (OSError, sqlite3.Error) as error:
         raise Unavailable(f"Cannot copy {source} to {target}: {getattr(error, 'strerror', error)}.") from None
@@ -110,17 +103,17 @@ def _put_in_place(copy: Path, target: Path) -> None:
     copy.rename(target)
 
 
-def _revoked_keys_of_idle(registry: Path) -> frozenset[str]:
+def _revoked_keys_of_idle(registry: Path) -> set[str]:
     """The ids of revoked keys, as far as the registry can still be read. One that is in use is refused."""
     if registry.exists():
         with closing(sqlite3.connect(registry, timeout=0)) as connection:
             try:
                 connection.execute("PRAGMA locking_mode = EXCLUSIVE")
-                return frozenset(row[0] for row in connection.execute("SELECT id FROM keys WHERE revoked_at NOTNULL"))
+                return {row[0] for row in connection.execute("SELECT id FROM keys WHERE revoked_at NOTNULL")}
             except sqlite3.Error as error:
                 if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
                     raise Conflict(f"{registry} is in use. Stop every server and worker first.") from None
-    return frozenset()
+    return set()
 
 
 def _set_aside(registry: Path) -> Path | None:

@@ -26,7 +26,7 @@ def migrate(database: Database) -> None:
                 command.upgrade(config, "head")
             except CommandError as error:
                 raise Unavailable(f"A newer Mergebook has migrated this database ({error}). Upgrade.") from None
-            numbering.notice_backup(connection)
+            numbering.notice_restore(connection)
 
 
 def _scripts_folder() -> str:

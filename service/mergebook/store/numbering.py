@@ -14,11 +14,10 @@ from sqlalchemy import Connection, func, select, update
 
 from mergebook.errors import Unavailable
 from mergebook.store import audit
+from mergebook.store.backends import origin
 from mergebook.store.records import ADMIN
 from mergebook.store.schema import generation, versions
-
-# Marks a SQLite file as a backup, so that it is safe even if it is put in place by hand.
-MARK_AS_BACKUP = "PRAGMA user_version = 1"
+from mergebook.telemetry import logs
 
 _EPOCH = datetime(2025, 1, 1, tzinfo=UTC).timestamp()  # Numbers then fit 31 bits until 2093.
 _LOWEST_READING = 1_000_000  # A registry that was never restored works whatever the clock says.
@@ -48,13 +47,13 @@ def retire_numbers(connection: Connection) -> None:
         raise _clock_behind()
     connection.execute(update(generation).values(version_floor=now))
     audit.record(connection, ADMIN.name, "restore_backup", "registry", team=None, details={"version_floor": now})
+    logs.warning("registry_restored", version_floor=now)
 
 
-def notice_backup(connection: Connection) -> None:
-    """Retires the numbers if this is the first use of a file that is marked as a backup."""
-    if connection.dialect.name == "sqlite" and connection.exec_driver_sql("PRAGMA user_version").scalar():
+def notice_restore(connection: Connection) -> None:
+    """Call before choosing a number: a database can be restored, or fail over, under a running server."""
+    if origin.adopt(connection):
         retire_numbers(connection)
-        connection.exec_driver_sql("PRAGMA user_version = 0")
 
 
 def floor(connection: Connection) -> int:

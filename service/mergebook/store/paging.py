@@ -8,11 +8,11 @@ from sqlalchemy import Connection, func, select
 from mergebook.store.records import Filters
 
 
-def page_of(connection: Connection, query: Any, offset: int, limit: int) -> tuple[int, Sequence[Any]]:
+def page_of(connection: Connection, query: Any, offset: int, limit: int | None) -> tuple[int, Sequence[Any]]:
     """The number of all rows, and the page."""
     total = connection.execute(select(func.count()).select_from(query.order_by(None).subquery())).scalar_one()
     # Clamped, because a database refuses an offset that does not fit 64 bits.
-    return total, connection.execute(query.offset(min(offset, total)).limit(min(limit, total))).all()
+    return total, connection.execute(query.offset(min(offset, total)).limit(limit)).all()
 
 
 def slice_of(connection: Connection, query: Any, filters: Filters) -> tuple[Sequence[Any], bool]:

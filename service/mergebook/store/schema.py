@@ -26,6 +26,9 @@ generation = Table(
     Column("version_floor", Integer, nullable=False, server_default="0"),  # See `numbering`.
 )
 
+# One row. See `backends.origin`.
+origin = Table("origin", metadata, Column("birthplace", Text), Column("timeline", BigInteger, nullable=False))
+
 models = Table(
     "models",
     metadata,

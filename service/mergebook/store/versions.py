@@ -60,6 +60,7 @@ class Versions:
 
 def add_version(connection: Connection, name: Name, draft: Draft, author: str) -> tuple[ModelRecord, bool]:
     """Call inside `change_registry`, which keeps two writers from taking one number."""
+    numbering.notice_restore(connection)
     model = connection.scalar(select(models.c.id).where(models.c.team == name.team, models.c.name == name.name))
     if model is None:
         model = connection.execute(insert(models).values(name._asdict()).returning(models.c.id)).scalar_one()

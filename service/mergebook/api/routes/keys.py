@@ -6,7 +6,7 @@ from mergebook.answers.keys import Identity, KeyList, NewKey
 from mergebook.api.http.call import Call
 from mergebook.api.http.replies import NO_CONTENT, Reply, json_reply
 from mergebook.api.http.routing import Access, route
-from mergebook.api.schemas.keys import KeyRequest
+from mergebook.api.schemas.keys import KeyRequest, KeysQuery
 
 blueprint = Blueprint("keys", __name__)
 
@@ -29,9 +29,12 @@ def create_key(call: Call, body: KeyRequest) -> Reply:
 
 
 @route(blueprint, "GET", "/keys", access=Access.ADMIN, returns=KeyList)
-def list_keys(call: Call) -> KeyList:
-    """List the keys, revoked and expired ones too, with their last use and without their secrets."""
-    return KeyList(call.store.keys.all())
+def list_keys(call: Call, query: KeysQuery) -> KeyList:
+    """List the keys, revoked and expired ones too, with their last use and without their secrets.
+
+    The oldest come first. Without `limit`, all are given.
+    """
+    return call.store.keys.page(query.offset, query.limit)
 
 
 @route(blueprint, "DELETE", "/keys/<key_id>", access=Access.ADMIN, returns={204: None})

@@ -4,7 +4,13 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from mergebook.api.schemas.common import Description, Request
+from mergebook.api.schemas.common import Description, Offset, PageSize, Request
+
+
+class KeysQuery(Request, kw_only=True):
+    offset: Offset = 0
+    # No default size: a script that looks for keys to revoke must not miss some in silence.
+    limit: PageSize | None = None
 
 
 class KeyRequest(Request, kw_only=True):

@@ -34,10 +34,14 @@ class Sqlite:
 
     @contextmanager
     def migrating(self) -> Iterator[Connection]:
-        with self.engine.begin() as connection:
-            connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+        with self.engine.connect() as connection:
+            # A file with another mode is a backup, and must show it until that has been dealt with.
+            if not connection.exec_driver_sql("PRAGMA page_count").scalar():
+                connection.exec_driver_sql("PRAGMA journal_mode=WAL")
             self.begin(connection, writes=True)
             yield connection
+            connection.commit()
+            connection.exec_driver_sql("PRAGMA journal_mode=WAL")
 
     def upsert(self, table: Table) -> Insert:
         return Insert(table)
