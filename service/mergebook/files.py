@@ -11,7 +11,7 @@ from typing import BinaryIO
 from mergebook.errors import Invalid, at_place
 from mergebook.training.corpus.compression import decompressed
 from mergebook.training.corpus.limits import BLOCK_BYTES
-from mergebook.training.corpus.naming import compression_of, is_bookkeeping, is_left_out
+from mergebook.training.corpus.naming import BOOKKEEPING, LEFT_OUT, compression_of
 
 STDIN = Path("-")
 
@@ -55,7 +55,7 @@ def _matches(pattern: str) -> list[str]:
     """As in a folder, what is no part of a corpus is left out, unless the pattern spells it."""
     spelled = set(Path(pattern).parts)
     matches = glob.glob(pattern, recursive=True)  # noqa: PTH207
-    return sorted(match for match in matches if not any(map(is_bookkeeping, set(Path(match).parts) - spelled)))
+    return sorted(each for each in matches if not any(map(BOOKKEEPING.fullmatch, set(Path(each).parts) - spelled)))
 
 
 def _files_under(path: Path) -> Iterator[Path]:
@@ -63,7 +63,7 @@ def _files_under(path: Path) -> Iterator[Path]:
         yield path
         return
     for child in sorted(path.iterdir()):
-        if is_left_out(child.name):
+        if LEFT_OUT.fullmatch(child.name):
             continue
         if not child.exists():
             raise Invalid(f"{child} is a link to a file that is not there. Mend or remove it.")

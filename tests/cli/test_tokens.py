@@ -74,6 +74,23 @@ def test_a_named_field_finds_jsonl_under_any_name(run):
     assert json.loads(trained)["training"]["documents"] == 2
 
 
+def test_every_command_finds_rows_under_any_name(run):
+    Path("part-0000").write_text('{"text": "zz"}\n{"text": null}\n{"text": "z"}\n')
+    counted = run("count", "base", "part-0000")
+    assert (counted.stdout, "--format text" in counted.stderr) == ("3\n", True)
+    assert [
+        json.loads(line)["row"] for line in run("chunk", "base", "part-0000", "--max-tokens", 9).stdout.splitlines()
+    ] == [1, 3]
+    assert json.loads(run("tally", "part-0000", "--json").stdout)["documents"] == 2
+    trained = run("train", "unnamed", "part-0000", "--vocab-size", 257, "--json").stdout
+    assert json.loads(trained)["training"]["documents"] == 2
+
+
+def test_a_table_in_a_pipe_is_not_taken_for_one_text(run):
+    for command in (["count", "base"], ["train", "piped", "--vocab-size", 257]):
+        assert "not JSON" in run(*command, "--text-field", "text", input="id,text\n1,a\n", status=1).stderr
+
+
 def test_format_text_counts_a_file_whole(run, server):
     Path("a.jsonl.gz").write_bytes(gzip.compress(b'{"text": "z"}'))
     assert int(run("count", "base", "a.jsonl.gz", "--format", "text").stdout) == len(ids_of(server, '{"text": "z"}'))

@@ -71,14 +71,15 @@ def read_indexed(name):
 )
 def test_each_document_has_the_ids_that_it_has_alone(changes, options, dtype):
     tok, long_text = tokenizer_with(**changes), "x" + "".join(TEXTS)
-    write_jsonl("corpus/a.jsonl", [*TEXTS, None])
+    write_jsonl("corpus/a.jsonl", [None, *TEXTS, None])
     Path("corpus/b.txt").write_bytes(long_text.encode())
     Path("corpus/c.txt").write_text("the end")
-    expected = [[*tok.encode(text, **options), EOS] for text in [*TEXTS, "", long_text, "the end"]]
+    expected = [[*tok.encode(text, **options), EOS] for text in [*TEXTS, long_text, "the end"]]
+    expected[: len(TEXTS)] = [[], *expected[: len(TEXTS)], []]  # Unlike a null, an empty text has its frame.
     for _ in range(2):  # The second run finds the first one's files in its folder.
         manifest = tok.encode_files("corpus", "corpus/train.bin", index=True, dtype=dtype, threads=3, **options)
         assert read_indexed("corpus/train.bin") == expected
-    stated = {"documents": 63, "null_documents": 1, "tokens": sum(map(len, expected)), "dtype": dtype or "uint16"}
+    stated = {"documents": 64, "null_documents": 2, "tokens": sum(map(len, expected)), "dtype": dtype or "uint16"}
     stated |= {"fingerprint": tok.fingerprint, "eot_id": EOS}
     assert json.loads(Path("corpus/train.bin.json").read_text()).items() >= stated.items()
     assert manifest.tokens == len(np.fromfile("corpus/train.bin", manifest.dtype))

@@ -12,16 +12,18 @@ import pytest
 import zstandard
 
 from mergebook.errors import Invalid, Malformed, Problem, TooLarge, UnsupportedMedia
+from mergebook.files import expand_paths
 from mergebook.tokenizer.pipeline import AddedToken, Pipeline
 from mergebook.tokenizer.split.patterns import STOCK_PATTERNS
-from mergebook.training.corpus import blocks
 from mergebook.training.corpus.counting import count_sources, count_texts
 from mergebook.training.corpus.limits import Limits
+from mergebook.training.corpus.local import Reading
 from mergebook.training.corpus.source import Source
 from mergebook.training.options import TrainOptions
 from mergebook.training.tally import MAGIC, Tally
 from mergebook.training.trainer import corpus_pipeline, train
 from tests.support import naive
+from tests.support.corpora import tar
 from tests.support.texts import FRAGMENTS, random_text
 
 FUZZ_ROUNDS = 500
@@ -59,13 +61,33 @@ def tally_of(data, name="", limits=None, pipeline=GPT4, **options):
 
 @pytest.mark.parametrize("threads", [1, 3])
 def test_pieces_are_counted_in_the_order_first_seen(threads, monkeypatch):
-    monkeypatch.setattr(blocks, "BLOCK_BYTES", 2000)
+    monkeypatch.setattr("mergebook.training.corpus.documents.BLOCK_BYTES", 2000)
     rng = random.Random(1)
     texts = [random_text(rng, 200) + "long" * rng.randint(3, 9) for _ in range(300)]
     tally = count_texts(texts, GPT4, Limits(threads=threads))
     pieces = [tally.text[start:end].decode() for start, end in pairwise([0, *tally.ends])]
     expected = Counter(piece for text in texts for piece in naive.split(text, GPT4.splits))
     assert list(zip(pieces, tally.counts.tolist(), strict=True)) == list(expected.items())
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_an_archive_in_any_order_counts_as_its_folder(threads, tmp_path):
+    rng = random.Random(3)
+    names = [f"{folder}{number}" for folder in ("a/", "a-", "a.b/c/", "b") for number in range(20)]
+    files = {name: random_text(rng, 30).replace("\0", "").encode() for name in rng.sample(names, len(names))}
+    for name, data in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_bytes(data)
+    folder = count_sources(Reading().sources(expand_paths(tmp_path)), GPT4, Limits())
+    assert tally_of(tar(files), "a.tar", Limits(threads=threads)) == folder.to_bytes()
+
+
+def test_a_long_text_is_counted_in_slices(monkeypatch):
+    texts, limits = ["a b", "中文 and é\n" * 2000, "b c"], Limits(sample_bytes=1 << 20)
+    whole = count_texts(texts, GPT4, limits, [1, 2, 2]).to_bytes()
+    monkeypatch.setattr("mergebook.training.corpus.blocks.BLOCK_BYTES", 100)
+    monkeypatch.setattr("mergebook.training.corpus.blocks._LONG_TEXT", 400)
+    assert count_texts([text.encode() for text in texts], GPT4, limits, [1, 2, 2]).to_bytes() == whole
 
 
 @pytest.mark.parametrize("pipeline", PIPELINES)

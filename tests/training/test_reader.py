@@ -18,14 +18,16 @@ from mergebook.kernels.corpus.jsonl import DECLINED, PADDING, read_lines
 from mergebook.training.corpus import source
 from mergebook.training.corpus.limits import Limits
 from mergebook.training.corpus.naming import format_of
-from mergebook.training.corpus.reader import read_documents, read_texts
+from mergebook.training.corpus.reader import read_documents
 from mergebook.training.corpus.source import Source
 from tests.support.corpora import FORMS, JSONL, PARQUET_FORMS, TAR, TEXTS, parquet_of, table, tar
 from tests.support.texts import random_text
 
 
 def texts_of(data, name, limits=None, **options):
-    return list(read_texts([Source.of(io.BytesIO(data), name, **options)], limits or Limits()))
+    """None stands for a null."""
+    blocks = read_documents([Source.of(io.BytesIO(data), name, **options)], limits or Limits())
+    return [None if at in block.nulls else text.decode() for _, block in blocks for at, text in enumerate(block.texts)]
 
 
 @pytest.mark.parametrize("block_bytes", [1, 7, 1 << 20])
@@ -54,9 +56,47 @@ def test_a_named_charset_is_read(name):
 )
 def test_a_null_keeps_its_place(data, name, rows):
     blocks = [block for _, block in read_documents([Source.of(io.BytesIO(data), name, text_field="text")], Limits())]
-    assert [text for block in blocks for text in block.texts] == [b"a", b"", b"b"]
     assert [row for block in blocks for row in block.rows] == rows
-    assert sum(block.nulls for block in blocks) == 1
+    assert texts_of(data, name, text_field="text") == ["a", None, "b"]
+
+
+def test_an_empty_text_is_no_null():
+    assert texts_of(b'{"text":null}\n{"text":""}\n{"text":null}', "a.jsonl") == [None, "", None]
+
+
+@pytest.mark.parametrize(
+    "data, name, options, texts",
+    [
+        (JSONL, "part-0000", {}, TEXTS),
+        (JSONL, "part-0000", {"media_type": "text/plain"}, TEXTS),
+        (JSONL.decode().encode("utf-16"), "part-0000", {"charset": "utf-16"}, TEXTS),
+        (b'{"text": "a"}', "part-0000", {}, ["a"]),
+        (b'{"answer": {"text": "a"}}\n', "standard input", {}, None),
+        (JSONL, "", {"media_type": "text/plain"}, None),
+        (JSONL, "part-0000", {"media_type": "application/vnd.mergebook.text"}, None),
+    ],
+)
+def test_rows_are_known_under_any_name_unless_text_is_stated(data, name, options, texts):
+    assert texts_of(data, name, **options) == (texts or [data.decode()])
+
+
+@pytest.mark.parametrize(
+    "data, media_type, texts",
+    [
+        (
+            'id\ttext\n1\t"Red"\n2\t"Red" fox\n3\t"a',
+            "application/vnd.mergebook.unquoted-tsv",
+            ['"Red"', '"Red" fox', '"a'],
+        ),
+        ('id\ttext\n1\t"red, fox"', "text/csv", ["red, fox"]),
+        ('id\ttext\n1\ta "red" fox', None, ['a "red" fox']),
+        ('"id"\t"text"\n1\t"red"', None, ["red"]),
+        ('id\ttext\n1\t"red, fox"\n2\t"""Red"""', None, ["red, fox", '"Red"']),
+        ('id\ttext\n1\t"red\nfox"\n2\t"hen"', None, ["red\nfox", "hen"]),
+    ],
+)
+def test_quotes_in_tsv_go_only_where_the_file_or_the_user_says_so(data, media_type, texts):
+    assert texts_of(data.encode(), "a.tsv", media_type=media_type, text_field="text") == texts
 
 
 def test_a_long_cell_is_read_and_the_limit_of_csv_stays():
@@ -81,6 +121,9 @@ FIELD = {"text_field": "text"}
         (b"text\nred, fox", "a.csv", FIELD, "line 2 .* 2 cells"),
         (b"text,id\nred\nfox,1", "a.csv", FIELD, "line 2 .* 1 cells"),
         (b'id\ttext\n1\t"Red" fox', "a.tsv", FIELD, "line 2"),
+        (b'id\ttext\n1\ta\n2\t"Red"\n\n3\tb', "a.tsv", FIELD, "line 3 .*unquoted-tsv"),
+        (b'id\ttext\n1\t"Red\n2\tfox"', "a.tsv", FIELD, "line 2 .*unquoted-tsv"),
+        (b'{"body": "a"}\n{"body": "b"}', "part-0000", {}, "no field `text`.*--format text"),
         (b'id,text\n1,"red fox\n2,red hen', "a.csv", FIELD, "line 2"),
         *[(JSONL.decode().encode("utf-16-le"), name, FIELD, "`charset`") for name in ("a.txt", "a.jsonl", "a.csv")],
         (JSONL + b'{"text": "caf\xe9"}', "a.jsonl", {}, "Line 4 is not utf-8"),
@@ -140,8 +183,8 @@ def test_bookkeeping_is_left_out_of_folders_and_globs(tmp_path):
 
 def by_kernel(line):
     lines = line + PADDING
-    texts, (ends, rows) = np.empty(len(lines) + len(PADDING), np.uint8), np.empty((2, len(lines)), np.int32)
-    found, nulls = read_lines(as_array(lines), as_array(b"text"), texts, ends, rows)
+    texts, (ends, *notes) = np.empty(len(lines) + len(PADDING), np.uint8), np.empty((3, len(lines)), np.int32)
+    found, nulls = read_lines(as_array(lines), as_array(b"text"), texts, ends, *notes)
     return DECLINED if found == DECLINED else None if nulls else texts[: ends[0]].tobytes()
 
 

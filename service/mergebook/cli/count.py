@@ -10,14 +10,14 @@ import click
 from mergebook.cli.chats import chat_instead_of, messages_option
 from mergebook.cli.connection import load_tokenizer, pass_client
 from mergebook.cli.reading import reading_of, reading_options
-from mergebook.cli.terminal import json_option, print_json, print_table, say
+from mergebook.cli.terminal import json_option, note, print_json, print_table, say
 from mergebook.cli.tokens import encoding_of, special_option, template_option
 from mergebook.client import Client
 from mergebook.errors import at_place
 from mergebook.files import expand_paths, open_input
 from mergebook.training.corpus.limits import Limits
 from mergebook.training.corpus.local import Reading
-from mergebook.training.corpus.reader import Reader, Text
+from mergebook.training.corpus.reader import Reader, Rows, Text
 
 if TYPE_CHECKING:
     from mergebook.library.bulk.encoder import CorpusEncoder
@@ -73,6 +73,8 @@ class _Counter:
             parts = Reader(Limits()).parts(source)
             if (first := next(parts, None)) is None:
                 return 0
+            if isinstance(first, Rows) and source.format == "text":
+                note(f"{first.name} begins as JSONL, so the texts of its rows count. --format text counts it whole.")
             if isinstance(first, Text) and source.format == "text":  # Not one of an archive's many.
                 with at_place(first.name):
                     opening = list(islice(first.blocks, 2))

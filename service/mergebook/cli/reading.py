@@ -22,4 +22,4 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def reading_of(options: dict[str, Any]) -> Reading:
-    return Reading(*(options[name] for name in Reading._fields))
+    return Reading(options["format"], options["text_field"], options["charset"])

@@ -37,6 +37,7 @@ def fetch(model: str, url: str | None, key: str | None) -> tuple[Definition, str
             if pin and _is_refusal(problem):  # It must not come back when the server is down.
                 with suppress(OSError):
                     _pin_path(client, pin.model_id).unlink()
+                    _definition_path(pin.fingerprint).unlink()
             elif pin and kept:
                 return kept, pin.model_id
             raise

@@ -28,12 +28,15 @@ _LOWERCASE = 0x20
 
 
 @kernel
-def read_lines(lines: Bytes, field: Bytes, texts: Bytes, ends: Ints, rows: Ints) -> tuple[int, int]:
-    """Joins the strings in `texts`, and notes where each ends and its line, from 0. Gives how many, and the nulls."""
+def read_lines(lines: Bytes, field: Bytes, texts: Bytes, ends: Ints, rows: Ints, nulls: Ints) -> tuple[int, int]:
+    """Joins the strings in `texts`, and notes where each ends, its line from 0, and which of them are null.
+
+    Gives how many there are, and how many nulls.
+    """
     stop = len(lines) - _PADDING_BYTES
     if not is_utf8(lines, stop):
         return DECLINED, 0
-    at = line = used = found = nulls = 0
+    at = line = used = found = null_count = 0
     while at < stop:
         at = _after_space(lines, at)
         if lines[at] != _NEWLINE:
@@ -41,11 +44,13 @@ def read_lines(lines: Bytes, field: Bytes, texts: Bytes, ends: Ints, rows: Ints)
             if at == DECLINED or lines[at] != _NEWLINE:
                 return DECLINED, 0
             ends[found], rows[found] = used, line
+            if is_null:
+                nulls[null_count] = found
+                null_count += 1
             found += 1
-            nulls += is_null
         at += 1
         line += 1
-    return found, nulls
+    return found, null_count
 
 
 @subroutine
@@ -65,7 +70,7 @@ def _read_object(lines: Bytes, at: int, field: Bytes, texts: Bytes, used: int) -
         elif _spells(lines, at, _NULL, 4):
             at, has_field, is_null = _after_space(lines, at + 4), True, True
         else:
-            at, used = _read_string(lines, at, texts, used)
+            at, used = read_string(lines, at, texts, used)
             has_field = True
     if at == DECLINED or not has_field or lines[at] != _OBJECT_END:
         return DECLINED, used, False
@@ -83,7 +88,7 @@ def _after_value(lines: Bytes, at: int, spare: Bytes, used: int) -> int:
                 at = _read_key(lines, at, spare, used)[0] if nesting & 1 else at
                 continue
         elif lines[at] == _QUOTE:
-            at = _read_string(lines, at, spare, used)[0]
+            at = read_string(lines, at, spare, used)[0]
         else:
             at = _after_atom(lines, at)
         while at != DECLINED and nesting > 1 and lines[at] == _closer(nesting):
@@ -104,14 +109,14 @@ def _closer(nesting: int) -> int:
 @subroutine
 def _read_key(lines: Bytes, at: int, target: Bytes, used: int) -> tuple[int, int]:
     """Where its value starts, and where the key ends in `target`."""
-    at, used = _read_string(lines, _after_space(lines, at), target, used)
+    at, used = read_string(lines, _after_space(lines, at), target, used)
     if at == DECLINED or lines[at] != _COLON:
         return DECLINED, used
     return _after_space(lines, at + 1), used
 
 
 @subroutine
-def _read_string(lines: Bytes, at: int, target: Bytes, used: int) -> tuple[int, int]:
+def read_string(lines: Bytes, at: int, target: Bytes, used: int) -> tuple[int, int]:
     """Where the next token starts, and where the string ends in `target`."""
     if lines[at] != _QUOTE:
         return DECLINED, used

@@ -21,7 +21,7 @@ from mergebook.tokenizer.segments import Segments
 from mergebook.training.corpus.documents import Documents
 from mergebook.training.corpus.limits import Limits
 from mergebook.training.corpus.long_text import LongText
-from mergebook.training.corpus.reader import Part, Rows, TallyFile, Text
+from mergebook.training.corpus.reader import Part, Rows, Text
 
 IdType = Literal["uint16", "uint32"]
 
@@ -79,15 +79,13 @@ class CorpusEncoder:
     def _tasks(self, parts: Iterable[Part]) -> Iterator[tuple[str, Task]]:
         for part in parts:
             with at_place(part.name):
-                if isinstance(part, TallyFile):
-                    raise part.refusal()
                 tasks = [partial(self._rows, part)] if isinstance(part, Rows) else self._tasks_of_text(part)
                 yield from ((part.name, task) for task in tasks)
 
     def _tasks_of_text(self, text: Text) -> Iterator[Task]:
         opening = list(islice(text.blocks, 2))
         if len(opening) < 2:
-            yield partial(self._documents, Documents([b"".join(opening)], (), 0))
+            yield partial(self._documents, Documents([b"".join(opening)]))
             return
         yield lambda _: IdBlock(self._before.astype(self._dtype), _NO_IDS)
         long_text = LongText(self._core.table.pipeline, self._core.preparer, self._core.splitter, self._special)
@@ -101,10 +99,12 @@ class CorpusEncoder:
     def _documents(self, documents: Documents, core: TokenizerCore) -> IdBlock:
         batch = self._encode(documents, core)
         self._require_fit(batch.ids)
-        frame = len(self._before) + len(self._after)
-        framed = np.empty(len(batch.ids) + frame * len(batch.ends), self._dtype)
-        frame_documents(*batch, self._before, self._after, framed)
-        return IdBlock(framed, batch.ends + frame * np.arange(1, len(batch.ends) + 1, dtype=np.int32), documents.nulls)
+        is_null = np.zeros(len(batch.ends), np.uint8)
+        is_null[list(documents.nulls)] = 1
+        frames = np.cumsum(is_null == 0, dtype=np.int32) * (len(self._before) + len(self._after))
+        framed = np.empty(len(batch.ids) + frames.max(initial=0), self._dtype)
+        frame_documents(*batch, is_null, self._before, self._after, framed)
+        return IdBlock(framed, batch.ends + frames, len(documents.nulls))
 
     def _encode(self, documents: Documents, core: TokenizerCore) -> Batch:
         try:

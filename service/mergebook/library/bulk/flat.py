@@ -36,7 +36,8 @@ def write_flat(
     manifest = replace(order, inputs=list(map(Input.of, paths)))
     options = Counting(special=order.special, add_template=order.add_template)
     encoder = CorpusEncoder(core, options, order.eot_id, order.dtype, threads)
-    blocks = encoder.blocks(_parts(paths, Reading(order.format, order.text_field, order.charset), progress))
+    reading = Reading(order.format, order.text_field, order.charset, pipes_hold_rows=True)
+    blocks = encoder.blocks(_parts(paths, reading, progress))
     with ExitStack() as stack:
         # They take their places in the opposite order: the ids first, the manifest last.
         manifest_file = None if is_pipe(output) else stack.enter_context(write_atomically(manifest_path(output)))
@@ -58,8 +59,8 @@ def write_flat(
 
 
 def require_documents(manifest: Manifest) -> None:
-    if not manifest.documents:
-        raise Invalid("The input holds no documents, so nothing was written.", "empty_corpus")
+    if manifest.documents == manifest.null_documents:
+        raise Invalid("The input holds no documents, or only nulls, so nothing was written.", "empty_corpus")
 
 
 def remove_companions(token_file: Path) -> None:
@@ -70,14 +71,10 @@ def remove_companions(token_file: Path) -> None:
 
 
 def _parts(paths: Sequence[Path], reading: Reading, progress: Progress | None) -> Iterator[Part]:
-    """JSONL is what token files are usually made from, often under a name such as part-0000, or through a pipe."""
-    reader, done, total = Reader(Limits(), expects_rows=True), 0, total_size(paths)
+    reader, done, total = Reader(Limits()), 0, total_size(paths)
     for path in paths:
         with open_input(path) as stream:
-            source = reading.source(path, stream)
-            if is_pipe(path) and source.format == "text" and not reading.format:
-                source = source._replace(format="jsonl")
-            for part in reader.parts(source):
+            for part in reader.parts(reading.source(path, stream)):
                 yield part
                 if progress:
                     progress("Encoding", done + stream.tell() if total else 0, total)

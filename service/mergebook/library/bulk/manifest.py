@@ -32,7 +32,7 @@ class Manifest(Struct, kw_only=True):
     vocab_size: int
     dtype: Literal["uint16", "uint32"]
     documents: int = 0
-    null_documents: int = 0  # Among the documents.
+    null_documents: int = 0  # Among the documents. They have no ids.
     tokens: int = 0  # All ids in the file, the end-of-text ids too.
     eot_id: int | None
     special: Special

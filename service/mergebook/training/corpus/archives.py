@@ -9,7 +9,7 @@ from typing import IO, Any, Self, cast
 from mergebook.errors import Invalid, Malformed
 from mergebook.training.corpus.compression import Readable
 from mergebook.training.corpus.limits import BLOCK_BYTES
-from mergebook.training.corpus.naming import is_left_out
+from mergebook.training.corpus.naming import LEFT_OUT
 
 _BUFFER_BYTES = 1 << 16
 _MAX_HEADER_BYTES = 1 << 20
@@ -24,7 +24,7 @@ def files_of(stream: Readable) -> Iterator[tuple[str, Readable]]:
         while member := archive.next():
             archive.members.clear()  # Or memory would grow with their number.
             path = PurePosixPath(member.name)
-            if any(map(is_left_out, path.parts)):
+            if any(map(LEFT_OUT.fullmatch, path.parts)):
                 continue
             if member.islnk() or member.issym() or member.issparse():
                 cure = "Pack it with `tar --dereference --hard-dereference`, and without `--sparse`."

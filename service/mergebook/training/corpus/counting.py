@@ -1,4 +1,9 @@
-"""Counts blocks on several threads. The tally is the one that a single thread would have made."""
+"""Counts blocks on several threads. The tally is the one that a single thread would have made.
+
+A tally lists its pieces in the order in which the corpus first has them. Blocks come in another order: threads take
+turns, and an archive's files need not be sorted. So each run of blocks that do come in order is counted as a share,
+which notes the pieces that were new in each block. Replaying those in the corpus's order unites the shares.
+"""
 
 import threading
 from collections.abc import Iterable, Iterator
@@ -18,19 +23,18 @@ from mergebook.training.counts import PieceCounter
 from mergebook.training.sample import Sample
 from mergebook.training.tally import MAX_CORPUS_BYTES, Tally
 
+_Place = tuple[tuple[int, str], int]  # A block's file, and its number.
 
-def count_texts(texts: Iterable[str], pipeline: Pipeline, limits: Limits, weights: list[int] | None = None) -> Tally:
-    blocks = Blocks(pipeline, limits).of_texts(_with_weights(texts, weights))
+
+def count_texts(
+    texts: Iterable[str | bytes], pipeline: Pipeline, limits: Limits, weights: list[int] | None = None
+) -> Tally:
+    if weights is not None:
+        texts = list(texts)
+        if len(weights) != len(texts):
+            raise Invalid(f"There are {len(weights)} `weights` for {len(texts)} `texts`. Give one for each.")
+    blocks = Blocks(pipeline, limits).of_texts(zip(texts, weights or repeat(1), strict=False))
     return require_text(count_blocks(blocks, pipeline, limits))
-
-
-def _with_weights(texts: Iterable[str], weights: list[int] | None) -> Iterable[tuple[str, int]]:
-    if weights is None:
-        return zip(texts, repeat(1))
-    texts = list(texts)
-    if len(weights) != len(texts):
-        raise Invalid(f"There are {len(weights)} `weights` for {len(texts)} `texts`. Give one for each.")
-    return zip(texts, weights, strict=True)
 
 
 def count_sources(sources: Iterable[Source], pipeline: Pipeline, limits: Limits) -> Tally:
@@ -49,21 +53,54 @@ def count_blocks(blocks: Iterator[Block], pipeline: Pipeline, limits: Limits) ->
     with ThreadPoolExecutor(limits.threads) as pool:
         futures = [pool.submit(counting.work) for _ in range(limits.threads)]
         try:
-            shares = [share for future in futures if (share := future.result()).blocks]
+            shares = [share for future in futures for share in future.result() if share.news]
         finally:
             counting.stopped = True
     if counting.failures:
         raise counting.failures[min(counting.failures)]
     sample = counting.sample.passages() if limits.sample_bytes else None
-    pieces = shares[0].pieces if len(shares) == 1 else _united(shares, limits)
-    return Tally(pipeline, counting.documents, counting.size, *pieces, counting.skipped_rows, sample)
+    text, ends, counts, _ = _united(shares, limits)
+    return Tally(pipeline, counting.documents, counting.size, text, ends, counts, counting.skipped_rows, sample)
 
 
 class _Share(NamedTuple):
-    """What one thread counted."""
+    text: bytes
+    ends: Ints
+    counts: Longs
+    news: list[tuple[_Place, int, int]]  # For some blocks, the range of the pieces that were new there.
 
-    pieces: tuple[bytes, Ints, Longs]
-    blocks: list[tuple[int, int, int]]  # A block's number, and the range of the pieces that were new in it.
+
+class _Run:
+    """Makes a share of blocks that come in the corpus's order."""
+
+    def __init__(self, limits: Limits, expected: int = 0) -> None:
+        self._limits, self._counter, self._news = limits, PieceCounter(expected), list[tuple[_Place, int, int]]()
+
+    def add(self, place: _Place, text: bytes, ends: Ints, weights: Longs, done: int = 0) -> None:
+        counter, limits, known = self._counter, self._limits, self._counter.distinct
+        counter.add(text, ends, weights, done)
+        if counter.distinct > known:
+            self._news.append((place, known, counter.distinct))
+        if counter.distinct > limits.max_pieces or counter.piece_bytes > limits.max_piece_bytes:
+            raise TooLarge(
+                f"The corpus has more than {limits.max_pieces} distinct pieces, or they total over "
+                f"{limits.max_piece_bytes} bytes. Train on a sample, or use a pattern that makes shorter pieces.",
+                "too_many_pieces",
+            )
+
+    def share(self) -> _Share:
+        return _Share(*self._counter.pieces(), self._news)
+
+
+def _united(shares: list[_Share], limits: Limits) -> _Share:
+    if len(shares) == 1:
+        return shares[0]
+    run = _Run(limits, expected=max((len(share.ends) for share in shares), default=0))
+    news = sorted((*new, index) for index, share in enumerate(shares) for new in share.news)
+    for place, first, last, index in news:
+        text, ends, counts, _ = shares[index]
+        run.add(place, text, ends[:last], counts, first)
+    return run.share()
 
 
 class _Counting:
@@ -78,8 +115,8 @@ class _Counting:
         self.sample = Sample(limits.sample_bytes)
         self._totals_lock = threading.Lock()
 
-    def work(self) -> _Share:
-        counter, blocks, number = PieceCounter(), [], 0
+    def work(self) -> list[_Share]:
+        shares, run, file, number = list[_Share](), _Run(self._limits), (0, ""), 0
         try:
             while True:
                 with self._lock:
@@ -87,16 +124,25 @@ class _Counting:
                     block = None if self.stopped else next(self._blocks, None)
                 if block is None:
                     break
-                known = counter.distinct
-                self._count(block, counter)
-                if counter.distinct > known:
-                    blocks.append((number, known, counter.distinct))
+                if block.file < file:
+                    self._keep(run.share(), shares)
+                    run = _Run(self._limits)
+                file = block.file
+                run.add((file, number), *self._pieces(block))
         except Exception as error:
             self.failures[number], self.stopped = error, True
-        return _Share(counter.pieces(), blocks)
+        return [*shares, run.share()]
 
-    def _count(self, block: Block, counter: PieceCounter) -> None:
-        text, ends, weights, documents, size, skipped_rows, tallied_bytes, passages, copies = block()
+    def _keep(self, share: _Share, shares: list[_Share]) -> None:
+        """Each is kept under half the size of the one before, so that together they take at most twice the first."""
+        while shares and len(shares[-1].ends) <= 2 * len(share.ends):
+            share = _united([shares.pop(), share], self._limits)
+        shares.append(share)
+
+    def _pieces(self, block: Block) -> tuple[bytes, Ints, Longs]:
+        """A block's text, the ends of its pieces and their weights. The rest goes into the totals."""
+        text, ends, weights, documents, size, skipped_rows, tallied_bytes, passages = block.count()
+        copies = block.copies
         with self._totals_lock:
             self.documents += copies * documents
             self.size += copies * size
@@ -108,26 +154,4 @@ class _Counting:
                 self.sample.add(passages, copies)
         if copies > 1:
             weights = copies * weights if len(weights) else np.full(len(ends), copies, np.int64)
-        counter.add(text, ends, weights)
-        _check(counter, self._limits)
-
-
-def _united(shares: list[_Share], limits: Limits) -> tuple[bytes, Ints, Longs]:
-    """Replays each block's new pieces in the order of the corpus, with their final counts."""
-    counter = PieceCounter(max((len(share.pieces[1]) for share in shares), default=0))
-    for _, first, last, index in sorted(
-        (*block, index) for index, share in enumerate(shares) for block in share.blocks
-    ):
-        text, ends, counts = shares[index].pieces
-        counter.add(text, ends[:last], counts, first)
-        _check(counter, limits)
-    return counter.pieces()
-
-
-def _check(counter: PieceCounter, limits: Limits) -> None:
-    if counter.distinct > limits.max_pieces or counter.piece_bytes > limits.max_piece_bytes:
-        raise TooLarge(
-            f"The corpus has more than {limits.max_pieces} distinct pieces, or they total over "
-            f"{limits.max_piece_bytes} bytes. Train on a sample, or use a pattern that makes shorter pieces.",
-            "too_many_pieces",
-        )
+        return text, ends, weights

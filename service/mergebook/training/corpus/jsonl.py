@@ -19,11 +19,13 @@ from mergebook.kernels.corpus.jsonl import DECLINED, PADDING, read_lines
 from mergebook.tokenizer.joined import Joined
 from mergebook.training.corpus.documents import Documents, Pending, Row, in_blocks
 from mergebook.training.corpus.lines import whole_lines
+from mergebook.training.corpus.naming import MEDIA_TYPES
 from mergebook.training.corpus.source import DEFAULT_TEXT_FIELD, Source, holds_nul
 
 _JSON = json.JSONDecoder(parse_int=float)  # No number is used, and a long integer would be refused.
 _SPACE = re.compile(r"[ \t\r\n]*")
-_FORMS = "A JSON corpus has one object on each line, or is one array."
+_AS_TEXT = f"To take the whole file as one text, give `--format text` or the type {MEDIA_TYPES['text']}."
+_FORMS = f"A JSON corpus has one object on each line, or is one array. {_AS_TEXT}"
 _SHORTEST_LINE = len('{"":""}\n')
 _LONGEST_ATOM = len("-Infinity")
 
@@ -47,12 +49,14 @@ def read_json(source: Source, max_document_bytes: int) -> Iterator[Pending]:
 
 def _documents(lines: bytes, field: str, first_line: int) -> Documents:
     texts = np.empty(len(lines) + len(PADDING), np.uint8)
-    ends, rows = np.empty((2, len(lines) // _SHORTEST_LINE), np.int32)
-    found, nulls = read_lines(as_array(lines), as_array(field.encode(errors="surrogatepass")), texts, ends, rows)
+    ends, rows, nulls = np.empty((3, len(lines) // _SHORTEST_LINE), np.int32)
+    key = as_array(field.encode(errors="surrogatepass"))
+    found, null_count = read_lines(as_array(lines), key, texts, ends, rows, nulls)
     if found == DECLINED:
         return Documents.of(list(_rows_of_lines(lines, field, first_line)))
     text = texts[: ends[found - 1] if found else 0].tobytes()
-    return Documents(Joined(text, ends[:found].copy()), (rows[:found] + np.int64(first_line)).data, nulls)
+    numbers = rows[:found] + np.int64(first_line)
+    return Documents(Joined(text, ends[:found].copy()), numbers.data, nulls[:null_count].tolist())
 
 
 def _rows_of_lines(lines: bytes, field: str, first_line: int) -> Iterator[Row]:
@@ -75,7 +79,8 @@ def _text_of(record: object, field: str, place: str) -> bytes | None:
         raise Invalid(f"{place} is not a JSON object. {_FORMS}", "bad_line")
     if field not in record:
         fields = ", ".join(f"`{name[:50]}`" for name in list(record)[:20]) or "none"
-        raise Invalid(f"{place} has no field `{field}`. Its fields: {fields}. Name one in `text_field`.", "bad_line")
+        detail = f"{place} has no field `{field}`. Its fields: {fields}. Name one in `text_field`. {_AS_TEXT}"
+        raise Invalid(detail, "bad_line")
     text = record[field]
     if text is None or text != text:  # A table's missing value is dumped as null or as NaN.
         return None

@@ -7,7 +7,7 @@ from typing import BinaryIO, NamedTuple
 import msgspec
 
 from mergebook.errors import Invalid, at_place
-from mergebook.files import label, open_input
+from mergebook.files import is_pipe, label, open_input
 from mergebook.training.corpus.documents import row_blocks
 from mergebook.training.corpus.limits import BLOCK_BYTES
 from mergebook.training.corpus.naming import FORMATS, MEDIA_TYPES, Format, format_of
@@ -20,6 +20,7 @@ class Reading(NamedTuple):
     format: Format | None = None
     text_field: str | None = None
     charset: str | None = None
+    pipes_hold_rows: bool = False  # As they also do for whoever names a `text_field`.
 
     def sources(self, paths: Iterable[Path], on_file: Callable[[], None] = lambda: None) -> Iterator[Source]:
         """Each is open until the next is taken."""
@@ -29,17 +30,20 @@ class Reading(NamedTuple):
             on_file()
 
     def source(self, path: Path, stream: BinaryIO) -> Source:
-        return Source.of(stream, label(path), self._media_type(), None, self.charset, self.text_field)
+        return Source.of(stream, label(path), self._media_type(path), None, self.charset, self.text_field)
 
     def upload(self, path: Path) -> tuple[str, str, Iterator[bytes]]:
         """The media type, name and bytes to send for a file. A server cannot read Parquet, so that goes as JSONL."""
         if (self.format or format_of(path.name)) == "parquet":
             return f"{MEDIA_TYPES['jsonl']}; charset=utf-8", f"{label(path)}.jsonl", self._as_jsonl(path)
-        return self._media_type() or "application/octet-stream", label(path), _blocks(path)
+        return self._media_type(path) or "application/octet-stream", label(path), _blocks(path)
 
-    def _media_type(self) -> str | None:
+    def _media_type(self, path: Path) -> str | None:
         if self.format and self.format not in FORMATS:
             raise Invalid(f"`format` is {self.format!r}. Choose from: {', '.join(FORMATS)}.")
+        expects_rows = self.text_field or self.pipes_hold_rows
+        if not self.format and expects_rows and is_pipe(path) and format_of(path.name) == "text":
+            return MEDIA_TYPES["jsonl"]
         return self.format and MEDIA_TYPES[self.format]
 
     def _as_jsonl(self, path: Path) -> Iterator[bytes]:

@@ -1,10 +1,10 @@
-"""What a file's name or media type says that it holds. Contents are never guessed at."""
+"""What a file's name or media type says that it holds."""
 
 import re
 from pathlib import PurePath
 from typing import Literal, get_args
 
-Format = Literal["text", "jsonl", "csv", "tsv", "parquet", "tar", "tally"]
+Format = Literal["text", "jsonl", "csv", "tsv", "unquoted-tsv", "parquet", "tar", "tally"]
 FORMATS: tuple[Format, ...] = get_args(Format)
 
 # Each format's own media type. Clients label any file text/plain, so insisting on text takes another type.
@@ -13,6 +13,7 @@ MEDIA_TYPES: dict[Format, str] = {
     "jsonl": "application/x-ndjson",
     "csv": "text/csv",
     "tsv": "text/tab-separated-values",
+    "unquoted-tsv": "application/vnd.mergebook.unquoted-tsv",
     "parquet": "application/vnd.apache.parquet",
     "tar": "application/x-tar",
     "tally": "application/vnd.mergebook.tally",
@@ -32,9 +33,10 @@ _SHORT_SUFFIXES = {".tgz": ".tar.gz", ".tzst": ".tar.zst", ".txz": ".tar.xz", ".
 # What rotation and sharding put after a suffix, as in a.csv.1 and a.json-00001-of-00008.
 _NUMBERING = re.compile(r"[._-](?:part|of)?[0-9]*(?![a-z0-9])")
 # Spark and Hadoop mark their progress with such files, and macOS adds the last to archives.
-_BOOKKEEPING = re.compile(r"_SUCCESS|_(?:committed|started)_\w+|_(?:common_)?metadata|_temporary|_delta_log|__MACOSX")
+BOOKKEEPING = re.compile(r"_SUCCESS|_(?:committed|started)_\w+|_(?:common_)?metadata|_temporary|_delta_log|__MACOSX")
+# Entries of a folder or an archive that are no part of a corpus.
 # The web page applies this too, so it keeps to what JavaScript's patterns share with Python's.
-LEFT_OUT = re.compile(rf"\.(?!\.?$)[\s\S]*|{_BOOKKEEPING.pattern}")
+LEFT_OUT = re.compile(rf"\.(?!\.?$)[\s\S]*|{BOOKKEEPING.pattern}")
 
 
 def format_of(name: str) -> Format:
@@ -52,15 +54,6 @@ def format_of_type(media_type: str | None) -> Format | None:
 def compression_of(name: str) -> str | None:
     suffixes = _suffixes(name)
     return _COMPRESSION_OF_SUFFIX.get(suffixes[-1]) if suffixes else None
-
-
-def is_left_out(entry: str) -> bool:
-    """Whether an entry of a folder or an archive is no part of the corpus."""
-    return bool(LEFT_OUT.fullmatch(entry))
-
-
-def is_bookkeeping(entry: str) -> bool:
-    return bool(_BOOKKEEPING.fullmatch(entry))
 
 
 def _suffixes(name: str) -> list[str]:

@@ -21,36 +21,27 @@ class Rows(NamedTuple):
 
 
 class Text(NamedTuple):
-    """A file that is one document, of any length."""
+    """A file that is one document, of any length; or a tally."""
 
     name: str
-    blocks: Iterator[bytes]  # Whole characters of UTF-8.
-
-
-class TallyFile(NamedTuple):
-    name: str
-    blocks: Iterator[bytes]
-
-    def refusal(self) -> Invalid:
-        return Invalid("A tally holds no text, so it serves only for training.")
+    blocks: Iterator[bytes]  # Whole characters of UTF-8, unless it is a tally.
+    is_tally: bool = False
 
 
 # Use one under `at_place(part.name)`, and take all of its `blocks` before the next part.
-Part = Rows | Text | TallyFile
+Part = Rows | Text
 
 
 class Reader:
     """Its limits hold for all the sources that it reads, together."""
 
-    def __init__(self, limits: Limits, expects_rows: bool = False) -> None:
-        """Where rows are expected, as they also are by whoever names a `text_field`, JSONL may have any name."""
-        self._limits, self._expects_rows, self._bytes_read = limits, expects_rows, 0
+    def __init__(self, limits: Limits, takes_tallies: bool = False) -> None:
+        self._limits, self._takes_tallies, self._bytes_read = limits, takes_tallies, 0
 
     def parts(self, source: Source) -> Iterator[Part]:
         for file in self._files(source if source.format == "parquet" else self._metered(source), 0):
             with at_place(file.name):
-                expects_rows = self._expects_rows or file.text_field
-                yield from self._parts_of_file(file.preferring_jsonl() if expects_rows else file)
+                yield from self._parts_of_file(file.recognized())
 
     def count(self, size: int) -> None:
         checkpoint()
@@ -79,7 +70,7 @@ class Reader:
             if stream is None:
                 return
             name = f"{source.name}/{name}" if source.name else name
-            member = Source.of(stream, name, source.member_type, None, source.charset, source.text_field)
+            member = Source.of(stream, name, source.media_type, None, source.charset, source.text_field)
             # Its bytes are counted as the archive's, unless they expand again.
             yield from self._files(member if member.stream is stream else self._metered(member), depth + 1)
 
@@ -87,7 +78,9 @@ class Reader:
         if file.format == "text":
             yield Text(file.name, file.utf8_blocks())
         elif file.format == "tally":
-            yield TallyFile(file.name, file.blocks())
+            if not self._takes_tallies:
+                raise Invalid("A tally holds no text, so it serves only for training.")
+            yield Text(file.name, file.blocks(), is_tally=True)
         else:
             yield from (Rows(file.name, pending) for pending in self._rows(file))
 
@@ -119,8 +112,6 @@ def read_documents(sources: Iterable[Source], limits: Limits) -> Iterator[tuple[
     for source in sources:
         for part in reader.parts(source):
             with at_place(part.name):
-                if isinstance(part, TallyFile):
-                    raise part.refusal()
                 documents = part.read() if isinstance(part, Rows) else _whole(part, limits.max_document_bytes)
             yield part.name, documents
 
@@ -137,4 +128,4 @@ def _whole(text: Text, max_bytes: int) -> Documents:
         size += len(block)
         if size > max_bytes:
             raise TooLarge(f"It is one document of over {max_bytes} bytes. Split it.")
-    return Documents([b"".join(blocks)], (), 0)
+    return Documents([b"".join(blocks)])

@@ -1,9 +1,9 @@
 """One file or body of a corpus: what it holds, and its text as a stream of UTF-8."""
 
 import codecs
+import json
 import re
 from collections.abc import Iterator
-from io import BytesIO
 from typing import NamedTuple, Self
 
 from mergebook.errors import Invalid, UnsupportedMedia
@@ -13,7 +13,7 @@ from mergebook.training.corpus.naming import Format, compression_of, format_of, 
 
 DEFAULT_TEXT_FIELD = "text"
 # A line from `{"` to `}`, or one too long to see the end of.
-_JSON_OBJECT = re.compile(r'\ufeff?\s*\{[ \t]*"(?:.*\}[ \t\r]*\n|.*\Z)')
+_JSON_OBJECT = re.compile(r'\s*\{[ \t]*"(?:.*\}[ \t\r]*\n|.*\Z)')
 
 
 class Source(NamedTuple):
@@ -22,9 +22,10 @@ class Source(NamedTuple):
     format: Format
     charset: str
     text_field: str | None  # None if the user named none.
-    member_type: str | None = None  # The media type that outweighs the names of an archive's files.
+    media_type: str | None = None  # As stated. For an archive, that of its files.
     first_line: int = 1  # The number that errors give to the first line of JSONL.
     weight: int = 1  # For how many copies it stands in a training.
+    opening: bytes = b""  # What was already read of the stream.
 
     @classmethod
     def of(
@@ -43,16 +44,22 @@ class Source(NamedTuple):
             stream = decompressed(stream, content_encoding or compression_of(name))
         return cls(stream, name, format, known_charset(charset), text_field, None if stated == "tar" else media_type)
 
-    def preferring_jsonl(self) -> Self:
-        """Text becomes JSONL if its first line is a JSON object, unless it was stated to be text."""
-        if self.format != "text" or format_of_type(self.member_type):
+    def recognized(self) -> Self:
+        """Where neither name nor type says a format, as with part-0000 or a pipe, rows of JSON show what they are."""
+        is_plain_body = self.media_type == "text/plain" and not self.name and not self.text_field
+        if self.format != "text" or format_of_type(self.media_type) or is_plain_body:
             return self
-        opening = self.stream.read(BLOCK_BYTES)
-        is_jsonl = _JSON_OBJECT.match(opening.decode(self.charset, "ignore"))
-        return self._replace(stream=_Rewound(opening, self.stream), format="jsonl" if is_jsonl else "text")
+        opening = b""
+        while len(opening) < BLOCK_BYTES and (more := self.stream.read(BLOCK_BYTES - len(opening))):
+            opening += more
+        text = opening.decode(self.charset, "ignore").removeprefix("\ufeff")
+        has_rows = _JSON_OBJECT.match(text) and (self.text_field or not _is_lone_object(text))
+        return self._replace(opening=opening, format="jsonl" if has_rows else "text")
 
     def blocks(self) -> Iterator[bytes]:
-        return iter(lambda: self.stream.read(BLOCK_BYTES), b"")
+        if self.opening:
+            yield self.opening
+        yield from iter(lambda: self.stream.read(BLOCK_BYTES), b"")
 
     def utf8_blocks(self) -> Iterator[bytes]:
         """Whole characters, without a leading BOM."""
@@ -77,14 +84,12 @@ class Source(NamedTuple):
                 opening = False
 
 
-class _Rewound:
-    """Gives a block that was already read, and then the rest of its stream."""
-
-    def __init__(self, opening: bytes, rest: Readable) -> None:
-        self._opening, self._rest = BytesIO(opening), rest
-
-    def read(self, size: int) -> bytes:
-        return self._opening.read(size) or self._rest.read(size)
+def _is_lone_object(text: str) -> bool:
+    """One JSON value with no field for a text is a document, such as an API's answer, and not a row."""
+    try:
+        return DEFAULT_TEXT_FIELD not in json.loads(text)
+    except (ValueError, RecursionError):
+        return False
 
 
 def known_charset(charset: str | None) -> str:

@@ -1,4 +1,4 @@
-"""A column of a CSV or TSV file with a header, quoted as spreadsheets quote. An empty cell is a null."""
+"""A column of a CSV or TSV file with a header. An empty cell is a null."""
 
 import importlib.util
 import re
@@ -10,11 +10,14 @@ from typing import Any
 from mergebook.errors import Invalid
 from mergebook.training.corpus.documents import Row
 from mergebook.training.corpus.lines import whole_lines
+from mergebook.training.corpus.naming import MEDIA_TYPES
 from mergebook.training.corpus.source import Source
 
 MAX_ROW_BYTES = 32 << 20  # The parser takes four bytes for each character.
-_MAX_HEADER_CHARS = 1 << 20  # That are searched for the separator.
-_SEPARATORS = {"csv": ",;\t|", "tsv": "\t,;|"}  # Where a comma is the decimal mark, a spreadsheet's CSV has semicolons.
+_SEARCHED_CHARS = 1 << 20  # For the separator, or for how cells are quoted.
+# Where a comma is the decimal mark, a spreadsheet's CSV has semicolons.
+_SEPARATORS = {"csv": ",;\t|", "tsv": "\t,;|", "unquoted-tsv": "\t"}
+_DOUBLED_QUOTE = re.compile(r'(?:^|\t)"[^"]*""')
 _NO_HEADER = re.compile(r"\s*|sep=.\s*")  # The latter is a hint for Excel.
 
 
@@ -32,7 +35,7 @@ _parser = _own_parser()
 
 def read_table(source: Source) -> Iterator[Row]:
     blocks = whole_lines(source.utf8_blocks(), MAX_ROW_BYTES)
-    lines = chain.from_iterable(StringIO(block.decode(), newline="") for _, block in blocks)
+    lines: Iterator[str] = chain.from_iterable(StringIO(block.decode(), newline="") for _, block in blocks)
     skipped = 0
     while (header := next(lines, None)) is not None and _NO_HEADER.fullmatch(header):
         skipped += 1
@@ -41,7 +44,11 @@ def read_table(source: Source) -> Iterator[Row]:
     separator = _separator(header, source)
     # As in `id, text`. Where the header has none, a space that opens a cell belongs to its text.
     is_spaced = separator in header and header.count(separator) == header.count(f"{separator} ")
-    reader = _parser.reader(chain([header], lines), delimiter=separator, skipinitialspace=is_spaced, strict=True)
+    lines = chain([header], lines)
+    if source.format == "tsv" and separator == "\t" and '"' not in header:
+        lines = _surely_quoted(lines, skipped + 1, header.count("\t"))
+    quoting = _parser.QUOTE_NONE if source.format == "unquoted-tsv" else _parser.QUOTE_MINIMAL
+    reader = _parser.reader(lines, delimiter=separator, skipinitialspace=is_spaced, quoting=quoting, strict=True)
     line = skipped + 1
     try:
         names = next(reader)
@@ -56,11 +63,38 @@ def read_table(source: Source) -> Iterator[Row]:
         raise _bad_row(line, str(error)) from None
 
 
+def _surely_quoted(lines: Iterator[str], first_line: int, tabs: int) -> Iterator[str]:
+    """Spreadsheets put some cells of a TSV file in quotes, while to other programs a quote is text like any other.
+
+    So a cell that opens with one is refused, unless the lines from there on show the spreadsheets' way.
+    """
+    for number, line in enumerate(lines, first_line):
+        if not (line.startswith('"') or '\t"' in line):
+            yield line
+            continue
+        ahead, size = list[str](), 0
+        for later in chain([line], lines):
+            ahead.append(later)
+            size += len(later)
+            # Unquoted cells hold no tab or line end, so each line would have all its columns.
+            if _DOUBLED_QUOTE.search(later) or (later.strip() and later.count("\t") != tabs):
+                yield from chain(ahead, lines)
+                return
+            if size > _SEARCHED_CHARS:
+                break
+        raise Invalid(
+            f"On line {number} a cell opens with a quote, which may or may not be part of its text. If it is, give "
+            f"`--format unquoted-tsv` or the type {MEDIA_TYPES['unquoted-tsv']}. If a spreadsheet or a CSV library "
+            "wrote the file, give `--format csv`, or name it .csv.",
+            "bad_line",
+        )
+
+
 def _separator(header: str, source: Source) -> str:
     """The one that sets the column of the text apart or, for the message that lists them, the most columns."""
 
     def fit(separator: str) -> tuple[bool, int]:
-        names = next(_parser.reader([header[:_MAX_HEADER_CHARS]], delimiter=separator, skipinitialspace=True))
+        names = next(_parser.reader([header[:_SEARCHED_CHARS]], delimiter=separator, skipinitialspace=True))
         return (True, 0) if _named(names, source.text_field) else (False, len(names))
 
     return max(_SEPARATORS[source.format], key=fit)
