@@ -47,7 +47,7 @@ def retire_numbers(connection: Connection) -> None:
         raise _clock_behind()
     connection.execute(update(generation).values(version_floor=now))
     audit.record(connection, ADMIN.name, "restore_backup", "registry", team=None, details={"version_floor": now})
-    logs.warning("registry_restored", version_floor=now)
+    logs.info("registry_restored", version_floor=now)
 
 
 def notice_restore(connection: Connection) -> None:
