@@ -6,17 +6,19 @@ import regex
 from tokenizers import Tokenizer as Reference
 
 import mergebook
+from mergebook.answers.tokens import Chunk
 from mergebook.errors import Invalid, TooLarge
 from mergebook.kernels.arrays import as_array
 from mergebook.kernels.finish.clusters import cluster_around
 from mergebook.tokenizer import chunks
-from mergebook.tokenizer.chunks import cutter
+from mergebook.tokenizer.chunks import cutter, truncation
 from mergebook.tokenizer.chunks.graphemes import cluster_classes
 from mergebook.tokenizer.configuration import Configuration
 from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.options import Chunking, Truncating
 from mergebook.tokenizer.pipeline import AddedToken
+from mergebook.tokenizer.split.patterns import STOCK_PATTERNS
 from tests.support import vocabularies
 from tests.support.server import ROOT
 from tests.support.shapes import PIPELINES, sample_texts, tokenizer_of
@@ -36,7 +38,9 @@ def chunk(core, text, max_tokens=None, overlap=0, **options):
 
 
 def truncate(core, text, max_tokens=None, keep="start", **options):
-    return chunks.truncate(core, text, Truncating(max_tokens=max_tokens, keep=keep, **options))
+    kept, count = chunks.fitting_end(core, text, Truncating(max_tokens=max_tokens, keep=keep, **options))
+    start = 0 if keep == "start" else len(text) - len(kept)
+    return Chunk(kept, start, start + len(kept), count)
 
 
 def texts_of(core, text, max_tokens, **options):
@@ -77,6 +81,33 @@ def test_truncation_keeps_one_end_and_fits(name, max_tokens):
         for kept in (head, tail):
             assert kept.count == len(tokenizer.encode(kept.text)) <= max_tokens
             assert kept.text == text if len(tokenizer.encode(text)) <= max_tokens else kept.count >= max_tokens - 8
+
+
+@pytest.mark.parametrize("name", PIPELINES)
+@pytest.mark.parametrize("keep", ["start", "end"])
+def test_a_large_budget_is_walked_in_strides(name, keep, monkeypatch):
+    core, text = tokenizer_of(name), random_text(random.Random(1), 3000)
+    total = len(core.encode(text))
+    monkeypatch.setattr(truncation, "STRIDE_BYTES", 200)
+    for max_tokens in (total // 3, total - 1, total, 2 * total):
+        kept = truncate(core, text, max_tokens, keep)
+        assert kept.text == text[kept.start : kept.end]
+        assert 0.98 * min(total, max_tokens) <= kept.count == len(core.encode(kept.text)) <= max_tokens
+        assert (kept.text == text) == (max_tokens >= total)
+
+
+@pytest.mark.parametrize(
+    "splits", [*filter(None, STOCK_PATTERNS.values()), (r"\d{1,3}", r" ?\w+|\s+(?!\S)"), (r"a+b|.",)]
+)
+def test_counts_that_are_read_off_between_gaps_are_those_of_each_chunk_alone(splits):
+    rng, alphabet = random.Random(1), ["'s", "'l", "\r\n", *"aabAl  \n\n\t12.'/é中。"]
+    core = TokenizerCore(Definition(random_table(rng, "".join(alphabet), 2000, splits=splits)))
+    assert core.encode_verbatim(b"a", "text") is not None
+    assert core.splitter.gaps.between.any()
+    for _ in range(60):
+        text = "".join(rng.choices(rng.sample(alphabet, rng.randint(3, 12)), k=300))
+        for part in chunk(core, text, rng.randint(6, 30), rng.choice([0, 5])):
+            assert part.count == len(core.encode(part.text))
 
 
 @pytest.fixture(scope="module")

@@ -80,6 +80,19 @@ def test_random_chains_run_as_one_and_split_as_regex_does():
     assert Splitter(COMPILED[-1]).scanner
 
 
+def test_a_text_cut_at_a_gap_splits_as_it_does_whole():
+    rng, gaps_seen = random.Random(7), 0
+    patterns = [pattern for _ in range(300) if Splitter((pattern := random_pattern(rng, 1),)).compiled]
+    for chain in [*COMPILED, *(tuple(rng.sample(patterns, rng.randint(1, 2))) for _ in range(80))]:
+        _, symbols, between = Splitter(chain).gaps
+        for _ in range(60 * bool(len(between))):
+            left, right = ("".join(rng.choices("aabbB é\n'1", k=rng.randint(1, 4))) for _ in range(2))
+            if between[256 * int(symbols[ord(left[-1])]) + int(symbols[ord(right[0])])]:
+                gaps_seen += 1
+                assert naive.split(left + right, chain) == naive.split(left, chain) + naive.split(right, chain), chain
+    assert gaps_seen > 500
+
+
 @pytest.mark.parametrize("pattern", [r"\p{L}+| ", r"\b\w", r"\d*"])
 def test_matches_are_told_from_the_text_between_them(pattern):
     rng = random.Random(6)

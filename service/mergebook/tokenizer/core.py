@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from copy import copy
 from functools import cached_property, partial
+from typing import get_args
 
 import numpy as np
 
@@ -13,12 +14,13 @@ from mergebook.kernels.finish.offsets import byte_spans
 from mergebook.kernels.layout import MAX_TOKEN_BYTES, MISSING, PLAIN
 from mergebook.kernels.models.kind import ID_MASK, WIDENED
 from mergebook.kernels.pieces.encode import BYTES_PER_TURN
-from mergebook.kernels.pieces.short_text import KEEP_MARKS, Stages
+from mergebook.kernels.pieces.short_text import KEEP_MARKS, NO_MATCH, Stages, count_short, encode_short
 from mergebook.tokenizer.batch import Batch
 from mergebook.tokenizer.decoder import Decoder
 from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.footprint import footprint
 from mergebook.tokenizer.gaps import encode_in_stretches, is_long, matchings_that_part
+from mergebook.tokenizer.models.bpe import BytePairModel
 from mergebook.tokenizer.models.kinds import model_of
 from mergebook.tokenizer.models.ranked import without_idle_merges
 from mergebook.tokenizer.piece_cache import SPARE_IDS, PieceCache, Seeds
@@ -27,6 +29,7 @@ from mergebook.tokenizer.prepare.preparer import Preparer
 from mergebook.tokenizer.segments import Segments, plain_segments, starts_of
 from mergebook.tokenizer.split.seams import needs_seams, seams_of
 from mergebook.tokenizer.split.splitter import Splitter
+from mergebook.tokenizer.steps import NormalForm
 from mergebook.tokenizer.texts import Text, groups, on_group, one_utf8
 from mergebook.tokenizer.word_patterns import with_whitespace_kept
 
@@ -56,6 +59,8 @@ class TokenizerCore:
         self.parts_at_gaps = matchings_that_part(table, self.preparer) if spaced else ()
         self.decoder = Decoder(definition)
         self._shortcut = self.preparer.shortcut if self.splitter.scanner else None
+        is_plain = isinstance(self.model, BytePairModel) and pipeline.prefix_space == "never"
+        self._can_be_verbatim = is_plain and all(step in get_args(NormalForm) for step in pipeline.normalizers)
         self._stages = self._stages_of_one_call()
         self._cache = PieceCache(self.model, self._seeds, self._stages, small_cache)
         self._helpers: list[TokenizerCore] = []
@@ -90,10 +95,21 @@ class TokenizerCore:
         data = one_utf8(text)
         shortcut = self._shortcut
         if shortcut and len(data) < self._short_bytes and (prepared := shortcut.prepare(data, special)) is not None:
-            ids = self._cache.encode_short(prepared, shortcut.searches[special], add_template)
+            ids = self._cache.in_one_call(encode_short, prepared, shortcut.searches[special], add_template)
             if ids is not None:
                 return ids
         return self.encode_utf8([data], special, add_template).ids
+
+    def encode_verbatim(self, text: bytes, special: Matching) -> Ints | None:
+        """The ids of a short text, if they lie end to end in it and no part of it would need preparing."""
+        shortcut = self._shortcut if self._can_be_verbatim and len(text) < self._short_bytes else None
+        if shortcut is None or shortcut.prepare(text, special) is not text:
+            return None
+        return self._cache.in_one_call(encode_short, text, shortcut.searches[special] | NO_MATCH, False)
+
+    def count_verbatim(self, joined: bytes, spans: Ints) -> Ints | None:
+        """How many ids each of these parts of such a text gives alone, if one call can tell."""
+        return self._cache.in_one_call(count_short, joined, spans) if len(joined) < self._short_bytes else None
 
     def encode_batch(self, texts: Sequence[Text], special: Matching = "text", add_template: bool = False) -> Batch:
         if len(texts) == 1:
@@ -190,7 +206,7 @@ class TokenizerCore:
     def _with_marks(self, segments: Segments) -> Batch:
         text, ends, added_ids, *_ = segments
         is_simple = self._stages and len(ends) == 1 and added_ids[0] == PLAIN and len(text) < self._short_bytes
-        ids = self._cache.encode_short(text, KEEP_MARKS, False) if is_simple else None
+        ids = self._cache.in_one_call(encode_short, text, KEEP_MARKS, False) if is_simple else None
         return self._split_and_encode(segments, self.splitter) if ids is None else Batch.of_one(ids)
 
     def _split_and_encode(self, segments: Segments, splitter: Splitter) -> Batch:

@@ -3,6 +3,7 @@
 import math
 import os
 import threading
+from collections.abc import Callable
 from weakref import WeakSet
 
 import numpy as np
@@ -13,7 +14,7 @@ from mergebook.kernels.entry import Held, entry_point
 from mergebook.kernels.layout import MAX_TOKEN_BYTES
 from mergebook.kernels.pieces import cache, encode, look_up
 from mergebook.kernels.pieces.keys import SHORT
-from mergebook.kernels.pieces.short_text import Encoder, Stages, encode_short
+from mergebook.kernels.pieces.short_text import Stages
 from mergebook.tokenizer.footprint import footprint
 from mergebook.tokenizer.models.model import PieceModel
 from mergebook.tokenizer.split.splitter import Pieces
@@ -25,6 +26,8 @@ GROWTH = 4
 FULL_CACHES, MAX_SHARES = 4, 16
 SPARE_IDS = cache.INLINE_IDS
 TEXT_BYTES_PER_SLOT, IDS_PER_SLOT = 6, 2
+
+ShortKernel = Callable[..., Ints | None]
 
 
 class Seeds:
@@ -57,7 +60,7 @@ class PieceCache:
         self._usage = np.zeros(cache.MISSES + 1, np.int64)
         self._counted = 0, 0
         self.max_bytes = math.inf  # It does not grow past this.
-        self._encode_short: Encoder | None = None  # Not compiled before it is needed.
+        self._entry_points: dict[object, ShortKernel] = {}  # None is compiled before it is needed.
         self._lock = threading.Lock()
         news = np.empty(encode.IDS + encode.NEW_BYTES + cache.INLINE_IDS, np.int32)
         self._scratch = model.new_work(MAX_TOKEN_BYTES), _new_findings(), news
@@ -83,11 +86,12 @@ class PieceCache:
             if len(next_piece) > MAX_TOKEN_BYTES:
                 piece, count = piece + 1, count + self._model.encode_long(next_piece, ids[count:])
 
-    def encode_short(self, text: bytes, search: int, add_template: bool) -> Ints | None:
-        """All stages in one call, for one text. None if that cannot finish it."""
+    def in_one_call(self, kernel: ShortKernel, *arguments: object) -> Ints | None:
+        """Runs a kernel of `short_text.py`. Its arguments always have the same types."""
         with self._lock:
-            self._encode_short = self._encode_short or entry_point(encode_short, self._held, b"", 0, False)
-            return self._encode_short(self._held.address, text, search, add_template)
+            if kernel not in self._entry_points:
+                self._entry_points[kernel] = entry_point(kernel, self._held, *arguments)
+            return self._entry_points[kernel](self._held.address, *arguments)
 
     def take_counts(self) -> tuple[int, int]:
         """Hits and misses since the last call. It waits for no turn, so a turn's pieces may come in the next call."""

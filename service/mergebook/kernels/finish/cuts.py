@@ -2,17 +2,18 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from mergebook.kernels.arrays import Bytes, Ints
 from mergebook.kernels.finish.clusters import cluster_end, cluster_start
-from mergebook.kernels.jit import inlined, kernel, signed, subroutine, unsigned
-from mergebook.kernels.prepare.gaps import is_gap
+from mergebook.kernels.finish.edges import Gaps, outermost_gaps
+from mergebook.kernels.jit import allocating_kernel, inlined, kernel, signed, subroutine, unsigned
 from mergebook.kernels.utf8 import character_end, is_inside_character
 
 # Places to end a chunk, from worst to best. The end of a paragraph is better still.
 INSIDE, CHARACTER, WORD, LINE_OF_PROSE, SENTENCE, LINE_OF_CODE = range(6)
 NEAR = 4  # A better place is taken if it lies in the last 1/NEAR of the budget.
 UNSURE_TOKENS = 128  # So many at the edge of a window may differ from those of the whole text.
-UNPROVEN = -1
 
 _NEWLINE, _RETURN, _SPACE = b"\n\r "
 _STOPS = tuple(b".!?")
@@ -31,27 +32,33 @@ class Tokens(NamedTuple):
 
     starts: Ints
     has_all: bool  # Whether it reaches the end.
+    gaps: Gaps
     block_limit: int  # A block with more of them surely cannot stay whole, and is cut like other text.
 
 
 @kernel
+def starts_from_widths(ids: Ints, widths: Ints, origin: int) -> None:
+    """In place, for tokens that lie end to end."""
+    for index in range(len(ids)):
+        width = widths[unsigned(ids[index])]
+        ids[index] = origin
+        origin += width
+
+
+@allocating_kernel
 def propose(
-    text: Bytes,
-    outline: Outline,
-    tokens: Tokens,
-    previous: tuple[int, int],
-    budget: int,
-    overlap: int,
-    spans: Ints,
-) -> int:
-    """Fills `spans` with the chunks after the `previous` one, and returns how many.
+    data: bytes, outline: Outline, tokens: Tokens, previous: tuple[int, int], budget: int, overlap: int, most: int
+) -> tuple[Ints, Ints]:
+    """The chunks after the `previous` one: the spans of each one's head and tail, and the tokens between these.
 
     It stops early where the tokens run out, or where the next block or cluster seems to exceed the budget.
     """
+    text, starts = np.frombuffer(data, np.uint8), tokens.starts
+    edges, inner_counts = np.empty(4 * most, np.int32), np.empty(most, np.int32)
     start, covered = previous
     count = 0
-    while count < len(spans) and covered < len(text):
-        if not tokens.has_all and _count_below(tokens.starts, covered) + budget + UNSURE_TOKENS >= len(tokens.starts):
+    while count < most and covered < len(text):
+        if not tokens.has_all and _count_below(starts, covered) + budget + UNSURE_TOKENS >= len(starts):
             break
         start = _shared_from(text, outline, tokens, start, covered, overlap)
         end = _end(text, outline, tokens, start, covered, budget)
@@ -60,19 +67,13 @@ def propose(
             end = _end(text, outline, tokens, start, covered, budget)
         if end <= covered:
             break
-        spans[count, 0], spans[count, 1] = start, end
+        head_end, tail_start = outermost_gaps(text, tokens.gaps, start, end)
+        edges[4 * count], edges[4 * count + 1] = start, head_end
+        edges[4 * count + 2], edges[4 * count + 3] = tail_start, end
+        inner_counts[count] = _count_below(starts, tail_start) - _count_below(starts, head_end)
         covered = end
         count += 1
-    return count
-
-
-@kernel
-def count_between_gaps(text: Bytes, starts: Ints, spans: Ints, counts: Ints) -> None:
-    """How many tokens start in each span, or UNPROVEN unless both its ends are gaps."""
-    for index in range(len(spans)):
-        start, end = signed(spans[index, 0]), signed(spans[index, 1])
-        has_gaps = is_gap(text, start) and is_gap(text, end)
-        counts[index] = _count_below(starts, end) - _count_below(starts, start) if has_gaps else UNPROVEN
+    return edges[: 4 * count], inner_counts[:count]
 
 
 @subroutine

@@ -7,7 +7,8 @@ import numpy as np
 from mergebook.cancellation import checkpoint
 from mergebook.errors import Invalid, TooLarge
 from mergebook.kernels.arrays import Ints, as_array
-from mergebook.kernels.finish.cuts import UNSURE_TOKENS
+from mergebook.kernels.finish.cuts import UNSURE_TOKENS, Tokens, starts_from_widths
+from mergebook.kernels.finish.edges import AT_WHITESPACE, NO_GAPS, Gaps
 from mergebook.kernels.finish.offsets import make_ascending
 from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.options import Slicing
@@ -15,6 +16,7 @@ from mergebook.tokenizer.spans import token_starts
 from mergebook.tokenizer.texts import character_end
 
 _MAX_TEXT_BYTES = 1 << 30
+_CONTEXT_TOKENS = 16  # What whole lines may lose when they stand alone.
 _FEW_SLICES = 16  # So many cost less one by one than as a batch.
 
 
@@ -28,7 +30,6 @@ def max_tokens_of(core: TokenizerCore, options: Slicing) -> int:
 class Budget:
     def __init__(self, core: TokenizerCore, options: Slicing) -> None:
         self._core, self._special, pipeline = core, options.special, core.table.pipeline
-        self.parts_at_gaps = options.special in core.parts_at_gaps
         self.template = len(pipeline.bos_ids + pipeline.eos_ids) if options.add_template else 0
         self.max_tokens = max_tokens_of(core, options)
         self.for_text = self.max_tokens - self.template
@@ -46,32 +47,46 @@ class Budget:
             self._core.preparer.prepare([text], "reject")
 
     def counts(self, slices: Sequence[bytes]) -> list[int]:
+        """Without the template."""
         checkpoint()
-        if len(slices) <= _FEW_SLICES:
-            return [len(self._core.encode(text, self._special)) + self.template for text in slices]
-        counts: list[int] = (self._core.encode_utf8(slices, self._special).counts() + self.template).tolist()
+        if len(slices) - slices.count(b"") <= _FEW_SLICES:
+            return [len(self._core.encode(text, self._special)) if text else 0 for text in slices]
+        counts: list[int] = self._core.encode_utf8(slices, self._special).counts().tolist()
         return counts
 
-    def token_starts(self, text: bytes, anchor: int, size: int, tokens: int) -> tuple[Ints, bool]:
-        """Of a window that holds `tokens` sure ones, and whether it holds all the rest.
+    def counts_of_edges(self, text: bytes, edges: Ints, tokens: Tokens) -> list[int]:
+        """`edges` has the start and the end of each."""
+        bounds = iter(edges.tolist())
+        slices = [text[start:end] for start, end in zip(bounds, bounds, strict=True)]
+        counts = self._core.count_verbatim(b"".join(slices), edges) if len(tokens.gaps.between) else None
+        return self.counts(slices) if counts is None else counts.tolist()
+
+    def tokens_from(self, text: bytes, anchor: int, size: int, wanted: int) -> Tokens:
+        """Those of a window that holds so many sure ones, or else all the rest.
 
         It reaches `size` bytes or more from `anchor`, backwards if that is negative.
         """
         while True:
             checkpoint()
             edge = character_end(text, max(anchor + size, 0))
-            start, end = sorted((anchor, edge))
-            try:
-                starts = token_starts(self._core, text[start:end], self._special)
-            except Invalid:
-                self._core.encode(text[:end], self._special)  # Raises too, with the place in the whole text.
-                raise
+            starts, gaps = self._starts(text, min(anchor, edge), max(anchor, edge))
             has_all = edge == (len(text) if size > 0 else 0)
-            if has_all or len(starts) > tokens + UNSURE_TOKENS:
-                # Kernels search them, and a normalizer that reorders characters can leave them unsorted.
-                make_ascending(starts, start)
-                return starts, has_all
+            if has_all or len(starts) > wanted + UNSURE_TOKENS:
+                return Tokens(starts, has_all, gaps, self.for_text + _CONTEXT_TOKENS)
             size *= 2
+
+    def _starts(self, text: bytes, start: int, end: int) -> tuple[Ints, Gaps]:
+        core, window = self._core, text[start:end]
+        if (starts := core.encode_verbatim(window, self._special)) is not None:
+            starts_from_widths(starts, core.model.widths, start)
+            return starts, core.splitter.gaps
+        try:
+            starts = token_starts(core, window, self._special)
+        except Invalid:
+            core.encode(text[:end], self._special)  # Raises too, with the place in the whole text.
+            raise
+        make_ascending(starts, start)  # Kernels search them, and a normalizer can reorder characters.
+        return starts, AT_WHITESPACE if self._special in core.parts_at_gaps else NO_GAPS
 
     def too_large(self, text: bytes, start: int, count: int) -> Invalid:
         """For the character that starts at that byte."""

@@ -1,20 +1,23 @@
 """Cuts one text into spans of bytes. It holds the tokens of only a window of it, so memory follows the budget."""
 
 from bisect import bisect_left
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
+from functools import cache
 
 import numpy as np
 
-from mergebook.kernels.arrays import as_array
+from mergebook.kernels.arrays import Ints, as_array
+from mergebook.kernels.entry import entry_point
 from mergebook.kernels.finish.clusters import cluster_around
-from mergebook.kernels.finish.cuts import UNPROVEN, UNSURE_TOKENS, Outline, Tokens, count_between_gaps, propose
+from mergebook.kernels.finish.cuts import UNSURE_TOKENS, Outline, Tokens, propose
+from mergebook.kernels.finish.edges import NO_GAPS
 from mergebook.tokenizer.chunks import outline as outlines
 from mergebook.tokenizer.chunks.budget import Budget, more_slack
 
-WINDOW_BYTES = 1 << 18  # At least.
+WINDOW_BYTES = 96 << 10  # At least. One call of a kernel can encode so many.
 _BUDGETS_PER_WINDOW = 3
-_CONTEXT_TOKENS = 16  # What whole lines may lose when they stand alone.
 _FIRST_ROUND, _TOKENS_PER_ROUND = 32, 1 << 17
+_NO_TOKENS = Tokens(np.empty(0, np.int32), False, NO_GAPS, 0)
 
 Span = tuple[int, int]
 Counted = tuple[int, int, int]  # A span, and its count.
@@ -26,7 +29,7 @@ class Cutter:
     def __init__(self, budget: Budget, whole: bytes, span: Span, outline: Outline, overlap: int) -> None:
         self._budget, self._outline, self._overlap = budget, outline, overlap
         self._whole, self._offset, self._text = whole, span[0], whole[span[0] : span[1]]
-        self._starts, self._has_all = np.empty(0, np.int32), False
+        self._tokens = _NO_TOKENS
 
     def rounds(self) -> Iterator[list[Counted]]:
         """Proves proposals in rounds, which grow while all fit. After a misfit, the rest of its round is void."""
@@ -34,56 +37,39 @@ class Cutter:
         while previous[1] < len(self._text):
             self._look_ahead(previous)
             most = min(most, _TOKENS_PER_ROUND // self._budget.for_text + 1)
-            proposed, counts = self._propose(previous, 0, most)
-            fitting = len(counts)
-            if max(counts, default=0) > self._budget.max_tokens:
-                fitting = [count > self._budget.max_tokens for count in counts].index(True)
+            fitting, excess = self._propose(previous, 0, most)
+            most = 2 * len(fitting) + 1
+            slack = 0
+            # The first does not fit, so it gives up tokens until it does, or has none left to give up.
+            while excess and not fitting and (slack := more_slack(slack, excess)) < self._budget.for_text:
+                fitting, excess = self._propose(previous, slack, 1)
             if fitting:
-                yield self._placed(proposed[:fitting], counts[:fitting])
-                previous = proposed[fitting - 1]
-            if fitting < len(proposed) and (shrunk := self._shrunk(previous, counts[fitting])):
-                yield self._placed([shrunk[0]], [shrunk[1]])
-                previous = shrunk[0]
-            elif fitting < len(proposed) or not proposed:
+                yield fitting
+                previous = fitting[-1][0] - self._offset, fitting[-1][1] - self._offset
+            else:
                 end = yield from self._next_unit(previous[1])
                 previous = end, end
-            most = 2 * fitting + 1
 
     def _look_ahead(self, previous: Span) -> None:
-        start, end = previous
-        tokens = self._budget.for_text
-        if not self._has_all and len(self._starts) - bisect_left(self._starts, end) <= tokens + UNSURE_TOKENS:
+        (start, end), starts, tokens = previous, self._tokens.starts, self._budget.for_text
+        if not self._tokens.has_all and len(starts) - bisect_left(starts, end) <= tokens + UNSURE_TOKENS:
             size, wanted = WINDOW_BYTES + end - start, _BUDGETS_PER_WINDOW * tokens
-            self._starts, self._has_all = self._budget.token_starts(self._text, start, size, wanted)
+            self._tokens = self._budget.tokens_from(self._text, start, size, wanted)
 
-    def _propose(self, previous: Span, slack: int, most: int) -> tuple[list[Span], list[int]]:
-        """Spans, and the true count of each."""
-        tokens, overlap = self._budget.for_text - slack, max(self._overlap - slack, 0)
-        spans = np.empty((most, 2), np.int32)
-        window = Tokens(self._starts, self._has_all, self._budget.for_text + _CONTEXT_TOKENS)
-        text = as_array(self._text)
-        spans = spans[: propose(text, self._outline, window, previous, tokens, overlap, spans)]
-        proposed = [(start, end) for start, end in spans.tolist()]
-        if not self._budget.parts_at_gaps:
-            return proposed, self._counts_alone(proposed)
-        count_between_gaps(text, self._starts, spans, inner := np.empty(len(spans), np.int32))
-        counts = inner.tolist()
-        alone = iter(self._counts_alone([proposed[index] for index, count in enumerate(counts) if count == UNPROVEN]))
-        return proposed, [next(alone) if count == UNPROVEN else count + self._budget.template for count in counts]
-
-    def _counts_alone(self, spans: list[Span]) -> list[int]:
-        return self._budget.counts([self._text[start:end] for start, end in spans]) if spans else []
-
-    def _shrunk(self, previous: Span, count: int) -> tuple[Span, int] | None:
-        """Gives up tokens until the chunk after `previous` fits, or nothing is left to give up."""
-        slack = 0
-        while (slack := more_slack(slack, count - self._budget.max_tokens)) < self._budget.for_text:
-            proposed, counts = self._propose(previous, slack, 1)
-            if not proposed:
-                break
-            if (count := counts[0]) <= self._budget.max_tokens:
-                return proposed[0], count
-        return None
+    def _propose(self, previous: Span, slack: int, most: int) -> tuple[list[Counted], int]:
+        """The next chunks for as long as they fit, and by how many tokens the one after them does not."""
+        budget, overlap = self._budget, max(self._overlap - slack, 0)
+        edges, inner_counts = _proposer()(
+            self._text, self._outline, self._tokens, previous, budget.for_text - slack, overlap, most
+        )
+        bounds, edge_counts = edges.tolist(), budget.counts_of_edges(self._text, edges, self._tokens)
+        fitting: list[Counted] = []
+        for index, inner in enumerate(inner_counts.tolist()):
+            count = edge_counts[2 * index] + inner + edge_counts[2 * index + 1] + budget.template
+            if count > budget.max_tokens:
+                return fitting, count - budget.max_tokens
+            fitting.append((self._offset + bounds[4 * index], self._offset + bounds[4 * index + 3], count))
+        return fitting, 0
 
     def _next_unit(self, start: int) -> Generator[list[Counted], None, int]:
         """The block or cluster at `start` seems not to fit. Only if that is so is it cut. Returns where it ends."""
@@ -97,8 +83,8 @@ class Cutter:
         span = self._offset + start, self._offset + end
         inner = Cutter(self._budget, self._whole, span, finer, self._overlap)
         inner._look_ahead((0, 0))
-        if inner._has_all:
-            count = len(inner._starts) + self._budget.template
+        if inner._tokens.has_all:
+            count = len(inner._tokens.starts) + self._budget.template
             if count <= self._budget.max_tokens:
                 yield [(*span, count)]
                 return end
@@ -107,6 +93,7 @@ class Cutter:
         yield from inner.rounds()
         return end
 
-    def _placed(self, spans: list[Span], counts: list[int]) -> list[Counted]:
-        offset = self._offset
-        return [(offset + start, offset + end, count) for (start, end), count in zip(spans, counts, strict=True)]
+
+@cache
+def _proposer() -> Callable[..., tuple[Ints, Ints]]:
+    return entry_point(propose, b"", outlines.inside_block(), _NO_TOKENS, (0, 0), 0, 0, 0)

@@ -1,34 +1,58 @@
 """As much of one end of a text as fits. Little more than that is encoded."""
 
 from mergebook.answers.tokens import Chunk
-from mergebook.kernels.arrays import Bytes, as_array
+from mergebook.kernels.arrays import Bytes, Ints, as_array
 from mergebook.kernels.finish.clusters import cluster_around
+from mergebook.kernels.finish.cuts import UNSURE_TOKENS
 from mergebook.tokenizer.chunks.budget import Budget, more_slack
 from mergebook.tokenizer.chunks.graphemes import cluster_classes, lone_characters
 from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.options import Truncating
-from mergebook.tokenizer.texts import Text, as_str, one_utf8
+from mergebook.tokenizer.texts import Text, as_str, character_end, one_utf8
 
 _FIRST_BYTES, _BYTES_PER_TOKEN = 1024, 6
+STRIDE_BYTES, STRIDES_PER_WINDOW = 1 << 18, 16
 
 
 def truncate(core: TokenizerCore, text: Text, options: Truncating) -> Chunk:
-    """`start` and `end` index the text as given, whether str or bytes."""
-    budget, data, keeps_start = Budget(core, options), one_utf8(text), options.keep == "start"
+    kept, count = fitting_end(core, text, options)
+    return Chunk(as_str(kept), 0, len(kept), count)
+
+
+def fitting_end(core: TokenizerCore, text: Text, options: Truncating) -> tuple[Text, int]:
+    """What is kept, as str or bytes like the text, and its count."""
+    budget, data = Budget(core, options), one_utf8(text)
     budget.admit(data)
-    kept, count = _fitting(budget, data, keeps_start)
-    part = as_str(text if len(kept) == len(data) else kept)
-    size = len(kept if isinstance(text, bytes) else part)
-    start = 0 if keeps_start else len(text) - size
-    return Chunk(part, start, start + size, count)
+    kept, count = _fitting(budget, data, options.keep == "start")
+    if len(kept) == len(data):
+        return text, count
+    return kept if isinstance(text, bytes) else kept.decode(), count
+
+
+def _last_window(budget: Budget, data: bytes, keeps_start: bool) -> tuple[Ints, int, bool]:
+    """The tokens around the cut, about how many of them fit, and whether the text ends among them.
+
+    A large budget is walked in strides, so that only the tokens of its last part are held.
+    """
+    (anchor, direction), room = (0, 1) if keeps_start else (len(data), -1), budget.for_text
+    while True:
+        size = _FIRST_BYTES + _BYTES_PER_TOKEN * room
+        is_last = size <= STRIDES_PER_WINDOW * STRIDE_BYTES
+        size, wanted = (size, room) if is_last else (STRIDE_BYTES, UNSURE_TOKENS)
+        starts, has_all, *_ = budget.tokens_from(data, anchor, direction * size, wanted)
+        if is_last or has_all or len(starts) > room + UNSURE_TOKENS:
+            return starts, room, has_all
+        passed = min(len(starts) - UNSURE_TOKENS, room // 2)
+        anchor, room = character_end(data, int(starts[direction * passed])), room - passed
 
 
 def _fitting(budget: Budget, data: bytes, keeps_start: bool) -> tuple[bytes, int]:
-    size = _FIRST_BYTES + _BYTES_PER_TOKEN * budget.for_text
-    anchor, size = (0, size) if keeps_start else (len(data), -size)
-    starts, _ = budget.token_starts(data, anchor, size, budget.for_text)
-    if len(starts) <= budget.for_text:
-        return data, len(starts) + budget.template
+    starts, room, has_all = _last_window(budget, data, keeps_start)
+    if has_all:
+        count = len(starts) if room == budget.for_text else budget.counts([data])[0]
+        if count <= budget.for_text:
+            return data, count + budget.template
+    room = min(room, len(starts) - 1)
     outermost = 0 if keeps_start else len(data) - 1
 
     def cut_for(tokens: int, classes: Bytes) -> int:
@@ -47,9 +71,9 @@ def _fitting(budget: Budget, data: bytes, keeps_start: bool) -> tuple[bytes, int
     for classes in (cluster_classes(), lone_characters()):
         cut, last_resort, slack = None, cut_for(0, classes), 0
         while cut != last_resort:
-            cut = cut_for(budget.for_text - slack, classes)
+            cut = cut_for(room - slack, classes)
             kept = data[:cut] if keeps_start else data[cut:]
-            (count,) = budget.counts([kept])
+            count = budget.counts([kept])[0] + budget.template
             if count <= budget.max_tokens:
                 return kept, count
             slack = more_slack(slack, count - budget.max_tokens)

@@ -12,7 +12,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from mergebook.kernels.arrays import Flags, Longs
+from mergebook.kernels.arrays import Bytes, Flags, Longs
 from mergebook.kernels.split.automata import BOUNDARY, CONTINUATION, FIRST_CLASS, FLAG, GAP, ROW, Tables, Transitions
 from mergebook.tokenizer import unicode
 from mergebook.tokenizer.split.syntax import Unsupported
@@ -103,6 +103,21 @@ class Automata:
             if position and always_cuts and states == {forward[0][ahead]}:
                 return position
         return 0
+
+    @cached_property
+    def gaps(self) -> Bytes:
+        """By the symbols of two neighbours: whether a text splits as its parts would, if it were cut between them.
+
+        The first must have the backward state that it would have at the end of a text, whatever follows the second.
+        At the second, the forward automaton must start a piece as it does at the start of a text, whatever came before.
+        """
+        as_at_end = (self.backward.astype(np.uint8)[self.backward] == self.backward[0]).all(axis=0).T
+        starts_afresh = self.cuts & (self.forward == self.forward[0])
+        after_first = starts_afresh[self.forward[:, self.backward[0]]].all(axis=0)
+        by_class = as_at_end & after_first[:, self.backward].all(axis=1)
+        classes = np.zeros(256, np.int64)
+        classes[self.tables.symbols[self.range_starts]] = self.range_classes
+        return np.asarray(by_class[np.ix_(classes, classes)], np.uint8).reshape(-1)
 
     @cached_property
     def tables(self) -> Tables:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ import regex
 
 from mergebook.errors import Invalid
 from mergebook.kernels.arrays import Bytes, Flags, Ints, as_array
+from mergebook.kernels.finish.edges import NO_GAPS, Gaps
 from mergebook.kernels.layout import PLAIN
 from mergebook.kernels.split import scan
 from mergebook.kernels.split.automata import Tables
@@ -59,6 +60,13 @@ class Splitter:
             self._passes.append(scan.Scanner(_NO_TABLES, seams or _NO_SEAMS))
         # If one run does it all.
         self.scanner = self._passes[0] if len(self._passes) == 1 and isinstance(self._passes[0], scan.Scanner) else None
+
+    @cached_property
+    def gaps(self) -> Gaps:
+        """Where a text can be cut without changing its pieces. That is known if one run of automata splits it."""
+        if self.scanner and isinstance(self._first, Automata):
+            return Gaps(False, self._first.tables.symbols, self._first.gaps)
+        return NO_GAPS
 
     def split(self, segments: Segments) -> Pieces:
         """An added token is one piece. Text that a pattern does not match forms pieces too."""
