@@ -8,7 +8,13 @@ import pytest
 from mergebook import formats
 from mergebook.kernels.layout import MISSING
 from tests.support import published, vocabularies
-from tests.support.parity import assert_like_sentencepiece, assert_same_encodings, assert_same_ids, oracle
+from tests.support.parity import (
+    assert_exports_alike,
+    assert_like_sentencepiece,
+    assert_same_encodings,
+    assert_same_ids,
+    oracle,
+)
 from tests.support.vocabularies import hub_file, load, real_folder
 
 HUB = [
@@ -20,7 +26,7 @@ HUB = [
 ]
 FILES = ["xlnet", "clip", "falcon", "minicpm3"]
 MODELS = {"google-t5/t5-small": "spiece.model", "FacebookAI/xlm-roberta-base": "sentencepiece.bpe.model"}
-FRAGMENTS = ["##", "``", "''", "11", "111", "....", "\x01", "\u0600", "™", "x" * 101]
+FRAGMENTS = ["##", "``", "''", "11", "111", "....", "\x01", "\u0600", "™", "a\u0302\u0301", "ㄱㅏ", "＜s＞", "x" * 101]
 # Offsets differ on purpose next to what SentencePiece's rules drop.
 DROPPED = re.compile("[\x01-\x08\x0b\x0e-\x1f\x7f\x8f\x9f]")
 
@@ -55,4 +61,6 @@ def test_sentencepiece(name):
     data = (real_folder(name) / MODELS[name]).read_bytes()
     corpus = vocabularies.corpus_texts()
     texts = [*vocabularies.mixed_texts(500, FRAGMENTS), *corpus, "".join(corpus), *code_point_texts()]
-    assert_like_sentencepiece(load(data), data, texts)
+    ours = load(data)
+    assert_like_sentencepiece(ours, data, texts)
+    assert_exports_alike(ours, texts)

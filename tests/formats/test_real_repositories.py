@@ -4,7 +4,6 @@ import base64
 import json
 
 import pytest
-import regex
 import sentencepiece
 import tiktoken
 import tokenizers
@@ -89,24 +88,29 @@ def test_the_older_files_alone_give_what_transformers_makes_of_them(name, tmp_pa
 def test_user_defined_symbols_are_served_exactly(name):
     data = package_file("mistral_common", f"data/{name}")
     original = sentencepiece.SentencePieceProcessor(model_proto=data)
-    served = tokenizers.Tokenizer.from_str(formats.hub_files(formats.read(data, None))["tokenizer.json"].decode())
+    file = formats.hub_files(formats.read(data, None))["tokenizer.json"]
+    served = tokenizers.Tokenizer.from_str(file.decode())
     symbol = "[REFERENCE_DOC_1]"
     texts = [symbol, f" {symbol}", f"{symbol}<0x41>", f"{symbol}{symbol}x {symbol} y"]
     texts += mixed_texts(300, [symbol, "[REFERENCE_DOC_12]", "[REF]", "<0x0A>"])
     texts = [text for text in texts if "<s>" not in text and "</s>" not in text]
     assert [each.ids for each in served.encode_batch(texts)] == original.encode(texts, add_bos=True)
+    assert_same_ids(load(file), texts, original.encode(texts, add_bos=True), "parse", add_template=True)
 
 
-def test_a_unigram_model_file_is_served_as_transformers_converts_it(tmp_path):
+def test_a_unigram_model_file_is_served_with_its_ids(tmp_path):
     folder = real_folder("google-t5/t5-small")
     files = {name: (folder / name).read_bytes() for name in ("spiece.model", "tokenizer_config.json")}
     imported, texts = formats.read_files(files), mixed_texts(150, ["<extra_id_0>", "<extra_id_99>"])
-    # The two libraries normalize a character that joins the one before it in different ways.
-    texts = [text for text in texts if all(len(cluster) == 1 for cluster in regex.findall(r"\X", text))]
     assert (imported.table.special_tokens["<extra_id_0>"], imported.table.vocab_size) == (32099, 32100)
     ours = [row.tolist() for row in TokenizerCore(imported).encode_batch(texts, "parse", add_template=True).rows()]
     served = as_in_transformers(saved(formats.hub_files(imported), tmp_path), texts, generic=False)
     assert served["texts"]["input_ids"] == ours
+    model = sentencepiece.SentencePieceProcessor(model_file=str(tmp_path / "spiece.model"))
+    assert (model.encode("a 111", add_eos=True), model.piece_to_id("<extra_id_0>")) == (
+        TokenizerCore(imported).encode("a 111", add_template=True).tolist(),
+        32099,
+    )
 
 
 def test_tekken():

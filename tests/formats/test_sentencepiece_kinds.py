@@ -9,11 +9,13 @@ from sentencepiece import sentencepiece_model_pb2
 
 from mergebook import formats
 from mergebook.errors import Invalid
-from tests.support.parity import assert_like_sentencepiece, assert_same_offsets
+from tests.support.parity import assert_exports_alike, assert_like_sentencepiece, assert_same_offsets
 from tests.support.vocabularies import load, mixed_texts, sentencepiece_model
 
 SYMBOLS = ["<x>", "ﬁ", "▁▁▁", "he▁o"]
-TEXTS = mixed_texts(600, [*SYMBOLS, "<s>", "<unk>", "<0x41>", "e\u0301", "\x01", "¨", "1111", "\u0600"])
+# What tokenizers' Precompiled gets wrong, and the marks with which an export mends that.
+JOINED = ["a\u0302\u0301", "\u0323", "\u1100\u1161\u11a8", "ㄱㅏ", "ｶﾞ", "I\u0307", "™\u200d", "＜s＞", "\ufff0\ufff1"]
+TEXTS = mixed_texts(600, [*SYMBOLS, "<s>", "<unk>", "<0x41>", "e\u0301", "\x01", "¨", "1111", "\u0600", *JOINED])
 
 
 def model(**options):
@@ -35,12 +37,15 @@ def test_trained_models(model_type, options):
     ours = load(data)
     assert_like_sentencepiece(ours, data, TEXTS)
     assert load(formats.write(ours.definition, "mergebook").data).table.fingerprint == ours.table.fingerprint
+    assert_exports_alike(ours, TEXTS)
 
 
 def test_rules_of_several_letters(tmp_path):
     (tmp_path / "rules.tsv").write_text("61 62\t58\n61 62 63\t59 20\n62\t\n63 301\t5A 5A\n")
     data, rng = model(normalization_rule_tsv=str(tmp_path / "rules.tsv")), random.Random(0)
-    assert_like_sentencepiece(load(data), data, ["".join(rng.choices("abc \u0301", k=9)) for _ in range(300)])
+    texts = ["".join(rng.choices("abc \u0301", k=9)) for _ in range(300)]
+    assert_like_sentencepiece(load(data), data, texts)
+    assert_exports_alike(load(data), texts)
 
 
 @pytest.mark.parametrize("model_type", ["unigram", "bpe"])
@@ -60,15 +65,21 @@ def test_offsets():
     data = model(model_type="unigram", normalization_rule_name="nmt_nfkc", byte_fallback=False)
     theirs = sentencepiece.SentencePieceProcessor(model_proto=data)
     # At the ends of a text, sentencepiece counts the control characters that it drops as part of a token.
-    texts = [text for text in TEXTS if not re.search(r"\A[\0-\x20]|[\0-\x20]\s*\Z", text)]
+    texts = [text for text in TEXTS if not re.search(r"\A\s*[\0-\x20]|[\0-\x20]\s*\Z", text)]
     expected = [list(map(tuple, theirs.encode(text, return_type="offset_mapping")["offsets"])) for text in texts]
     assert_same_offsets(load(data), texts, expected)
 
 
-@pytest.mark.parametrize(
-    ("options", "reason"),
-    [({"model_type": "unigram"}, "32 bits"), ({"normalization_rule_name": "nfkc"}, "another way")],
-)
-def test_tokenizers_would_give_other_ids(options, reason):
-    with pytest.raises(Invalid, match=reason):
-        formats.write(load(model(**options)).definition, "huggingface")
+def test_rules_that_need_too_many_steps_are_refused(tmp_path):
+    (tmp_path / "rules.tsv").write_text("".join(f"61 {code:X}\t{code + 1:X}\n" for code in range(0x4E00, 0x5000)))
+    with pytest.raises(Invalid, match="a step of their own"):
+        formats.write(formats.read(model(normalization_rule_tsv=str(tmp_path / "rules.tsv")), None), "huggingface")
+
+
+def test_tokenizers_does_not_find_pieces_that_sentencepiece_never_gives():
+    file = sentencepiece_model_pb2.ModelProto.FromString(model(model_type="unigram"))
+    unused = [piece for piece in file.pieces if piece.type == piece.NORMAL and len(piece.piece) > 2][:20]
+    for piece in unused:
+        piece.type = piece.UNUSED
+    texts = [piece.piece.replace("▁", " ") for piece in unused]
+    assert_exports_alike(load(file.SerializeToString()), [*texts, "<0x41>", "a<s>", "<unk>"])

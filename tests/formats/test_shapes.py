@@ -6,7 +6,6 @@ import random
 import pytest
 
 from mergebook import formats
-from mergebook.errors import Invalid
 from mergebook.tokenizer.split.patterns import STOCK_PATTERNS
 from mergebook.tokenizer.split.splitter import Splitter
 from tests.support.parity import assert_like_sentencepiece, assert_like_tokenizers
@@ -147,10 +146,6 @@ def test_sentencepiece(prefixes, trims, symbols):
     ours, texts = load(data), mixed_texts(1000, ["<x>", "<ctl>", "<s>", "<unk>", "<0x41>"])
     # With `trims`, SentencePiece's decoder drops more than one leading space.
     assert_like_sentencepiece(ours, data, [text for text in texts if not (trims and text.lstrip(" ").startswith("▁"))])
-    if symbols and (prefixes or trims):
-        with pytest.raises(Invalid, match="user-defined symbols"):
-            formats.write(ours.definition, "huggingface")
-    else:
-        exported = formats.write(ours.definition, "huggingface").data
-        assert_like_tokenizers(ours, exported, texts, decodes=not (symbols or trims))
-        assert_like_tokenizers(load(exported), exported, texts, decodes=not (symbols or trims))
+    exported = formats.write(ours.definition, "huggingface").data
+    assert_like_tokenizers(ours, exported, texts, decodes=not (symbols or trims))
+    assert_like_tokenizers(load(exported), exported, texts, decodes=not (symbols or trims))

@@ -4,6 +4,8 @@ import sentencepiece
 import tiktoken
 import tokenizers
 
+from mergebook import formats
+from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.spans import encode_with_offsets
 
 
@@ -56,6 +58,28 @@ def assert_like_tiktoken(ours, ranks, pattern, special, texts):
     expected = [theirs.encode(text, allowed_special="all") for text in texts]
     rows = assert_same_ids(ours, texts, expected, "parse")
     assert [ours.decode(row) for row in rows] == [theirs.decode_bytes(ids) for ids in expected]
+
+
+def assert_exports_alike(ours, texts):
+    """For what a .model gave: as a .model again, as tokenizer.json, and as that once it is imported."""
+    expected = [row.tolist() for row in ours.encode_batch(texts, "text", False).rows()]
+    again = sentencepiece.SentencePieceProcessor(model_proto=formats.write(ours.definition, "sentencepiece").data)
+    assert again.encode(texts) == expected
+    data = formats.write(ours.definition, "huggingface").data
+    theirs = oracle(data)
+    theirs.encode_special_tokens = True
+    rows = [encoding.ids for encoding in theirs.encode_batch_fast(texts, add_special_tokens=False)]
+    assert_same_ids(TokenizerCore(formats.read(data, None)), texts, rows)
+    for text, row, wanted in zip(texts, rows, expected, strict=True):
+        assert row == wanted or _is_close_call(ours, again, row, wanted), ascii(text)
+
+
+def _is_close_call(ours, model, row, wanted):
+    """Whether two Unigram paths spell one text, and only SentencePiece's rounding to 32 bits can have parted them."""
+    score, wanted_score = (sum(map(model.get_score, ids)) for ids in (row, wanted))
+    rounding = len(wanted) * min(abs(wanted_score), 1e5) * 2**-23
+    is_unigram = ours.table.kind_name == "Unigram"
+    return is_unigram and model.decode(row) == model.decode(wanted) and abs(score - wanted_score) <= rounding
 
 
 def assert_like_sentencepiece(ours, data, texts):

@@ -27,6 +27,10 @@ def inexact(format: str, reason: str) -> Invalid:
     return Invalid(f"As {format}, this model would give other ids: {reason}. Use `format=mergebook`.", "inexact_export")
 
 
+def inexact_json(reason: str) -> Invalid:
+    return inexact("tokenizer.json", reason)
+
+
 def quoted(text: str) -> str:
     return repr(text if len(text) <= 60 else text[:60] + "…")
 

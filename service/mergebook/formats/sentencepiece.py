@@ -166,14 +166,7 @@ def _pipeline(pieces: list[_Piece], trainer: Message, normalizer: Message) -> Pi
         _check_rules(charsmap, prefixes and not trims, trims)
     if any("  " in symbol or (" " in symbol and rules) for symbol in symbols) and (trims or rules):
         raise unsupported("real spaces in a user-defined symbol, which normalization would keep")
-    prefix: list[Normalizer] = ["dummy_prefix"] if prefixes else []
-    # Without trimming, a text gets its prefix even if the rules leave nothing of it.
-    steps: list[Normalizer] = [*rules, "collapse_spaces", *prefix] if trims else [*prefix, *rules]
     stores_spaces = METASPACE in (piece.text for piece in pieces) and not any(piece.has_real_space for piece in pieces)
-    if stores_spaces:
-        steps += ["metaspace", "trim_end"] if trims else ["metaspace"]
-    else:
-        steps += [Replace(" ", METASPACE), *[Replace(METASPACE + r"+\z", "")] * bool(trims)]
     # Unigram has its user-defined symbols among the pieces that it chooses from.
     is_unigram = _is_unigram(trainer)
     added = tuple(
@@ -184,13 +177,23 @@ def _pipeline(pieces: list[_Piece], trainer: Message, normalizer: Message) -> Pi
     bos = _roles(pieces, trainer)["bos"]
     return Pipeline(
         added_tokens=added,
-        normalizers=tuple(steps),
+        normalizers=tuple(space_steps(rules, bool(prefixes), bool(trims), stores_spaces)),
         symbols="characters",
         bos_ids=tuple(token.id for token in added if token.special and token.text == bos),
         decode_strips_space=bool(prefixes or trims),
         offsets_as="sentencepiece" if is_unigram or rules else "mergebook",
         reading=Reading() if stores_spaces else Reading(replacements=((METASPACE, " "),)),
     )
+
+
+def space_steps(rules: list[Precompiled], prefixes: bool, trims: bool, stores_spaces: bool = True) -> list[Normalizer]:
+    """SentencePiece's normalizer: the rules, and what it does to spaces around them."""
+    prefix: list[Normalizer] = ["dummy_prefix"] if prefixes else []
+    # Without trimming, a text gets its prefix even if the rules leave nothing of it.
+    steps: list[Normalizer] = [*rules, "collapse_spaces", *prefix] if trims else [*prefix, *rules]
+    if stores_spaces:
+        return [*steps, "metaspace", "trim_end"] if trims else [*steps, "metaspace"]
+    return [*steps, Replace(" ", METASPACE), *[Replace(METASPACE + r"+\z", "")] * trims]
 
 
 def _check_rules(charsmap: bytes, follow_prefix: int, trims: int) -> None:

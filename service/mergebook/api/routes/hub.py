@@ -62,7 +62,7 @@ def _error_headers(problem: Problem) -> dict[str, str]:
     error_headers=_error_headers,
 )
 def download(call: Call, team: str, name: str, revision: str, file: str) -> Reply:
-    """Download tokenizer.json or tokenizer_config.json. A revision is a version, an alias or `main`."""
+    """Download a file, such as tokenizer.json. A revision is a version, an alias or `main`."""
     record, commit, blobs = _snapshot(call, team, name, revision)
     if file not in blobs:
         raise NotFound(f"The model's only files are {', '.join(blobs)}.", "file_not_found")

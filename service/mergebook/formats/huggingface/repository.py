@@ -1,21 +1,27 @@
 """A version as the files of a repository on the Hugging Face Hub."""
 
+from contextlib import suppress
 from typing import Any
 
 import msgspec
 
-from mergebook.formats.huggingface import stand_ins, writer
+from mergebook.errors import Invalid
+from mergebook.formats import sentencepiece_writer
+from mergebook.formats.huggingface import writer
 from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.roles import STANDARD_ROLES
+from mergebook.tokenizer.table_kinds import Unigram
 
 
 def hub_files(definition: Definition) -> dict[str, bytes]:
     """transformers makes the same of these as of the files that were imported."""
     configuration = definition.configuration
-    converted = Definition(stand_ins.as_transformers_converts(definition.table), configuration)
-    files = {"tokenizer.json": writer.write(converted), "tokenizer_config.json": _json(tokenizer_config(definition))}
+    files = {"tokenizer.json": writer.write(definition), "tokenizer_config.json": _json(tokenizer_config(definition))}
     if configuration.client_settings.model_max_length:
         files["sentence_bert_config.json"] = _json({"max_seq_length": configuration.max_length})
+    if isinstance(definition.table.kind, Unigram):  # For clients that need SentencePiece's own arithmetic.
+        with suppress(Invalid):
+            files["spiece.model"] = sentencepiece_writer.write(definition)
     return files
 
 

@@ -30,3 +30,8 @@ def write_score(score: float) -> str | None:
         return "0.0"
     candidates = (f"{score + step * math.ulp(score):{format}}" for format in _FORMATS for step in (0, -1, 1, -2, 2))
     return next((text for text in candidates if read_score(text) == score), None)
+
+
+def nearest_writable(score: float) -> float:
+    """No text reads as one in fifty of SentencePiece's scores. Steps this coarse keep sums exact, and so ties tied."""
+    return next((near for step in range(16) if write_score(near := score + step * 2.0**-36)), score)

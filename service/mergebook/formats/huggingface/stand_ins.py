@@ -1,40 +1,23 @@
 """What tokenizer.json cannot say as such, said in another way."""
 
-import dataclasses
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
-from math import isnan
 
 import numpy as np
 from msgspec.structs import replace
 
 from mergebook.formats.huggingface import schema
-from mergebook.formats.huggingface.scores import read_score
+from mergebook.formats.huggingface.expressions import longest_of
 from mergebook.formats.huggingface.spelling import escaped
-from mergebook.formats.huggingface.written_steps import inexact_json
-from mergebook.formats.parsing import quoted
+from mergebook.formats.parsing import inexact_json, quoted
 from mergebook.kernels.arrays import ends_of
 from mergebook.kernels.layout import RANK
 from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.pipeline import AddedToken
-from mergebook.tokenizer.steps import METASPACE, Precompiled, Replace
+from mergebook.tokenizer.steps import METASPACE, Replace
 from mergebook.tokenizer.table import Table
-from mergebook.tokenizer.table_kinds import BPE, UNKNOWN_PENALTY, Unigram
-
-
-def as_transformers_converts(table: Table) -> Table:
-    """A SentencePiece model with tokenizers' arithmetic and way of normalizing, as transformers would load its file."""
-    steps = tuple(
-        Precompiled(step.charsmap, "tokenizers") if isinstance(step, Precompiled) else step
-        for step in table.pipeline.normalizers
-    )
-    kind = table.kind
-    if isinstance(kind, Unigram) and kind.library == "sentencepiece":
-        scores = np.array([score if isnan(score) else read_score(repr(score)) for score in kind.score_array().tolist()])
-        lowest = min(scores[~np.isnan(scores)], default=0)
-        kind = Unigram(scores.astype("<f8").tobytes(), float(lowest) - UNKNOWN_PENALTY, "tokenizers")
-    return dataclasses.replace(table, kind=kind, pipeline=replace(table.pipeline, normalizers=steps))
+from mergebook.tokenizer.table_kinds import BPE
 
 
 def with_one_spelling(table: Table) -> Table:
@@ -52,7 +35,7 @@ def with_one_spelling(table: Table) -> Table:
     return table.with_pipeline(replace(pipeline, added_tokens=tuple(firsts.values()), normalizers=steps))
 
 
-def with_symbols_as_pieces(table: Table, names: Mapping[int, str]) -> tuple[Table, schema.PreTokenizer | None]:
+def with_symbols_as_pieces(table: Table, names: Mapping[int, str]) -> tuple[Table, list[schema.Split]]:
     """SentencePiece's user-defined symbols are found after its dummy prefix is added, and do not get one themselves.
 
     No added token behaves so. Instead a Split cuts each symbol out, and `ignore_merges` takes it whole.
@@ -63,12 +46,11 @@ def with_symbols_as_pieces(table: Table, names: Mapping[int, str]) -> tuple[Tabl
     are_plain = all(token == AddedToken(token.text, token.id, special=False, normalized=True) for token in symbols)
     is_uncut = not (pipeline.splits or pipeline.word_steps) and pipeline.prefix_space == "never"
     if not (symbols and spaces_matter and are_plain and is_uncut and isinstance(table.kind, BPE)):
-        return table, None
+        return table, []
     others = tuple(token for token in pipeline.added_tokens if not token.normalized)
     table = table.with_pipeline(replace(pipeline, added_tokens=others))
-    longest_first = sorted((token.text for token in symbols), key=len, reverse=True)
-    patterns = ["|".join(map(escaped, longest_first)), _false_wholes(table, names, {token.id for token in symbols})]
-    splits = schema.PreTokenizers(tuple(schema.Split(schema.Pattern(regex=each)) for each in patterns if each))
+    patterns = [longest_of(token.text for token in symbols), _false_wholes(table, names, {t.id for t in symbols})]
+    splits = [schema.Split(schema.Pattern(regex=each)) for each in patterns if each]
     return table.with_pipeline(replace(table.pipeline, whole_pieces=True)), splits
 
 
@@ -85,11 +67,13 @@ def _false_wholes(table: Table, names: Mapping[int, str], symbol_ids: set[int]) 
     cuts = {}
     for (id_, name), row in zip(names.items(), rows, strict=True):
         if len(name) > 1 and id_ not in symbol_ids and row.tolist() != [id_]:
-            cuts[name] = len(names[row[0]]) if name.startswith(names[row[0]]) else 1
+            cuts[name] = len(names[row[0]]) if name[:-1].startswith(names[row[0]]) else 1
+    rests = defaultdict[str, list[str]](list)
     for name, cut in cuts.items():
+        rests[name[:cut]].append(name[cut:])
         if name[:cut] in cuts or name[cut:] in cuts:
             raise inexact_json(f"beside its user-defined symbols, tokenizers would take {quoted(name)} whole")
-    choices = "|".join(rf"{escaped(name[:cut])}(?={escaped(name[cut:])}\z)" for name, cut in cuts.items())
+    choices = "|".join(rf"{escaped(start)}(?={longest_of(rests[start])}\z)" for start in rests)
     return choices and rf"\A(?:{choices})"
 
 

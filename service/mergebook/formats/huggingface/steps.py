@@ -5,13 +5,14 @@ tokens read as text. It gives the same ids only if no step or token tells the tw
 one, the steps are taken literally instead.
 """
 
-from typing import Literal
+from typing import Literal, TypeVar
 
 from msgspec.structs import replace
 
 from mergebook.formats.dialects import Untranslatable, covers_all_text, translate
 from mergebook.formats.huggingface import processor, schema, spelling
 from mergebook.formats.huggingface.decoders import read_decoder, restores_spaces
+from mergebook.formats.huggingface.rules import read_rules
 from mergebook.formats.parsing import damaged, quoted, unsupported
 from mergebook.tokenizer.pipeline import MAX_NORMALIZERS, AddedToken, Pipeline
 from mergebook.tokenizer.prepare.preparer import normalized_spellings
@@ -28,10 +29,12 @@ from mergebook.tokenizer.steps import (
 )
 from mergebook.tokenizer.table import MAX_SPLITS
 
+_Part = TypeVar("_Part")
+
 # With only these, offsets follow our own rule.
 _PLAIN_NORMALIZERS = {"NFC", "NFD", "NFKC", "NFKD", "lowercase", "prepend_space", *spelling.SPACE_NORMALIZERS}
-_NAMES: dict[schema.Part, Normalizer] = {part: name for name, part in spelling.NORMALIZERS.items()}
-_SPACE_NAMES: dict[schema.Part, Normalizer] = {part: name for name, part in spelling.SPACE_NORMALIZERS.items()}
+_NAMES: dict[object, Normalizer] = {part: name for name, part in spelling.NORMALIZERS.items()}
+_SPACE_NAMES: dict[object, Normalizer] = {part: name for name, part in spelling.SPACE_NORMALIZERS.items()}
 
 
 class _TellsSpacesApart(Exception):
@@ -76,17 +79,18 @@ class _Steps:
         self.byte_level = False
         self._literal = literal
         self._swapped = False  # Whether their U+2581 is our space by now.
-        normalizers = _limited(file.normalizer, "normalizer")
+        normalizers = _limited(read_rules([*schema.flatten(file.normalizer)]), "normalizer")
         self._will_swap = not literal and spelling.SPACE_NORMALIZERS["metaspace"] in normalizers
         for part in normalizers:
             self.normalizers += self._normalizers(part)
-        for part in (*schema.flatten(file.piece_normalizer), *_limited(file.pre_tokenizer, "pre_tokenizer")):
-            self._pre_tokenize(part)
+        pre_tokenizers = _limited([*schema.flatten(file.pre_tokenizer)], "pre_tokenizer")
+        for step in (*schema.flatten(file.piece_normalizer), *pre_tokenizers):
+            self._pre_tokenize(step)
         self.byte_level |= file.model.byte_level
         if self._swapped:
             self._check_tokens(file)
 
-    def _normalizers(self, part: schema.Part) -> list[Normalizer]:
+    def _normalizers(self, part: schema.Part | Precompiled) -> list[Normalizer]:
         name = _NAMES.get(part) or self._space_name(part)
         # Compatibility forms make spaces, and any other step might see them.
         is_blind = name not in (None, "NFKC", "NFKD", "collapse_spaces")
@@ -96,7 +100,7 @@ class _Steps:
         self._swapped |= name == "metaspace"
         return [name] if name else _literal_normalizers(part)
 
-    def _space_name(self, part: schema.Part) -> Normalizer | None:
+    def _space_name(self, part: schema.Part | Precompiled) -> Normalizer | None:
         if part == schema.Prepend(METASPACE if self._will_swap else " "):
             return "prepend_space"
         name = None if self._literal else _SPACE_NAMES.get(part)
@@ -191,15 +195,16 @@ def _without_word_steps(pipeline: Pipeline) -> Pipeline | None:
     return replace(pipeline, normalizers=normalizers, prefix_space=prefix_space, splits=splits, word_steps=())
 
 
-def _limited(part: schema.Part | None, place: str) -> list[schema.Part]:
-    parts = list(schema.flatten(part))
+def _limited(parts: list[_Part], place: str) -> list[_Part]:
     if len(parts) > MAX_NORMALIZERS:
         raise unsupported(f"more than {MAX_NORMALIZERS} steps at `$.{place}`")
     return parts
 
 
-def _literal_normalizers(part: schema.Part) -> list[Normalizer]:
+def _literal_normalizers(part: schema.Part | Precompiled) -> list[Normalizer]:
     match part:
+        case Precompiled():
+            return [part]
         case schema.BertNormalizer():
             return spelling.bert_steps(part)
         case schema.StripWhitespace(strip_left, strip_right):

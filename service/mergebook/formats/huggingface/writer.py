@@ -9,15 +9,16 @@ import numpy as np
 
 from mergebook.formats.huggingface import processor, schema, stand_ins
 from mergebook.formats.huggingface.decoders import write_decoder
+from mergebook.formats.huggingface.lattice import scores_and_splits
 from mergebook.formats.huggingface.scores import write_score
-from mergebook.formats.huggingface.written_steps import inexact_json, only_near, write_normalizer, write_pre_tokenizer
-from mergebook.formats.parsing import quoted
+from mergebook.formats.huggingface.written_steps import write_normalizer, write_pre_tokenizer
+from mergebook.formats.parsing import inexact_json, quoted
 from mergebook.kernels.layout import MISSING, RANK
 from mergebook.tokenizer.byte_characters import BYTE_PIECES, spell_bytes
 from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.steps import METASPACE
 from mergebook.tokenizer.table import Table
-from mergebook.tokenizer.table_kinds import UNKNOWN_PENALTY, Unigram, WordPiece
+from mergebook.tokenizer.table_kinds import Unigram, WordPiece
 
 # transformers expects each of these to be present, even if null.
 _PARTS = ("version", "truncation", "padding", "normalizer", "pre_tokenizer", "post_processor", "decoder")
@@ -26,10 +27,15 @@ _PARTS = ("version", "truncation", "padding", "normalizer", "pre_tokenizer", "po
 def write(definition: Definition) -> bytes:
     table = stand_ins.with_one_spelling(definition.table)
     names = stand_ins.distinct_names(table, token_names(table, np.flatnonzero(table.token_lengths).tolist()))
-    table, symbol_splits = stand_ins.with_symbols_as_pieces(table, names)
+    table, splits = stand_ins.with_symbols_as_pieces(table, names)
     if definition.empty_id is not None:
         names = dict(sorted((names | {definition.empty_id: ""}).items()))
-    pipeline, model = table.pipeline, _model(table, names, definition.role_ids.get("unk"))
+    pipeline, kind, unk_role_id = table.pipeline, table.kind, definition.role_ids.get("unk")
+    if isinstance(kind, Unigram):
+        scores, splits = scores_and_splits(table, kind, names)
+        model: object = _unigram(table, names, unk_role_id, scores)
+    else:
+        model = _model(table, names, unk_role_id)
     steps = schema.Steps(
         version="1.0",
         added_tokens=[
@@ -37,7 +43,7 @@ def write(definition: Definition) -> bytes:
             for t in sorted(pipeline.added_tokens, key=lambda token: token.id)
         ],
         normalizer=write_normalizer(pipeline),
-        pre_tokenizer=symbol_splits or write_pre_tokenizer(pipeline),
+        pre_tokenizer=write_pre_tokenizer(pipeline, splits),
         post_processor=processor.write(definition, names),
         decoder=write_decoder(table),
     )
@@ -55,17 +61,11 @@ def token_names(table: Table, ids: Iterable[int]) -> dict[int, str]:
     return {id_: fixed.get(id_) or table.token(id_).decode(errors="replace").replace(" ", space) for id_ in ids}
 
 
-def _model(table: Table, names: dict[int, str], unk_role_id: int | None) -> schema.Model | schema.UnigramModel:
-    pipeline = table.pipeline
-    byte_fallback = pipeline.symbols == "characters" and bool((table.byte_ids != MISSING).any())
+def _model(table: Table, names: dict[int, str], unk_role_id: int | None) -> schema.Model:
+    pipeline, byte_fallback = table.pipeline, _falls_back(table)
     unknown = None if pipeline.unknown_id is None else names[pipeline.unknown_id]
-    if isinstance(kind := table.kind, Unigram):
-        pieces = _scored_pieces(table, kind, names)
-        # Even for text that then falls back to bytes, tokenizers needs one.
-        unknown_id = (unk_role_id or 0) if unknown is None and byte_fallback else pipeline.unknown_id
-        return schema.UnigramModel(type="Unigram", unk_id=unknown_id, vocab=pieces, byte_fallback=byte_fallback)
     vocab = _vocab(table, names)
-    if isinstance(kind, WordPiece):
+    if isinstance(kind := table.kind, WordPiece):
         only_added = {token.id for token in pipeline.added_tokens}.difference(kind.added_words)
         _require_last(table, only_added)
         return schema.Model(
@@ -90,19 +90,21 @@ def _model(table: Table, names: dict[int, str], unk_role_id: int | None) -> sche
     )
 
 
-def _scored_pieces(table: Table, kind: Unigram, names: dict[int, str]) -> list[tuple[str, msgspec.Raw]]:
-    if kind.library != "tokenizers":
-        raise only_near("SentencePiece adds up scores in 32 bits, and tokenizers in 64, which decides close calls")
-    scores = kind.score_array()
+def _unigram(table: Table, names: dict[int, str], unk_role_id: int | None, scores: list[float]) -> schema.UnigramModel:
     _require_last(table, {*range(len(scores), table.vocab_size)})
-    # A token without a score is empty, or has a later one of the same spelling.
-    lowest = kind.unknown_score + UNKNOWN_PENALTY
     pieces = []
-    for id_, score in enumerate(np.nan_to_num(scores, nan=lowest).tolist()):
+    for id_, score in enumerate(scores):
         if (text := write_score(score)) is None:
             raise inexact_json(f"tokenizers would read another score for its token {id_}")
         pieces.append((names.get(id_, ""), msgspec.Raw(text.encode())))
-    return pieces
+    unknown_id, byte_fallback = table.pipeline.unknown_id, _falls_back(table)
+    if unknown_id is None and byte_fallback:  # Even for text that then falls back to bytes, tokenizers needs one.
+        unknown_id = unk_role_id or 0
+    return schema.UnigramModel(type="Unigram", unk_id=unknown_id, vocab=pieces, byte_fallback=byte_fallback)
+
+
+def _falls_back(table: Table) -> bool:
+    return table.pipeline.symbols == "characters" and bool((table.byte_ids != MISSING).any())
 
 
 def _require_last(table: Table, only_added: set[int]) -> None:

@@ -4,10 +4,10 @@ from itertools import product
 
 from msgspec.structs import replace
 
-from mergebook.errors import Invalid
 from mergebook.formats.dialects import Untranslatable, translate
 from mergebook.formats.huggingface import schema, spelling
-from mergebook.formats.parsing import inexact
+from mergebook.formats.huggingface.rules import write_rules
+from mergebook.formats.parsing import inexact_json
 from mergebook.tokenizer.pipeline import Pipeline
 from mergebook.tokenizer.steps import (
     METASPACE,
@@ -25,14 +25,6 @@ _BERT_ONLY = ("clean", "space_ideographs", "drop_nonspacing_marks")
 _BERTS = [schema.BertNormalizer(*flags) for flags in product((True, False), repeat=4)]
 # The runs of steps that only BertNormalizer has a name for, the longest first.
 _BERT_RUNS = sorted(((spelling.bert_steps(part), part) for part in _BERTS), key=lambda run: -len(run[0]))
-
-
-def inexact_json(reason: str) -> Invalid:
-    return inexact("tokenizer.json", reason)
-
-
-def only_near(reason: str) -> Invalid:
-    return inexact_json(f"{reason}. `/hub` serves the nearest file, which differs on few texts")
 
 
 def write_normalizer(pipeline: Pipeline) -> schema.Normalizer | None:
@@ -53,7 +45,10 @@ def write_normalizer(pipeline: Pipeline) -> schema.Normalizer | None:
 def _normalizer(step: Normalizer, pipeline: Pipeline) -> schema.Normalizer:
     match step:
         case "prepend_space" | "dummy_prefix":
-            return schema.Prepend(METASPACE if "metaspace" in pipeline.normalizers else " ")
+            # Converters write U+2581, which is the same unless a later step sees it before the spaces are swapped.
+            later = pipeline.normalizers[pipeline.normalizers.index(step) :]
+            has_rules = any(isinstance(each, Precompiled) for each in later)
+            return schema.Prepend(METASPACE if "metaspace" in pipeline.normalizers and not has_rules else " ")
         case "strip_start" | "strip_end":
             return schema.StripWhitespace(step == "strip_start", step == "strip_end")
         case Prepend(content):
@@ -63,13 +58,13 @@ def _normalizer(step: Normalizer, pipeline: Pipeline) -> schema.Normalizer:
         case Precompiled(charsmap, "tokenizers"):
             return schema.Precompiled(charsmap)
         case Precompiled():
-            raise only_near("tokenizers applies SentencePiece's normalization rules in another way")
+            return schema.Normalizers(write_rules(step))
         case "drop_nonspacing_marks":
             raise inexact_json("it drops marks without decomposing first")
     return (spelling.NORMALIZERS | spelling.SPACE_NORMALIZERS)[step]
 
 
-def write_pre_tokenizer(pipeline: Pipeline) -> schema.PreTokenizer | None:
+def write_pre_tokenizer(pipeline: Pipeline, last: list[schema.Split]) -> schema.PreTokenizer | None:
     if pipeline.prefix_space == "first" and "collapse_spaces" in pipeline.normalizers:
         raise inexact_json("tokenizers would leave out its prefix space where spaces were dropped")
     prefix = [Prefix(" ", pipeline.prefix_space == "first")] * (pipeline.prefix_space != "never")
@@ -78,6 +73,7 @@ def write_pre_tokenizer(pipeline: Pipeline) -> schema.PreTokenizer | None:
         parts = _byte_level_parts(steps)
     else:
         parts = _parts(steps, swapped="metaspace" in pipeline.normalizers)
+    parts += last
     return schema.PreTokenizers(tuple(parts)) if len(parts) > 1 else next(iter(parts), None)
 
 
