@@ -19,13 +19,17 @@ from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.options import Counting
 from mergebook.tokenizer.segments import Segments
 from mergebook.training.corpus.documents import Documents
-from mergebook.training.corpus.limits import Limits
+from mergebook.training.corpus.limits import BLOCK_BYTES, Limits
 from mergebook.training.corpus.long_text import LongText
-from mergebook.training.corpus.reader import Part, Rows, Text
+from mergebook.training.corpus.reader import Part, Reader, Rows, Text
 
 IdType = Literal["uint16", "uint32"]
 
 _BLOCKS_PER_THREAD = 2  # So that none waits for the reading.
+# Up to so many threads get whole blocks and full piece caches. More share that memory, down to a least part each.
+_ROOMY_THREADS = 4
+_LEAST_BLOCK_BYTES = BLOCK_BYTES // 4  # With less, threads would mostly wait for the interpreter.
+_MAX_DEFAULT_THREADS = 32  # More would wait for the one that reads and writes.
 _NO_IDS = np.empty(0, np.int32)
 
 
@@ -54,8 +58,12 @@ class CorpusEncoder:
             after = (*after, eot_id)
         self._before, self._after = np.array(before, np.int32), np.array(after, np.int32)
         self._require_fit(np.array(before + after, np.int32))
-        threads = threads or usable_cores()  # Threads that shared a cache would take turns.
-        self._cores = [core, *(core.with_own_cache(threads) for _ in range(threads - 1))]
+        threads = threads or min(usable_cores(), _MAX_DEFAULT_THREADS)
+        shares = -(-threads // _ROOMY_THREADS)
+        self.reader = Reader(Limits(block_bytes=max(BLOCK_BYTES // shares, _LEAST_BLOCK_BYTES)))
+        # Threads that shared a cache would take turns. Beyond the roomy ones, they get half the usual room.
+        sharers = threads if shares == 1 else 2 * threads
+        self._cores = [core, *(core.with_own_cache(sharers) for _ in range(threads - 1))]
 
     def blocks(self, parts: Iterable[Part]) -> Iterator[IdBlock]:
         idle, mine = self._cores[::-1], threading.local()
@@ -71,7 +79,7 @@ class CorpusEncoder:
         with ThreadPoolExecutor(len(self._cores), initializer=take_core) as pool:
             for name, task in self._tasks(parts):
                 pending.append(pool.submit(run, name, task))
-                if len(pending) > _BLOCKS_PER_THREAD * len(self._cores):
+                while pending and (pending[0].done() or len(pending) > _BLOCKS_PER_THREAD * len(self._cores)):
                     yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()

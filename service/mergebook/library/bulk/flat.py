@@ -17,7 +17,6 @@ from mergebook.library.bulk.manifest import Input, Manifest, manifest_path
 from mergebook.library.bulk.megatron import Index, index_path, is_index
 from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.options import Counting
-from mergebook.training.corpus.limits import Limits
 from mergebook.training.corpus.local import Reading
 from mergebook.training.corpus.reader import Part, Reader
 
@@ -37,7 +36,7 @@ def write_flat(
     options = Counting(special=order.special, add_template=order.add_template)
     encoder = CorpusEncoder(core, options, order.eot_id, order.dtype, threads)
     reading = Reading(order.format, order.text_field, order.charset, pipes_hold_rows=True)
-    blocks = encoder.blocks(_parts(paths, reading, progress))
+    blocks = encoder.blocks(_parts(encoder.reader, paths, reading, progress))
     with ExitStack() as stack:
         # They take their places in the opposite order: the ids first, the manifest last.
         manifest_file = None if is_pipe(output) else stack.enter_context(write_atomically(manifest_path(output)))
@@ -70,8 +69,8 @@ def remove_companions(token_file: Path) -> None:
         index_path(token_file).unlink()
 
 
-def _parts(paths: Sequence[Path], reading: Reading, progress: Progress | None) -> Iterator[Part]:
-    reader, done, total = Reader(Limits()), 0, total_size(paths)
+def _parts(reader: Reader, paths: Sequence[Path], reading: Reading, progress: Progress | None) -> Iterator[Part]:
+    done, total = 0, total_size(paths)
     for path in paths:
         with open_input(path) as stream:
             for part in reader.parts(reading.source(path, stream)):

@@ -43,14 +43,16 @@ class Reader:
             with at_place(file.name):
                 yield from self._parts_of_file(file.recognized())
 
-    def count(self, size: int) -> None:
+    def read(self, stream: Readable, size: int) -> bytes:
         checkpoint()
-        self._bytes_read += size
+        data = stream.read(min(size, self._limits.block_bytes))
+        self._bytes_read += len(data)
         if self._bytes_read > self._limits.max_bytes:
             raise TooLarge(
                 f"The input expands to over {self._limits.max_bytes} bytes. Send less at a time, or read it where "
                 "it lies, with `mergebook tally` or `mergebook encode --flat`."
             )
+        return data
 
     def _metered(self, source: Source) -> Source:
         return source._replace(stream=_Metered(source.stream, self))
@@ -101,9 +103,7 @@ class _Metered(NamedTuple):
     reader: Reader
 
     def read(self, size: int) -> bytes:
-        data = self.stream.read(size)
-        self.reader.count(len(data))
-        return data
+        return self.reader.read(self.stream, size)
 
 
 def read_documents(sources: Iterable[Source], limits: Limits) -> Iterator[tuple[str, Documents]]:
