@@ -11,11 +11,11 @@ from http.client import HTTPConnection
 
 import orjson
 
-from benchmarks import vocabularies, worst_requests
+from benchmarks import vocabularies
 from benchmarks.measure import Row, elapsed
 from benchmarks.samples import TEMPLATE
 from benchmarks.servers import MODEL, Endpoint, memory_megabytes, mergebook
-from benchmarks.worst_requests import CHAT_MODEL, LARGE_MODEL, MB, MIXES, REGEX_MODEL, SLOW_TO_LOAD, Request
+from benchmarks.worst_requests import CHAT_MODEL, LARGE_MODEL, LONG_TEXTS, MB, MIXES, REGEX_MODEL, SLOW_TO_LOAD, Request
 from mergebook import Client
 from mergebook.settings import Settings
 from tests.support.published import repository
@@ -93,20 +93,16 @@ def worst_mixes(mixes: dict[str, Callable[[], list[Request]]] = MIXES) -> Iterat
             yield Row("Longest wait of another team or `/healthz`", case, "limit", max(delays), 250, "ms", 1)
 
 
-def long_text() -> Iterator[Row]:
-    text = worst_requests.prose(100 * MB)
-    plain = Request(f"/encode?model_id={MODEL}", text.encode(), {"Content-Type": "text/plain"})
-    cases = {
-        "`/encode`": worst_requests.post("/encode", text=text),
-        "`/encode`, plain": plain,
-        "`/truncate`": worst_requests.post("/truncate", text=text, max_tokens=512),
-        "`/chunk`": worst_requests.post("/chunk", text=text, max_tokens=512),
-    }
+def long_text(cases: dict[str, Callable[[], Request]] = LONG_TEXTS) -> Iterator[Row]:
     with mergebook() as (server, key):
-        for case, request in cases.items():
-            with sampled(partial(memory_megabytes, server)) as sizes:
-                if send(server, key, request) != 200:
-                    raise SystemExit("The server refused a text of 100 MB.")
+        amendment = {"name": CHAT_MODEL, "chat_template": TEMPLATE}
+        server.request("POST", f"/models/{MODEL}/amend", key, json=amendment).raise_for_status()
+        trainer = server.logged("trainer_started")[0]["trainer_pid"]
+        for case, make_request in cases.items():
+            request = make_request()
+            with sampled(partial(memory_megabytes, server, apart_from=trainer)) as sizes:
+                status = send(server, key, request)
+            case += "" if status < 400 else f": refused, {status}"
             yield Row("Peak memory for a text of 100 MB", case, "4 × its size", max(sizes) - sizes[0], 400, "MB", 1)
 
 

@@ -19,6 +19,7 @@ SIZES = (LARGEST_IN_WORKER // 10, LARGEST_IN_WORKER, LARGEST)
 SLOW_TO_LOAD = {"bench/characters": "gemma3", "bench/unigram": "FacebookAI/xlm-roberta-base"}
 LONG_TOKEN = 58040  # 128 spaces in cl100k.
 REGEX_MODEL, CHAT_MODEL, LARGE_MODEL = "bench/regex", "bench/chat", "bench/o200k"
+PLAIN = {"Content-Type": "text/plain"}
 
 
 class Request(NamedTuple):
@@ -55,6 +56,21 @@ def prose(size: int) -> str:
 
 def new_words(size: int) -> bytes:
     return random.Random(0).randbytes(size).translate((string.ascii_lowercase * 9).ljust(256).encode())
+
+
+def parts(count: int) -> list[str]:
+    """Texts of 100 MB together, with an emoji in each."""
+    text = prose(100 * MB - 4 * count)
+    return [text[len(text) * part // count : len(text) * (part + 1) // count] + "🦊" for part in range(count)]
+
+
+def jsonl(texts: list[str]) -> Request:
+    lines = b"\n".join(orjson.dumps({"text": text}) for text in texts)
+    return Request(f"/encode?model_id={MODEL}", lines, {"Content-Type": "application/x-ndjson"})
+
+
+def training(**corpus: object) -> Request:
+    return Request("/train", orjson.dumps({"name": "json", "vocab_size": 257, "wait": False, **corpus}))
 
 
 def encode() -> list[Request]:
@@ -127,15 +143,30 @@ def transfer() -> list[Request]:
 
 
 def train() -> list[Request]:
-    path, plain = "/train?name=words&vocab_size=257&wait=false", {"Content-Type": "text/plain"}
-    order = {"name": "json", "vocab_size": 257, "wait": False}
+    path = "/train?name=words&vocab_size=257&wait=false"
     return [
-        Request(path, new_words(LARGEST), plain, chunked=True),
-        gzipped(Request(path, b"a" * LARGEST, plain)),
-        *(Request("/train", orjson.dumps(order | {"text": new_words(size).decode()})) for size in SIZES[:2]),
+        Request(path, new_words(LARGEST), PLAIN, chunked=True),
+        gzipped(Request(path, b"a" * LARGEST, PLAIN)),
+        *(training(text=new_words(size).decode()) for size in SIZES[:2]),
     ]
 
 
+LONG_TEXTS: dict[str, Callable[[], Request]] = {
+    "`/encode`": lambda: post("/encode", text=parts(1)[0]),
+    "`/encode`, plain": lambda: Request(f"/encode?model_id={MODEL}", parts(1)[0].encode(), PLAIN),
+    "`/encode`, 4 texts": lambda: post("/encode", texts=parts(4)),
+    "`/encode`, a million texts": lambda: post("/encode", texts=parts(10**6)),
+    "`/encode`, 4 lines of JSONL": lambda: jsonl(parts(4)),
+    "`/encode`, a million lines of JSONL": lambda: jsonl(parts(10**6)),
+    "`/encode`, a chat": lambda: post("/encode", CHAT_MODEL, messages=[{"role": "user", "content": parts(1)[0]}]),
+    "`/truncate`, to 512 tokens": lambda: post("/truncate", text=parts(1)[0], max_tokens=512),
+    "`/truncate`, keeping most": lambda: post("/truncate", text=parts(1)[0], max_tokens=19 * 10**6),
+    "`/chunk`": lambda: post("/chunk", text=parts(1)[0], max_tokens=512),
+    "`/chunk`, 4 texts": lambda: post("/chunk", texts=parts(4), max_tokens=512),
+    "`/chunk`, a million texts": lambda: post("/chunk", texts=parts(10**6), max_tokens=512),
+    "`/train`": lambda: training(text=parts(1)[0]),
+    "`/train`, a million texts": lambda: training(texts=parts(10**6)),
+}
 MIXES: dict[str, Callable[[], list[Request]]] = {
     "`/encode`": encode,
     "`/count`": count,

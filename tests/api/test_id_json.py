@@ -5,7 +5,9 @@ import re
 import numpy as np
 import pytest
 
-from mergebook.api.http.id_json import from_json, to_json
+from mergebook.api.http import id_json
+from mergebook.api.http.id_json import from_json
+from mergebook.api.http.replies import reply_of_parts
 from mergebook.errors import Invalid, TooLarge
 from mergebook.tokenizer.batch import Batch
 
@@ -18,15 +20,24 @@ def random_rows(rng, digits):
     ]
 
 
-def test_written_lists_equal_those_of_the_json_module():
+def to_json(values, ends, nested):
+    reply = reply_of_parts([id_json.to_json(values, ends, nested)])
+    data = b"".join(reply.blocks())
+    assert len(data) == reply.size
+    return data
+
+
+@pytest.mark.parametrize("at_once", [2, 6, 300, 10_000])
+def test_written_lists_equal_those_of_the_json_module(monkeypatch, at_once):
+    monkeypatch.setattr(id_json, "_VALUES_AT_ONCE", at_once)
     rng = random.Random(1)
-    for rows in [[], *(random_rows(rng, 9) for _ in range(100))]:
+    for rows in [[], *(random_rows(rng, 9) for _ in range(30))]:
         values = np.array([value for row in rows for value in row], np.int32)
         ends = np.cumsum([len(row) for row in rows], dtype=np.int32)
         pairs = [[row[at : at + 2] for at in range(0, len(row), 2)] for row in rows]
-        assert bytes(to_json(values, ends, nested=True)).decode() == json.dumps(rows, separators=",:")
-        assert json.loads(to_json(values.reshape(-1, 2), ends // 2, nested=True).tobytes()) == pairs
-        assert json.loads(to_json(values, np.array([len(values)], np.int32), nested=False).tobytes()) == values.tolist()
+        assert to_json(values, ends, nested=True).decode() == json.dumps(rows, separators=",:")
+        assert json.loads(to_json(values.reshape(-1, 2), ends // 2, nested=True)) == pairs
+        assert json.loads(to_json(values, np.array([len(values)], np.int32), nested=False)) == values.tolist()
 
 
 @pytest.mark.parametrize("style", [{}, {"separators": ",:"}, {"indent": "\t"}, {"separators": (" \r\n, ", ":")}])

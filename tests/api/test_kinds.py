@@ -48,6 +48,11 @@ def test_text_routes(shared_client, record):
     encoded = ask("/encode", text=TEXT, offsets="chars", tokens=True)
     assert (encoded["ids"], encoded["unknown"], encoded["offsets"][-2]) == (ids, 1, [8, 9])
     assert ask("/count", texts=[TEXT, "play", TEXT])["unknown"] == 2
+    request = {
+        "json": {"model_id": record["model_id"], "text": TEXT},
+        "headers": {"Accept": "application/octet-stream"},
+    }
+    assert shared_client.post("/encode", **request).headers["X-Unknown-Count"] == "1"
     assert ask("/count", text="play")["unknown"] == 0
     assert ask("/decode", ids=ids)["text"] == "playing <unk> play"
     assert ask("/truncate", text=TEXT, max_tokens=2)["text"].strip() == "Playing"

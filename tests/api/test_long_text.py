@@ -3,45 +3,83 @@ import random
 
 import pytest
 
-from mergebook.api.http import decoding, long_text
-from tests.support.api import CORPUS, ok, train
+from mergebook.api.http import decoding
+from mergebook.api.schemas.tokens import EncodeRequest
+from mergebook.errors import Problem
+from mergebook.tokenizer import texts
+from mergebook.tokenizer.joined import Joined
+from tests.support.api import CORPUS, ok, problem, train
+
+LINES = [*CORPUS.splitlines(), "", "🦊"]
 
 
-@pytest.mark.parametrize("escaped", [False, True])
-def test_a_text_read_in_slices_is_the_text(monkeypatch, escaped):
+def outcome(data):
+    """The request with its texts as str, and whether any was lifted; or the error."""
+    try:
+        request = decoding.from_json(data, EncodeRequest)
+    except Problem as error:
+        return (error.status, error.detail), False
+    lifted = False
+    for name in ("text", "texts", "text_pair"):
+        if isinstance(value := getattr(request, name), bytes | Joined):
+            setattr(request, name, value.decode() if isinstance(value, bytes) else [text.decode() for text in value])
+            lifted = True
+    return request, lifted
+
+
+def test_a_long_body_is_read_as_a_short_one_is(monkeypatch):
     rng = random.Random(0)
-    for size in range(13, 40):
-        monkeypatch.setattr(long_text, "_SLICE_BYTES", size)
-        text = "".join(rng.choices('au\\"\n\0é狐🦊', k=300))
-        lifted, rest = long_text.lift_text(json.dumps({"text": text, "a": [1]}, ensure_ascii=escaped).encode(), "text")
-        assert (json.loads(rest), lifted) == ({"text": "", "a": [1]}, text.encode())
-        assert long_text.is_utf8(lifted)
-        assert not long_text.is_utf8(lifted + "🦊".encode()[:-1])
+
+    def text():
+        return "".join(rng.choices('au\\",]}\n\0é狐🦊', k=rng.choice([0, 3, 100])))
+
+    for _ in range(300):
+        fields = [("model_id", "m"), ("text", text()), ("texts", [text() for _ in range(rng.randrange(4))])]
+        fields += [("text_pair", rng.choice([None, text(), [text()]])), ("messages", [{"text": text(), "a": [[]]}])]
+        style = {"ensure_ascii": rng.random() < 0.5, "indent": rng.choice([None, 1])}
+        whole = json.dumps(dict(rng.sample(fields, len(fields))), **style).encode()
+        at = rng.randrange(len(whole))
+        damaged = whole[:at] + bytes(rng.choices(b'"\\,[]{}u\xff\n1', k=rng.randrange(2))) + whole[at + 1 :]
+        for data in (whole, damaged, whole[:at], whole[:-1] + b',"text":null}', whole[:-1] + rb',"t\u0065xt":"b"}'):
+            monkeypatch.setattr(decoding, "SHORT_BYTES", len(data))
+            expected, _ = outcome(data)
+            monkeypatch.setattr(decoding, "SHORT_BYTES", 0)
+            actual, lifted = outcome(data)
+            assert actual == expected
+            assert lifted or data is not whole
+
+
+def test_a_plain_body_is_checked_in_slices(client, monkeypatch):
+    train(client)
+    monkeypatch.setattr(texts, "GROUP_SIZE", 5)
+    data = "aé狐🦊".encode() * 9
+    ok(client.post("/count?model_id=demo", data=data, content_type="text/plain"))
+    problem(client.post("/count?model_id=demo", data=data[:-1], content_type="text/plain"), 422, "86")
 
 
 @pytest.mark.parametrize(
-    "data", [b"[]", b"{", b"{}", b'{"text": 1}', b'{"text":"a text \xff"}', rb'{"text":"a text\ud83d"}']
-)
-def test_anything_else_is_left_for_the_usual_reader(data):
-    assert long_text.lift_text(data, "text") is None
-
-
-@pytest.mark.parametrize(
-    ("path", "field", "options"),
+    ("path", "fields"),
     [
-        ("/encode", "text", {"offsets": "utf16", "tokens": True}),
-        ("/encode", "text", {"text_pair": "é", "offsets": "chars"}),
-        ("/count", "text", {"special": "parse"}),
-        ("/truncate", "text", {"max_tokens": 50, "keep": "end"}),
-        ("/truncate", "text", {"max_tokens": 50_000}),
-        ("/chunk", "text", {"max_tokens": 50}),
-        ("/chunk", "text", {"max_tokens": 50_000}),
-        ("/tokenize", "prompt", {"return_token_strs": True}),
+        ("/encode", {"text": CORPUS, "offsets": "utf16", "tokens": True}),
+        ("/encode", {"text": CORPUS, "text_pair": "é", "offsets": "chars"}),
+        ("/encode", {"texts": LINES, "offsets": "chars", "tokens": True}),
+        ("/encode", {"texts": LINES, "text_pair": LINES[::-1]}),
+        ("/count", {"texts": LINES * 200, "special": "parse"}),
+        ("/truncate", {"text": CORPUS, "max_tokens": 50, "keep": "end"}),
+        ("/truncate", {"text": CORPUS, "max_tokens": 50_000}),
+        ("/chunk", {"text": CORPUS, "max_tokens": 50}),
+        ("/chunk", {"text": CORPUS, "max_tokens": 50_000}),
+        ("/chunk", {"texts": [*LINES, CORPUS], "max_tokens": 50}),
+        ("/tokenize", {"prompt": CORPUS, "return_token_strs": True}),
+        ("/tokenize", {"content": LINES, "with_pieces": True}),
+        ("/train", {"texts": LINES, "vocab_size": 300}),
+        ("/train", {"text": CORPUS, "vocab_size": 300}),
     ],
 )
-def test_a_route_answers_a_long_text_as_it_does_a_short_one(client, monkeypatch, path, field, options):
+def test_a_route_answers_long_texts_as_it_does_short_ones(client, monkeypatch, path, fields):
     train(client)
-    request = {"model" if field == "prompt" else "model_id": "demo", field: CORPUS, **options}
-    expected = ok(client.post(path, json=request))
-    monkeypatch.setattr(decoding, "LONG_BYTES", 1)
+    request = {{"/tokenize": "model", "/train": "name"}.get(path, "model_id"): "demo", **fields}
+    monkeypatch.setattr(decoding, "SHORT_BYTES", 1 << 30)
+    expected = client.post(path, json=request).json
+    monkeypatch.setattr(decoding, "SHORT_BYTES", 0)
     assert ok(client.post(path, json=request)) == expected

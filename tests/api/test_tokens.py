@@ -176,6 +176,7 @@ def test_chunk(client):
         assert chunk["text"] == CORPUS[chunk["start"] : chunk["end"]]
         assert chunk["count"] == len(ids_of(client, chunk["text"])) <= 100
     assert ok(post(client, "/chunk", texts=["", CORPUS], max_tokens=100))["chunks"] == [[], chunks]
+    assert ok(post(client, "/chunk", texts=[], max_tokens=100))["chunks"] == []
     problem(post(client, "/chunk", text=CORPUS), 422, "max_tokens")
     problem(post(client, "/chunk", text=CORPUS, max_tokens=5, overlap=5), 422, "overlap")
     problem(post(client, "/chunk", model_id="bytes", text="🦊", max_tokens=3), 422, "max_tokens")
@@ -213,6 +214,15 @@ def test_a_template_cannot_multiply_a_batch_into_a_huge_answer(client):
     request = {"model_id": "framed", "add_template": True, "tokens": True}
     assert ok(post(client, "/encode", texts=[""], **request))["tokens"] == [["s" * 256] * 16]
     problem(post(client, "/encode", texts=[""] * 5000, **request), 413, "would spell")
+
+
+def test_a_null_row_keeps_its_place_and_gets_no_template(client):
+    table = Table.from_tokens({byte: bytes([byte]) for byte in range(256)}, [], Pipeline(bos_ids=(1,)))
+    file = formats.write(Definition(table), "mergebook").data
+    ok(client.post("/import?name=framed", **multipart(("file", file, "x"))), 201)
+    rows = {"data": b'{"text":"a"}\n{"text":null}\n{"text":""}', "content_type": "application/x-ndjson"}
+    answer = ok(client.post("/encode?model_id=framed&add_template=true&offsets=bytes", **rows))
+    assert (answer["ids"], answer["offsets"]) == ([[1, 97], [], [1]], [[[0, 0], [0, 1]], [], [[0, 0]]])
 
 
 def test_a_small_compressed_body_cannot_expand_to_a_huge_one(client):

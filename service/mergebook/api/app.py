@@ -100,9 +100,9 @@ class App(Flask):
             raise
         if environ["REQUEST_METHOD"] == "HEAD":
             reply = NO_CONTENT
-        if reply.rest or reply.relayed or len(reply.body) > SHORT_BYTES:
-            if not reply.relayed:
-                ticket.keep_only(reply.size)
+        if reply.rest or len(reply.body) > SHORT_BYTES:
+            if not ticket.end_helper:
+                ticket.keep_only(2 * reply.size)  # An id takes four bytes, and at least two as JSON.
             return ClosingIterator(reply.blocks(), ticket.release)
         ticket.release()
         return (reply.body,)

@@ -8,7 +8,9 @@ from werkzeug.http import parse_etags, unquote_etag
 from mergebook.api.http.replies import NO_CONTENT, Reply
 from mergebook.settings import PATH_PREFIX, Settings
 
-_EXPOSED = "Content-Disposition, ETag, Location, Retry-After, X-Model-Id, X-Request-Id, X-Text-Count, *"
+_EXPOSED = (
+    "Content-Disposition, ETag, Location, Retry-After, X-Model-Id, X-Request-Id, X-Text-Count, X-Unknown-Count, *"
+)
 _HEADER_NAMES = re.compile(r"[\w ,-]*", re.ASCII)
 _PREFLIGHT_SECONDS = 7200
 

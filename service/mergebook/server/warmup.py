@@ -4,9 +4,13 @@ from io import BytesIO
 
 import numpy as np
 
-from mergebook.api.http import id_json
+from mergebook.api.http import decoding, id_json
+from mergebook.api.http.body import SHORT_BYTES
+from mergebook.api.schemas.tokens import CountRequest
+from mergebook.kernels.finish.digits import count_digits
 from mergebook.server.warm_kinds import warm_up_kinds
-from mergebook.tokenizer.chunks import chunk, truncate
+from mergebook.tokenizer.batch import Batch
+from mergebook.tokenizer.chunks import chunk, fitting_end
 from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.models.ranked import merges_from_ranks
@@ -16,7 +20,7 @@ from mergebook.tokenizer.split.patterns import STOCK_PATTERNS
 from mergebook.tokenizer.table import Table
 from mergebook.training.corpus.counting import count_texts
 from mergebook.training.corpus.limits import Limits
-from mergebook.training.corpus.reader import read_texts
+from mergebook.training.corpus.reader import read_documents
 from mergebook.training.corpus.source import Source
 from mergebook.training.options import Symbols, TrainOptions
 from mergebook.training.trainer import corpus_pipeline, train
@@ -28,12 +32,24 @@ _WORDS = "Ab<s>" + " ".join(chr(0x4E00 + index) for index in range(4096))
 
 def warm_up() -> None:
     for splits in (*STOCK_PATTERNS.values(), (r"\b",)):  # The last is left to `regex`.
-        TokenizerCore(Definition(Table.from_tokens(_BYTES, [], Pipeline((), ("NFC",), splits=splits)))).encode("é")
+        tokenizer = TokenizerCore(Definition(Table.from_tokens(_BYTES, [], Pipeline((), ("NFC",), splits=splits))))
+        tokenizer.encode("é")
+        chunk(tokenizer, ["a b c"], Chunking(max_tokens=2))
     _train(_encode(), [_WORDS, "xy", "xy"])
     warm_up_kinds()
-    list(read_texts([Source.of(BytesIO(b'{"text": "a"}'), "a.jsonl")]))
+    _read_and_write_json()
+    list(read_documents([Source.of(BytesIO(b'{"text": "a"}'), "a.jsonl")], Limits()))
     _train(None, ["abcdefg", "abcdefg"])
     _train(None, ["abcdefg", "abcdefg"], "characters")
+
+
+def _read_and_write_json() -> None:
+    long = b"a" * SHORT_BYTES
+    decoding.from_json(b'{"model_id":"a","text":"%b","now":"%b"}' % (long, long), CountRequest)
+    ids = id_json.from_json(b"[[1]]", max_lists=1)
+    assert isinstance(ids, Batch)
+    id_json.to_json(*ids, nested=True)
+    count_digits(ids.ids)
 
 
 def _encode() -> Definition:
@@ -43,9 +59,8 @@ def _encode() -> Definition:
     tokenizer = TokenizerCore(Definition(bare.with_merges(merges_from_ranks(bare, ranks))))
     batch = tokenizer.encode_batch([_WORDS], "parse")
     tokenizer.decode_batch(batch)
-    id_json.from_json(id_json.to_json(*batch, nested=False), max_lists=0)
     chunk(tokenizer, [_WORDS], Chunking(max_tokens=512))
-    truncate(tokenizer, _WORDS, Truncating(max_tokens=512))
+    fitting_end(tokenizer, _WORDS, Truncating(max_tokens=512))
     return tokenizer.definition
 
 

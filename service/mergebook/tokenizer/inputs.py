@@ -3,24 +3,28 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from mergebook.errors import Invalid
 from mergebook.kernels.arrays import Ints
 from mergebook.tokenizer.batch import Batch
 from mergebook.tokenizer.chat.request import Chat
 from mergebook.tokenizer.core import TokenizerCore
+from mergebook.tokenizer.joined import Rows
 from mergebook.tokenizer.options import Counting, Unit
 from mergebook.tokenizer.pairs import encode_pairs
 from mergebook.tokenizer.spans import encode_with_offsets
+from mergebook.tokenizer.texts import Text
 
 
 class Texts(NamedTuple):
-    firsts: Sequence[str]
-    seconds: Sequence[str] | None = None  # One for each first text, to make pairs.
+    firsts: Sequence[Text]
+    seconds: Sequence[Text] | None = None  # One for each first text, to make pairs.
 
 
 class Encodings(NamedTuple):
     batch: Batch
-    texts: Sequence[str]  # All that was encoded: for a chat, its prompt.
+    texts: Sequence[Text]  # All that was encoded: for a chat, its prompt.
     spans: Ints | None = None
     type_ids: Ints | None = None
 
@@ -40,5 +44,16 @@ def encode_input(core: TokenizerCore, given: Texts | Chat, options: Counting, un
         return Encodings(batch, [*firsts, *seconds], spans, type_ids)
     if unit:
         batch, spans = encode_with_offsets(core, firsts, unit, special, add_template)
-        return Encodings(batch, firsts, spans)
-    return Encodings(core.encode_batch(firsts, special, add_template), firsts)
+    else:
+        batch, spans = core.encode_batch(firsts, special, add_template), None
+    if add_template and isinstance(firsts, Rows) and firsts.nulls:
+        batch, spans = _emptied(batch, spans, firsts.nulls)
+    return Encodings(batch, firsts, spans)
+
+
+def _emptied(batch: Batch, spans: Ints | None, rows: list[int]) -> tuple[Batch, Ints | None]:
+    """A null gets no ids, not even the template's."""
+    counts, stays = batch.counts(), np.ones(len(batch.ends), np.bool_)
+    stays[rows] = False
+    kept = stays.repeat(counts)
+    return Batch(batch.ids[kept], (counts * stays).cumsum(dtype=np.int32)), None if spans is None else spans[kept]

@@ -25,6 +25,19 @@ class Joined(Sequence[bytes]):
 
     def __getitem__(self, index: Any) -> Any:
         chosen = range(len(self))[index]
-        if isinstance(chosen, range):
-            return [self[each] for each in chosen]
-        return self.text[self.ends[chosen - 1] if chosen else 0 : self.ends[chosen]]
+        if isinstance(chosen, int):
+            return self.text[self._start(chosen) : self.ends[chosen]]
+        assert chosen.step == 1
+        start = self._start(chosen.start)
+        return Joined(self.text[start : self._start(chosen.stop)], self.ends[index] - start)
+
+    def _start(self, index: int) -> int:
+        return int(self.ends[index - 1]) if index else 0
+
+
+class Rows(Joined):
+    """The texts of a corpus, some of which are empty only to keep the place of a null."""
+
+    def __init__(self, text: bytes, ends: Ints, nulls: list[int]) -> None:
+        super().__init__(text, ends)
+        self.nulls = nulls

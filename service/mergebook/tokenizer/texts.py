@@ -1,5 +1,6 @@
 """Texts on their way in: as UTF-8, and in groups that are small enough to be one step of work."""
 
+import codecs
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
@@ -12,6 +13,7 @@ from mergebook.errors import Invalid
 from mergebook.kernels.arrays import Bytes
 from mergebook.kernels.entry import entry_point
 from mergebook.kernels.strings import str_to_utf8
+from mergebook.tokenizer.joined import Joined
 
 Text = str | bytes  # Bytes are valid UTF-8.
 Result = TypeVar("Result")
@@ -56,12 +58,31 @@ def as_str(text: Text) -> str:
     return text.decode() if isinstance(text, bytes) else text
 
 
+def decoded_slices(data: bytes) -> Iterator[str]:
+    """Never all of a long text as one str. The position in a UnicodeDecodeError is that in the whole."""
+    view, start = memoryview(data), 0
+    while start < len(data):
+        stop = start + GROUP_SIZE
+        try:
+            text, size = codecs.utf_8_decode(view[start:stop], None, stop >= len(data))
+        except UnicodeDecodeError as error:
+            error.start += start
+            raise
+        yield text
+        start += size
+
+
+def total_length(texts: Sequence[Text]) -> int:
+    return len(texts.text) if isinstance(texts, Joined) else sum(map(len, texts))
+
+
 def groups(texts: Sequence[Text], size: int = GROUP_SIZE) -> Iterator[slice]:
     """A text of over `size` is a group alone. No texts are one group too."""
-    if len(texts) <= _FEW_TEXTS and sum(map(len, texts)) <= size:
+    if len(texts) <= _FEW_TEXTS and total_length(texts) <= size:
         yield slice(0, len(texts))
         return
-    ends = (np.fromiter(map(len, texts), np.int64, len(texts)) + _SIZE_OF_A_ROW).cumsum()
+    ends = texts.ends if isinstance(texts, Joined) else np.fromiter(map(len, texts), np.int64, len(texts)).cumsum()
+    ends = ends + _SIZE_OF_A_ROW * np.arange(1, len(texts) + 1)
     first = 0
     while first < len(texts):
         last = max(int(ends.searchsorted((ends[first - 1] if first else 0) + size, "right")), first + 1)
@@ -69,10 +90,11 @@ def groups(texts: Sequence[Text], size: int = GROUP_SIZE) -> Iterator[slice]:
         first = last
 
 
-def on_group(work: Callable[[list[bytes]], Result], texts: Sequence[Text], group: slice) -> Result:
+def on_group(work: Callable[[Sequence[bytes]], Result], texts: Sequence[Text], group: slice) -> Result:
     """Does some work on a group. If that refuses a text, the error numbers it among all the texts."""
     checkpoint()
-    documents = utf8(texts[group])
+    chosen = texts[group]
+    documents = chosen if isinstance(chosen, Joined) else utf8(chosen)
     try:
         return work(documents)
     except Invalid as problem:

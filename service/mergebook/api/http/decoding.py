@@ -7,12 +7,14 @@ from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 from urllib.parse import parse_qsl
 
 import msgspec
-import numpy as np
 from msgspec import Struct
 
-from mergebook.api.http.long_text import LONG_BYTES, lift_text
+from mergebook.api.http.body import SHORT_BYTES
+from mergebook.api.http.long_text import TEXT_FIELDS, lift_texts, padded
 from mergebook.cancellation import reserve
 from mergebook.errors import Invalid, Malformed
+from mergebook.kernels.arrays import as_array
+from mergebook.kernels.request_json import most_values
 from mergebook.validation import explained
 
 S = TypeVar("S", bound=Struct)
@@ -20,7 +22,6 @@ S = TypeVar("S", bound=Struct)
 _MAX_QUERY_FIELDS = 10_000
 # A value that takes two bytes in JSON becomes an object, and is then copied once or twice.
 _BYTES_PER_VALUE = 128
-_UNCOUNTED_BYTES = 64 << 10
 
 
 @cache
@@ -29,19 +30,28 @@ def _decoder(schema: type[Struct]) -> msgspec.json.Decoder[Any]:
 
 
 def from_json(data: bytes, schema: type[S]) -> S:
-    """The field that a schema names as its `long_text` may come as UTF-8 bytes, in place of a str."""
-    if len(data) >= LONG_BYTES:  # This is a helper, whose memory is measured.
-        field = getattr(schema, "long_text", None)
-        if field and (lifted := lift_text(data.removeprefix(BOM_UTF8), field)):
-            return msgspec.structs.replace(_decoded(lifted.rest, schema), **{field: lifted.text})
-    elif len(data) > _UNCOUNTED_BYTES:
-        reserve(_BYTES_PER_VALUE * _most_values(data))
-    return _decoded(data, schema)
+    """In a long body, a text comes as UTF-8 bytes in place of a str, and a list of texts as a `Joined`."""
+    data, fields = data.removeprefix(BOM_UTF8), schema.__struct_fields__
+    if len(data) <= SHORT_BYTES or TEXT_FIELDS.isdisjoint(fields):
+        return _decoded(data, schema)
+    data = padded(data)
+    rest, lifted = lift_texts(data, fields)
+    reserve(_BYTES_PER_VALUE * sum(len(texts.ends) for texts in lifted.values()))
+    try:
+        request = _decoded(rest, schema)
+    except Malformed:
+        return _decoded(data.rstrip(), schema)  # Raises too, with the place in the whole body.
+    del data, rest  # Before the texts are copied.
+    for name, texts in lifted.items():
+        setattr(request, name, texts.value())
+    return request
 
 
 def _decoded(data: bytes, schema: type[S]) -> S:
+    if len(data) > SHORT_BYTES:
+        reserve(_BYTES_PER_VALUE * most_values(as_array(data)))
     try:
-        value: S = _decoder(schema).decode(data.removeprefix(BOM_UTF8))
+        value: S = _decoder(schema).decode(data)
     except msgspec.ValidationError as error:
         raise explained(error, schema) from None
     except msgspec.DecodeError as error:
@@ -52,11 +62,6 @@ def _decoded(data: bytes, schema: type[S]) -> S:
     except RecursionError:
         raise Malformed("The JSON is nested too deeply. No request needs more than three levels.") from None
     return value
-
-
-def _most_values(data: bytes) -> int:
-    text = np.frombuffer(data, np.uint8)
-    return sum(int(np.count_nonzero(text == mark)) for mark in b",[{")
 
 
 def query_pairs(query_string: str) -> list[tuple[str, str]]:

@@ -5,11 +5,10 @@ from typing import Any
 
 import msgspec
 import numpy as np
-import orjson
 
 from mergebook.api.http import id_json
 from mergebook.api.http.call import Call
-from mergebook.api.http.replies import BINARY, BLOCK_BYTES, JSON, Reply, json_reply
+from mergebook.api.http.replies import BINARY, Reply, reply_of_parts
 from mergebook.api.schemas.tokens import (
     FREE_DECODED_BYTES,
     MAX_BATCH,
@@ -23,28 +22,15 @@ from mergebook.kernels.arrays import Ints
 from mergebook.tokenizer.batch import Batch
 from mergebook.tokenizer.decoder import unknown_id
 from mergebook.tokenizer.table import Table
+from mergebook.tokenizer.texts import Text, total_length
 
 # For each token of an answer, beside its text: with offsets, and with a readable form as well.
-_SPAN_BYTES, _DESCRIPTION_BYTES = 48, 128
+_SPAN_BYTES, _DESCRIPTION_BYTES = 24, 128
 _ESCAPED_BYTES = 12  # JSON takes up to six bytes for one of a token, and its buffer grows by doubling.
 
 
 def ids_from_json(raw: msgspec.Raw, field: str = "ids") -> Ints | Batch:
     return id_json.from_json(memoryview(raw), MAX_BATCH, field)
-
-
-def json_ids_reply(model_id: str, batch: Batch, nested: bool, spans: Ints | None, more: dict[str, Any]) -> Reply:
-    """Put together here, because the lists can be tens of megabytes, and are then never copied whole."""
-    parts: list[bytes | memoryview] = [
-        b'{"model_id":',
-        orjson.dumps(model_id),
-        b',"ids":',
-        id_json.to_json(*batch, nested),
-    ]
-    if spans is not None:
-        parts += [b',"offsets":', id_json.to_json(spans, batch.ends, nested)]
-    parts += [b",", json_reply(more).body[1:]]
-    return _of_parts(parts)
 
 
 def ids_from_binary(data: bytes) -> Ints:
@@ -72,11 +58,11 @@ def limit_described(ids: Ints) -> None:
 
 
 def describe_each(
-    table: Table, texts: Sequence[str], ids: Ints, describe: Callable[[Table, list[int]], dict[int, Any]]
+    table: Table, texts: Sequence[Text], ids: Ints, describe: Callable[[Table, list[int]], dict[int, Any]]
 ) -> list[Any]:
     """`describe` sees each distinct id once. A template spells bytes that the `texts` do not have, hence the limit."""
     limit_described(ids)
-    limit = FREE_DECODED_BYTES + MAX_BYTES_PER_CHAR * sum(map(len, texts))
+    limit = FREE_DECODED_BYTES + MAX_BYTES_PER_CHAR * total_length(texts)
     spelled = int(table.token_lengths[ids].sum())
     if spelled > limit:
         raise TooLarge(f"The tokens would spell more than {limit} bytes. Send fewer texts, or ask for ids alone.")
@@ -85,18 +71,12 @@ def describe_each(
     return [descriptions[id_] for id_ in ids.tolist()]
 
 
-def binary_ids_reply(model_id: str, ids: Ints, counts: Ints | None = None) -> Reply:
+def binary_ids_reply(model_id: str, batch: Batch, single: bool, unknown: int | None) -> Reply:
     """A batch's answer starts with the count for each text."""
-    headers = [("X-Model-Id", model_id)]
-    if counts is not None:
-        headers.append(("X-Text-Count", str(len(counts))))
-    arrays = [ids] if counts is None else [counts, ids]
-    return _of_parts([np.ascontiguousarray(array, "<i4").view(np.uint8).data for array in arrays], BINARY, headers)
-
-
-def _of_parts(
-    parts: list[bytes | memoryview], media_type: str = JSON, headers: Sequence[tuple[str, str]] = ()
-) -> Reply:
-    if sum(map(len, parts)) <= BLOCK_BYTES:
-        return Reply(b"".join(parts), media_type, 200, headers)
-    return Reply(b"", media_type, 200, headers, parts)
+    headers, arrays = [("X-Model-Id", model_id)], [batch.ids]
+    if not single:
+        headers.append(("X-Text-Count", str(len(batch.ends))))
+        arrays.insert(0, batch.counts())
+    if unknown is not None:
+        headers.append(("X-Unknown-Count", str(unknown)))
+    return reply_of_parts([np.ascontiguousarray(array, "<i4").view(np.uint8).data for array in arrays], BINARY, headers)

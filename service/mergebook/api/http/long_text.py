@@ -1,54 +1,63 @@
-"""Keeps a very long text as UTF-8. As a `str`, a single emoji would make each of its characters take four bytes."""
+"""Takes the texts of a long JSON body out as UTF-8.
 
-import codecs
-from contextlib import suppress
-from io import BytesIO
+As a `str`, a single emoji would make each character take four bytes, and the GIL would be held to make it.
+"""
+
+import re
 from typing import NamedTuple
 
-import msgspec
+import numpy as np
 
-LONG_BYTES = 16 << 20
-_SLICE_BYTES = 256 << 10
-_LONGEST_CHARACTER = len(r"\ud83e\udd8a")
+from mergebook.kernels.arrays import Bytes, Ints, as_array
+from mergebook.kernels.corpus.jsonl import DECLINED, PADDING
+from mergebook.kernels.request_json import after_member, read_strings
+from mergebook.tokenizer.joined import Joined
+
+# In every request, these names mean a text or a list of texts.
+TEXT_FIELDS = {"text", "texts", "text_pair", "prompt", "content"}
+
+_MEMBER = re.compile(rb'\s{0,99}[{,]\s{0,99}"(\w{1,99})"\s{0,99}:\s{0,99}')
+_END = re.compile(rb"\s{0,99}}")
+_MAX_MEMBERS = 64
+_SHORTEST_ITEM = len('"",')
 
 
 class Lifted(NamedTuple):
-    text: bytes
-    rest: bytes  # The JSON, with that text empty.
+    joined: Bytes
+    ends: Ints
+    is_list: bool
+
+    def value(self) -> bytes | Joined:
+        text = self.joined.tobytes()
+        return Joined(text, self.ends) if self.is_list else text
 
 
-def lift_text(data: bytes, field: str) -> Lifted | None:
-    """Takes a string out of a JSON object. Whatever is wrong with the JSON is left for its usual reader to report."""
-    with suppress(ValueError, RecursionError):
-        fields = msgspec.json.decode(data, type=dict[str, msgspec.Raw])
-        string = memoryview(fields.get(field, b""))
-        if bytes(string[:1]) == b'"' and len(string) > len(data) // 2:
-            return Lifted(_unescaped(string[1:-1]), msgspec.json.encode(fields | {field: ""}))
-    return None
+def padded(json: bytes) -> bytes:
+    return b"".join((json, PADDING))  # Unlike `+`, it lets other threads run.
 
 
-def is_utf8(data: bytes) -> bool:
-    slices = (data[start : start + _SLICE_BYTES] for start in range(0, len(data), _SLICE_BYTES))
-    try:
-        for _ in codecs.iterdecode(slices, "utf-8"):
-            pass
-    except UnicodeDecodeError:
-        return False
-    return True
-
-
-def _unescaped(rest: memoryview) -> bytes:
-    text = BytesIO()
-    while rest:
-        size, part = _first_slice(rest)
-        text.write(part.encode())
-        rest = rest[size:]
-    return text.getvalue()
-
-
-def _first_slice(string: memoryview) -> tuple[int, str]:
-    """A cut inside a character or an escape leaves no valid string before it, so the first cut that does is right."""
-    for size in range(_SLICE_BYTES, _SLICE_BYTES - _LONGEST_CHARACTER, -1):
-        with suppress(ValueError):
-            return size, msgspec.json.decode(b'"' + string[:size] + b'"', type=str)
-    raise ValueError
+def lift_texts(json: bytes, fields: tuple[str, ...]) -> tuple[bytes, dict[str, Lifted]]:
+    """The padded JSON with its texts left empty, and the texts. What is odd stays, for the usual parser to judge."""
+    array, view, stop = as_array(json), memoryview(json), len(json) - len(PADDING)
+    texts = np.empty(len(json), np.uint8)
+    lifted, rest, names = {}, list[bytes | memoryview](), set[str]()
+    at = copied = 0
+    while at != DECLINED and len(names) < _MAX_MEMBERS and (member := _MEMBER.match(json, at, stop)):
+        name, start = member[1].decode(), member.end()
+        if name in names:
+            break
+        names.add(name)
+        if name in TEXT_FIELDS and name in fields:
+            ends = np.empty((len(json) - start) // _SHORTEST_ITEM, np.int32)
+            at, count = read_strings(array, start, texts, ends)
+            if count:
+                size, is_list = ends[count - 1], json[start] == ord("[")
+                lifted[name], texts = Lifted(texts[:size], ends[:count].copy(), is_list), texts[size:]
+                rest += view[copied:start], b"[]" if is_list else b'""'
+                copied = at
+                continue
+        at = after_member(array, start, texts)
+    # Short of the object's end, a later member could replace a text.
+    if not lifted or at == DECLINED or not _END.match(json, at):
+        return json, {}
+    return b"".join((*rest, view[copied:])), lifted

@@ -1,6 +1,7 @@
 """What a view answers with. Lighter than a Flask response, which costs more than encoding a short text."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from http import HTTPStatus
 from typing import NamedTuple
 
@@ -28,11 +29,18 @@ _PROBLEM_HEADERS = {401: [("WWW-Authenticate", "Bearer")], 429: _RETRY_AFTER, 50
 _MAX_DETAIL = 2000
 
 
-class Relayed(NamedTuple):
-    """A body that another process holds."""
+@dataclass(frozen=True)
+class Stream:
+    """Bytes that are made, or fetched from another process, only as they are sent."""
 
     size: int
     blocks: Iterator[bytes]
+
+    def __len__(self) -> int:
+        return self.size
+
+
+Part = bytes | memoryview | Stream
 
 
 class Reply(NamedTuple):
@@ -40,12 +48,11 @@ class Reply(NamedTuple):
     media_type: str = JSON
     status: int = 200
     headers: Sequence[tuple[str, str]] = ()
-    rest: Sequence[bytes | memoryview] = ()  # More of the body, too large to be worth joining.
-    relayed: Relayed | None = None
+    rest: Sequence[Part] = ()  # More of the body, too large to be worth joining.
 
     @property
     def size(self) -> int:
-        return self.relayed.size if self.relayed else len(self.body) + sum(map(len, self.rest))
+        return len(self.body) + sum(map(len, self.rest))
 
     def all_headers(self) -> list[tuple[str, str]]:
         if self.status in _WITHOUT_BODY:
@@ -54,9 +61,10 @@ class Reply(NamedTuple):
 
     def blocks(self) -> Iterator[bytes]:
         for part in (self.body, *self.rest):
-            yield from (bytes(part[start : start + BLOCK_BYTES]) for start in range(0, len(part), BLOCK_BYTES))
-        if self.relayed:
-            yield from self.relayed.blocks
+            if isinstance(part, Stream):
+                yield from part.blocks
+            else:
+                yield from (bytes(part[start : start + BLOCK_BYTES]) for start in range(0, len(part), BLOCK_BYTES))
 
 
 class Later(NamedTuple):
@@ -70,9 +78,22 @@ NO_CONTENT = Reply(b"", status=204)
 
 
 def json_reply(value: object, status: int = 200, headers: Sequence[tuple[str, str]] = ()) -> Reply:
-    """A dict may hold numpy arrays, which are written with no Python list between."""
-    body = orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY) if type(value) is dict else msgspec.json.encode(value)
-    return Reply(body, JSON, status, headers)
+    return Reply(msgspec.json.encode(value), JSON, status, headers)
+
+
+def object_reply(fields: Mapping[str, object]) -> Reply:
+    """A JSON object that is never copied whole. A value may hold numpy arrays, or be JSON already, as a `Part`."""
+    parts: list[Part] = []
+    for name, value in fields.items():
+        json = value if isinstance(value, Part) else orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY)
+        parts += b'%b"%b":' % (b"," if parts else b"{", name.encode()), json
+    return reply_of_parts([*parts, b"}"])
+
+
+def reply_of_parts(parts: list[Part], media_type: str = JSON, headers: Sequence[tuple[str, str]] = ()) -> Reply:
+    if sum(map(len, parts)) > BLOCK_BYTES or Stream in map(type, parts):
+        return Reply(b"", media_type, 200, headers, parts)
+    return Reply(b"".join(parts), media_type, 200, headers)  # type: ignore[arg-type]
 
 
 def problem_reply(problem: Problem, headers: Sequence[tuple[str, str]] = ()) -> Reply:

@@ -16,7 +16,7 @@ from mergebook.training.corpus.source import Source
 
 Query = TypeVar("Query", bound=CountQuery | TrainQuery | CompareQuery)
 
-DOCUMENT_TYPES = [MEDIA_TYPES[format] for format in ("jsonl", "csv", "tsv", "tar")]
+DOCUMENT_TYPES = [MEDIA_TYPES[format] for format in ("jsonl", "csv", "tsv", "unquoted-tsv", "tar")]
 
 
 def body_source(

@@ -13,7 +13,7 @@ from wsgiref.types import WSGIEnvironment
 import psutil
 
 from mergebook.api.http.body import Body
-from mergebook.api.http.replies import BLOCK_BYTES, Later, Relayed, Reply
+from mergebook.api.http.replies import BLOCK_BYTES, Later, Reply, Stream
 from mergebook.api.isolation.forks import Channel, Forks
 from mergebook.api.isolation.ticket import Ticket
 from mergebook.errors import Unavailable
@@ -68,7 +68,7 @@ class Helper:
             self._ticket.stop_helper()
             return answer
         self._ticket.keep_only(self._used())
-        return answer._replace(relayed=Relayed(size, _blocks(channel, size)))
+        return answer._replace(rest=[Stream(size, _blocks(channel, size))])
 
     def _next_message(self, channel: Channel) -> Any:
         while True:

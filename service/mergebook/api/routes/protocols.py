@@ -1,5 +1,6 @@
 """The tokenizer routes of vLLM and llama.cpp. As there, special tokens are parsed and unknown fields are ignored."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,9 @@ from flask import Blueprint
 
 from mergebook import formats
 from mergebook.api.http.call import Call
+from mergebook.api.http.id_json import to_json
 from mergebook.api.http.ids import decoded_bytes_limit, describe_each, ids_from_json
+from mergebook.api.http.replies import Part, Reply, object_reply
 from mergebook.api.http.routing import Access, route
 from mergebook.api.routes.models import MODEL
 from mergebook.api.schemas import protocols as schemas
@@ -19,21 +22,24 @@ from mergebook.tokenizer.chat.encoding import encode_chat
 from mergebook.tokenizer.chat.request import chat_in
 from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.pipeline import Special
+from mergebook.tokenizer.texts import Text
+
+Parts = Sequence[Text | int]
 
 blueprint = Blueprint("protocols", __name__)
 
 
 @route(blueprint, "POST", "/tokenize", f"{MODEL}/tokenize", access=Access.READ, returns=schemas.Tokenized)
-def tokenize(call: Call, body: schemas.TokenizeRequest, team: str = "", name: str = "") -> dict[str, Any]:
+def tokenize(call: Call, body: schemas.TokenizeRequest, team: str = "", name: str = "") -> Reply:
     """Encode a `prompt` or `messages` as vLLM does, or a `content` as llama.cpp does."""
     record, tokenizer = _model(call, body.model, team, name)
     if body.prompt is not None:
         ids = tokenizer.encode(body.prompt, "parse", body.add_special_tokens is not False)
         answer = _as_vllm(tokenizer, body.prompt, ids, body)
     elif body.content is not None:
-        parts: list[str | int] = body.content if isinstance(body.content, list) else [body.content]
+        parts: Parts = [body.content] if isinstance(body.content, Text) else body.content
         ids = _encode_mixed(tokenizer, parts, "text" if body.parse_special is False else "parse", body.add_special)
-        answer = {"tokens": _with_pieces(tokenizer, parts, ids) if body.with_pieces else ids}
+        answer = {"tokens": _with_pieces(tokenizer, parts, ids) if body.with_pieces else _as_json(ids)}
     elif chat := chat_in(body):
         if body.chat_template is not None:
             raise Invalid("A request cannot bring its own `chat_template`. Amend the model with it.")
@@ -44,7 +50,7 @@ def tokenize(call: Call, body: schemas.TokenizeRequest, team: str = "", name: st
     else:
         raise Invalid("Give `prompt`, `messages` or `content`.", "missing_field")
     call.tokens = len(ids)
-    return {"model_id": record.model_id, **answer}
+    return object_reply({"model_id": record.model_id, **answer})
 
 
 @route(blueprint, "POST", "/detokenize", f"{MODEL}/detokenize", access=Access.READ, returns=schemas.Detokenized)
@@ -83,28 +89,34 @@ def _model(call: Call, model_id: str | None, team: str, name: str) -> LoadedMode
 def _as_vllm(tokenizer: TokenizerCore, text: str, ids: Ints, body: schemas.TokenizeRequest) -> dict[str, Any]:
     names = describe_each(tokenizer.table, [text], ids, formats.token_names) if body.return_token_strs else None
     max_length = tokenizer.definition.configuration.max_length or schemas.NO_LENGTH_LIMIT
-    return {"count": len(ids), "max_model_len": max_length, "tokens": ids, "token_strs": names}
+    return {"count": len(ids), "max_model_len": max_length, "tokens": _as_json(ids), "token_strs": names}
 
 
-def _encode_mixed(tokenizer: TokenizerCore, parts: list[str | int], special: Special, template: bool | None) -> Ints:
+def _as_json(ids: Ints) -> Part:
+    return to_json(*Batch.of_one(ids), nested=False)
+
+
+def _encode_mixed(tokenizer: TokenizerCore, parts: Parts, special: Special, template: bool | None) -> Ints:
     """Ids stay as they are and each text is encoded alone. Only a text that comes first gets the template."""
     if not parts:
         return np.empty(0, np.int32)
     first, *rest = parts
-    opening = tokenizer.encode(first, special, bool(template)) if isinstance(first, str) else [first]
-    texts = [part for part in rest if isinstance(part, str)]
+    opening = tokenizer.encode(first, special, bool(template)) if isinstance(first, Text) else [first]
+    texts = [part for part in rest if isinstance(part, Text)]
     rows = iter(tokenizer.encode_batch(texts, special).rows() if texts else ())
-    ids = np.concatenate([opening, *(next(rows) if isinstance(part, str) else [part] for part in rest)], dtype=np.int32)
+    ids = np.concatenate(
+        [opening, *(next(rows) if isinstance(part, Text) else [part] for part in rest)], dtype=np.int32
+    )
     if rest or isinstance(first, int):
         tokenizer.decoder.check(ids)
     return ids
 
 
-def _with_pieces(tokenizer: TokenizerCore, parts: list[str | int], ids: Ints) -> list[Any]:
+def _with_pieces(tokenizer: TokenizerCore, parts: Parts, ids: Ints) -> list[Any]:
     def pieces(_: object, distinct_ids: list[int]) -> dict[int, object]:
         return {id_: {"id": id_, "piece": _piece(tokenizer.decoder.surface(id_))} for id_ in distinct_ids}
 
-    return describe_each(tokenizer.table, [part for part in parts if isinstance(part, str)], ids, pieces)
+    return describe_each(tokenizer.table, [part for part in parts if isinstance(part, Text)], ids, pieces)
 
 
 def _piece(token: bytes) -> str | list[int]:

@@ -1,25 +1,29 @@
 """Routes that turn text into tokens and back."""
 
 from base64 import b64encode
-from itertools import pairwise
+from collections.abc import Iterable
+from io import BytesIO
+from itertools import groupby, pairwise
+from operator import itemgetter
 from typing import Any
 
+import msgspec
 from flask import Blueprint
 
-from mergebook.answers.tokens import Chunked, Counted, Decoded, Encoded, Truncated
+from mergebook.answers.tokens import Chunk, Chunked, Counted, Decoded, Encoded, Truncated
 from mergebook.api.http.call import Call
+from mergebook.api.http.id_json import to_json
 from mergebook.api.http.ids import (
     binary_ids_reply,
     decoded_bytes_limit,
     describe_each,
     ids_from_binary,
     ids_from_json,
-    json_ids_reply,
     limit_described,
 )
-from mergebook.api.http.replies import BINARY, Reply
+from mergebook.api.http.replies import BINARY, Reply, object_reply
 from mergebook.api.http.routing import Access, route
-from mergebook.api.http.texts import text_readers, texts_of
+from mergebook.api.http.texts import text_readers, text_to_json, texts_of
 from mergebook.api.schemas import tokens as schemas
 from mergebook.errors import Invalid
 from mergebook.kernels.arrays import Ints
@@ -31,6 +35,7 @@ from mergebook.tokenizer.chunks.chunking import CHUNK_OVERHEAD
 from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.inputs import Encodings, Texts, encode_input
 from mergebook.tokenizer.readable import as_text, readable_forms
+from mergebook.tokenizer.texts import Text, total_length
 
 blueprint = Blueprint("tokens", __name__)
 
@@ -48,7 +53,7 @@ def encode(call: Call, body: schemas.EncodeRequest) -> Reply:
     """Turn a text, a batch of texts or a chat into ids.
 
     With `Accept: application/octet-stream` the answer is little-endian uint32 ids, and `X-Model-Id` names the model.
-    For a batch, `X-Text-Count` counts come before the ids.
+    For a batch, `X-Text-Count` counts come before the ids. `X-Unknown-Count` stands for `unknown`.
     """
     given, binary, single = _input_of(body), call.wants_binary, body.texts is None
     wants_prompt = isinstance(given, Chat) and given.rendered
@@ -57,17 +62,19 @@ def encode(call: Call, body: schemas.EncodeRequest) -> Reply:
     record, tokenizer = call.model(body.model_id)
     encoded = encode_input(tokenizer, given, body, body.offsets)
     batch, call.tokens = encoded.batch, len(encoded.batch.ids)
-    if body.offsets:
-        limit_described(batch.ids)
     if binary:
-        return binary_ids_reply(record.model_id, batch.ids, None if single else batch.counts())
-    more = _counts(tokenizer, given, encoded, single)
+        return binary_ids_reply(record.model_id, batch, single, tokenizer.count_unknown(batch.ids))
+    answer: dict[str, Any] = {"model_id": record.model_id, "ids": to_json(*batch, not single)}
+    if encoded.spans is not None:
+        limit_described(batch.ids)
+        answer["offsets"] = to_json(encoded.spans, batch.ends, not single)
+    answer |= _counts(tokenizer, given, encoded, single)
     if encoded.type_ids is not None:
-        more["type_ids"] = encoded.type_ids if single else Batch(encoded.type_ids, batch.ends).rows()
+        answer["type_ids"] = to_json(encoded.type_ids, batch.ends, not single)
     if body.tokens:
         forms = describe_each(tokenizer.table, encoded.texts, batch.ids, readable_forms)
-        more["tokens"] = forms if single else [forms[start:end] for start, end in pairwise([0, *batch.ends.tolist()])]
-    return json_ids_reply(record.model_id, batch, not single, encoded.spans, more)
+        answer["tokens"] = forms if single else [forms[start:end] for start, end in pairwise([0, *batch.ends.tolist()])]
+    return object_reply(answer)
 
 
 def _input_of(body: schemas.CountRequest) -> Texts | Chat:
@@ -76,9 +83,9 @@ def _input_of(body: schemas.CountRequest) -> Texts | Chat:
             raise Invalid("Give `messages` or a text, not both.")
         return chat
     texts, seconds = texts_of(body), body.text_pair
-    if seconds is not None and isinstance(seconds, str) != (body.texts is None):
+    if seconds is not None and isinstance(seconds, Text) != (body.texts is None):
         raise Invalid("`text_pair` must be one text to go with `text`, or a list to go with `texts`.")
-    return Texts(texts, [seconds] if isinstance(seconds, str) else seconds)
+    return Texts(texts, [seconds] if isinstance(seconds, Text) else seconds)
 
 
 def _counts(tokenizer: TokenizerCore, given: Texts | Chat, encoded: Encodings, single: bool) -> dict[str, Any]:
@@ -101,13 +108,13 @@ def _counts(tokenizer: TokenizerCore, given: Texts | Chat, encoded: Encodings, s
     other_bodies=text_readers(schemas.CountQuery, schemas.CountRequest),
     options=schemas.CountQuery,
 )
-def count(call: Call, body: schemas.CountRequest) -> dict[str, Any]:
+def count(call: Call, body: schemas.CountRequest) -> Reply:
     """Count the tokens of a text, of each text in a batch, or of a chat."""
     given = _input_of(body)
     record, tokenizer = call.model(body.model_id)
     encoded = encode_input(tokenizer, given, body)
     call.tokens = len(encoded.batch.ids)
-    return {"model_id": record.model_id, **_counts(tokenizer, given, encoded, body.texts is None)}
+    return object_reply({"model_id": record.model_id, **_counts(tokenizer, given, encoded, body.texts is None)})
 
 
 def _read_binary_ids(call: Call) -> tuple[schemas.DecodeOptions, Ints]:
@@ -161,7 +168,7 @@ def _as_batch(ids: Ints | Batch) -> Batch:
 
 
 @route(blueprint, "POST", "/truncate", access=Access.READ, returns=Truncated)
-def truncate(call: Call, body: schemas.TruncateRequest) -> Truncated:
+def truncate(call: Call, body: schemas.TruncateRequest) -> Truncated | Reply:
     """Cut a text to a number of tokens without cutting a character, or drop a chat's oldest turns."""
     record, tokenizer = call.model(body.model_id)
     chat = chat_in(body)
@@ -172,19 +179,33 @@ def truncate(call: Call, body: schemas.TruncateRequest) -> Truncated:
         return Truncated(record.model_id, call.tokens, truncated, messages=messages, rendered=rendered)
     if chat or body.text is None:
         raise Invalid("Give either `text` or `messages`.", "missing_field")
-    kept = chunks.truncate(tokenizer, body.text, body)
-    call.tokens = kept.count
-    return Truncated(record.model_id, kept.count, kept.end - kept.start < len(body.text), kept.text)
+    kept, call.tokens = chunks.fitting_end(tokenizer, body.text, body)
+    answer = {"model_id": record.model_id, "count": call.tokens, "truncated": len(kept) < len(body.text)}
+    return object_reply(answer | {"text": text_to_json(kept)})
 
 
 @route(blueprint, "POST", "/chunk", access=Access.READ, returns=Chunked)
-def chunk(call: Call, body: schemas.ChunkRequest) -> Chunked:
+def chunk(call: Call, body: schemas.ChunkRequest) -> Reply:
     """Cut a text, or each of several, into slices that the model takes whole.
 
     A slice ends at a paragraph, sentence or word end when one is near, or where its `structure` suggests.
     """
     texts, model = texts_of(body), call.model(body.model_id)
-    max_chars = schemas.MAX_CHUNK_GROWTH * sum(map(len, texts)) + CHUNK_OVERHEAD * len(texts) + schemas.FREE_CHUNK_CHARS
-    lists = chunks.chunk(model.tokenizer, texts, body, min(max_chars, 2 * call.settings.max_body_bytes))
-    call.tokens = sum(part.count for parts in lists for part in parts)
-    return Chunked(model.record.model_id, [*lists[0]] if body.texts is None else [*lists])
+    max_chars = schemas.MAX_CHUNK_GROWTH * total_length(texts) + CHUNK_OVERHEAD * len(texts) + schemas.FREE_CHUNK_CHARS
+    rounds = chunks.chunk_rounds(model.tokenizer, texts, body, min(max_chars, 2 * call.settings.max_body_bytes))
+    json, call.tokens = _chunks_to_json(rounds, nested=body.texts is not None)
+    return object_reply({"model_id": model.record.model_id, "chunks": json})
+
+
+def _chunks_to_json(rounds: Iterable[tuple[int, list[Chunk]]], nested: bool) -> tuple[bytes, int]:
+    """Also gives their tokens. Each round is written as it comes, so that its texts never pile up as str."""
+    json, tokens = BytesIO(), 0
+    json.write(b"[" * nested)
+    for number, rounds_of_text in groupby(rounds, itemgetter(0)):
+        json.write(b",[" if number else b"[")
+        for index, some in enumerate(some for _, some in rounds_of_text if some):
+            tokens += sum(part.count for part in some)
+            json.writelines((b"," if index else b"", msgspec.json.encode(some)[1:-1]))
+        json.write(b"]")
+    json.write(b"]" * nested)
+    return json.getvalue(), tokens

@@ -1,6 +1,6 @@
 """Requests and answers of the vLLM and llama.cpp routes."""
 
-from typing import Annotated, ClassVar
+from typing import Annotated
 
 from msgspec import Meta, Raw, Struct
 
@@ -21,7 +21,6 @@ class ModelChoice(Struct, kw_only=True):
 
 @takes_chat
 class TokenizeRequest(ModelChoice, kw_only=True):
-    long_text: ClassVar[str] = "prompt"
     prompt: Annotated[str | None, Meta(description="vLLM: the text.", examples=["Hello"])] = None
     add_special_tokens: Annotated[
         bool | None, Meta(description="vLLM: add the model's BOS and EOS ids. By default only to a `prompt`.")

@@ -1,6 +1,6 @@
 """Requests of the routes that turn text into tokens and back."""
 
-from typing import Annotated, ClassVar
+from typing import Annotated
 
 from msgspec import Meta, Raw, field
 
@@ -30,7 +30,6 @@ class CountOptions(Counting, kw_only=True):
 
 @takes_chat
 class CountRequest(CountOptions, kw_only=True):
-    long_text: ClassVar[str] = "text"
     text: Annotated[str | None, Meta(description="One text. Give this, `texts` or `messages`.", examples=["Hello"])] = (
         None
     )
@@ -69,13 +68,11 @@ class DecodeRequest(DecodeOptions, kw_only=True):
 
 @takes_chat
 class TruncateRequest(Truncating, kw_only=True):
-    long_text: ClassVar[str] = "text"
     model_id: ModelId
     text: Annotated[str | None, Meta(description="Give this or `messages`.", examples=["Hello"])] = None
 
 
 class ChunkRequest(Chunking, kw_only=True):
-    long_text: ClassVar[str] = "text"
     model_id: ModelId
     text: Annotated[str | None, Meta(description="One text. Give this or `texts`.", examples=["Hello"])] = None
     texts: Annotated[list[str] | None, Meta(description=f"Up to {MAX_BATCH} texts, each cut alone.")] = None

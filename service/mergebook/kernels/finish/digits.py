@@ -10,6 +10,7 @@ from mergebook.kernels.jit import inlined, kernel, signed, unsigned
 PADDING = 8
 _OPEN, _CLOSE, _COMMA, _SPACE, _ZERO = b"[], 0"
 _EACH_BYTE = 0x0101010101010101
+_POWERS = (0, *(10**exponent for exponent in range(1, 9)))  # The least values of one to nine digits.
 
 
 @kernel
@@ -29,6 +30,15 @@ def write_lists(values: Ints, ends: Ints, paired: bool, out: Bytes) -> int:
             index += 1
         at = _close(out, at)
     return at
+
+
+@kernel
+def count_digits(values: Ints) -> int:
+    total = 0
+    for index in range(len(values)):
+        for power in _POWERS:
+            total += int(values[unsigned(index)] >= power)
+    return total
 
 
 @inlined
