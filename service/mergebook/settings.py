@@ -1,5 +1,6 @@
 """Every setting, in one table. Each is read from the variable MERGEBOOK_<NAME>."""
 
+import math
 import os
 import re
 from pathlib import Path
@@ -16,6 +17,10 @@ GIB = 1 << 30
 Positive = Annotated[int, Meta(ge=1)]
 Seconds = Annotated[float, Meta(ge=0.1, le=86400)]
 
+_CONTROL_GROUP = Path("/sys/fs/cgroup")
+_MOST_WORKERS = 8  # Unless more are asked for.
+_IDLE_WORKER_BYTES = 256 * MIB
+
 PATH_PREFIX = re.compile(r"(/[\w~-][\w.~-]*)*/?", re.ASCII)
 _ORIGIN = re.compile(r"[a-z][a-z0-9+.-]*://([a-z0-9.-]+|\[[0-9a-f:]+\])(:[0-9]+)?")
 
@@ -26,7 +31,20 @@ def team_share(whole: int) -> int:
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    match _container_limit("cpu.max") or _container_limit("cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"):
+        case [quota, period]:
+            return min(cores, math.ceil(quota / period))
+    return cores
+
+
+def _container_limit(*files: str) -> list[int]:
+    """The numbers in files of the control group. Empty if it sets no limit, which it writes as `max` or -1."""
+    try:
+        words = [word for file in files for word in (_CONTROL_GROUP / file).read_text().split()]
+    except OSError:
+        return []
+    return list(map(int, words)) if all(map(str.isdigit, words)) else []
 
 
 def _default_data_dir() -> Path:
@@ -45,7 +63,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     port: Annotated[int, Meta(ge=0, le=65535)] = 8000
     path_prefix: str = ""
     allowed_origins: str = ""
-    workers: Positive = min(usable_cores(), 8)
+    workers: Positive | None = None
     threads: Positive = 64
     memory_budget_bytes: Positive = 512 * MIB
     request_budget_bytes: Annotated[int, Meta(ge=256 * MIB)] = 1 * GIB
@@ -76,6 +94,14 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
                     f"MERGEBOOK_ALLOWED_ORIGINS cannot hold {origin!r}. Name each site, with no path and no wildcard, "
                     "as in https://app.example.com,http://localhost:5173."
                 )
+
+    @property
+    def worker_count(self) -> int:
+        """By default, as many as have a core each, and room for their budgets."""
+        each = _IDLE_WORKER_BYTES + self.memory_budget_bytes + self.request_budget_bytes
+        limits = _container_limit("memory.max") or _container_limit("memory/memory.limit_in_bytes")
+        memory = min([*limits, os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")])
+        return self.workers or max(min(usable_cores(), memory // each, _MOST_WORKERS), 1)
 
     @property
     def origins(self) -> frozenset[str]:

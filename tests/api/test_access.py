@@ -217,9 +217,10 @@ def test_an_open_server_refuses_a_foreign_host_or_origin(client):
     assert ok(client.get("/whoami")) == {"open": True, "team": "local", "role": "admin", "name": "admin"}
     for host in ("localhost:8000", "127.0.0.1:8000", "[::1]:8000"):
         ok(client.get("/models", headers={"Host": host, "Origin": f"http://{host}"}))
+    proxies = [{"X-Forwarded-For": "192.0.2.1"}, {"Forwarded": "for=192.0.2.1"}, {"Via": "1.1 proxy"}]
     hosts = ["other.example", "localhost.other.example", "127.0.0.1.other.example"]
     origins = ["null", "http://other.example", "http://localhost:3000", "http://localhost@other.example"]
-    for headers in [*({"Host": host} for host in hosts), *({"Origin": origin} for origin in origins)]:
+    for headers in [*({"Host": host} for host in hosts), *({"Origin": origin} for origin in origins), *proxies]:
         for path in ("/models", "/models/local/demo", "/", "/absent"):
             problem(client.get(path, headers=headers), 403, "MERGEBOOK_ADMIN_KEY")
 

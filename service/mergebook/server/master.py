@@ -71,7 +71,7 @@ def _bind(settings: Settings) -> socket.socket:
 
 def _options(settings: Settings) -> dict[str, object]:
     return {
-        "workers": settings.workers,
+        "workers": settings.worker_count,
         "worker_class": LoopWorker,
         "worker_connections": _raise_file_limit() // 2,
         "logger_class": _Logger,

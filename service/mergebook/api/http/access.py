@@ -14,6 +14,7 @@ from mergebook.store.records import Caller
 # Has no team, and a role that no model is open to.
 _ANYONE = Caller("", "metrics", "")
 _LOOPBACK = re.compile(r"(?:(?:[\w-]+\.)*localhost|127(?:\.\d{1,3}){3}|\[::1\])(:\d+)?", re.ASCII | re.IGNORECASE)
+_PROXY_HEADERS = ("HTTP_FORWARDED", "HTTP_VIA", "HTTP_X_FORWARDED_FOR", "HTTP_X_FORWARDED_HOST", "HTTP_X_REAL_IP")
 
 
 class Access(Enum):
@@ -59,14 +60,15 @@ def _key_in(authorization: str) -> str | None:
 
 
 def _refuse_foreign_site(registry: Registry, environ: WSGIEnvironment) -> None:
-    """Without this, any web page that the user visits could call an open server through the user's browser."""
+    """Without this, any web page could call an open server through the user's browser, and anyone through a proxy."""
     origin = environ.get("HTTP_ORIGIN")
     if origin and origin in registry.settings.origins:
         origin = None
-    if not _is_local(environ.get("HTTP_HOST", "localhost"), origin) and registry.is_open():
+    is_direct = environ.keys().isdisjoint(_PROXY_HEADERS)
+    if not (is_direct and _is_local(environ.get("HTTP_HOST", "localhost"), origin)) and registry.is_open():
         raise Forbidden(
-            "This server has no keys, so it takes only a loopback Host, and no Origin but its own and those in "
-            "MERGEBOOK_ALLOWED_ORIGINS. Set MERGEBOOK_ADMIN_KEY to reach it by another name.",
+            "This server has no keys, so it takes only a loopback Host, no proxy, and no Origin but its own and those "
+            "in MERGEBOOK_ALLOWED_ORIGINS. Set MERGEBOOK_ADMIN_KEY to reach it by another name.",
             "foreign_site",
         )
 
