@@ -1,4 +1,4 @@
-# PostgreSQL, two replicas behind a proxy, and a training worker. docs/operations.md says how to run it.
+# PostgreSQL, two replicas behind a proxy, and a training worker. docs/containers.md says how to run it.
 name: mergebook
 
 x-mergebook: &mergebook

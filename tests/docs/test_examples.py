@@ -1,7 +1,8 @@
 """Runs every page's `sh`, `console` and `python` blocks in order, in one shell, beside a new server.
 
 In a console block's output, `…` stands for anything. `stages/PAGE.sh` first makes the files and models that a page
-assumes. Comments in it may ask for more: `# needs: keys`, `postgres` (as $POSTGRES_URL) or `vocabularies`.
+assumes. Comments in it may ask for more: `# needs: keys`, `postgres` (as $POSTGRES_URL), `vocabularies`
+or `containers`. A stage may also put a function in the place of a command that cannot run here as it is.
 """
 
 import os
@@ -23,8 +24,6 @@ from tests.support.server import ROOT, START_SECONDS, Server
 FOLDER = Path(__file__).parent
 BLOCK = re.compile(r"^```(sh|console|python)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 PAGES = [page for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")] if BLOCK.search(page.read_text())]
-# `make` is what runs this test. The others need an engine or a cluster, so their blocks are only parsed.
-NOT_RUN = re.compile(r"^(\w+=\S+ )*(make|docker|kubectl) ", re.MULTILINE)
 BETWEEN = "--- next example ---\n"
 
 
@@ -35,7 +34,7 @@ def examples(page):
         if language == "python":
             yield f"cat >example.py <<'PYTHON'\n{''.join(blocks)}PYTHON\npython example.py", None
         elif language == "sh":
-            yield from ((f"unused() {{\n{text}}}" if NOT_RUN.search(text) else text, None) for text in blocks)
+            yield from ((text, None) for text in blocks)
         else:
             session = "".join(blocks)
             found = re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:[^$].*\n)*)", session, re.MULTILINE)
@@ -62,6 +61,8 @@ def test_examples_give_what_the_page_says(tmp_path, page):
     needs = re.findall(r"^# needs: (\w+)", stage, re.MULTILINE)
     if "vocabularies" in needs:
         vocab_folder()
+    if "containers" in needs and not os.environ.get("MERGEBOOK_TEST_CONTAINERS"):
+        pytest.skip("MERGEBOOK_TEST_CONTAINERS is not set")
     commands, shown = zip(*examples(page), strict=True)
     key, folder = ADMIN_KEY if "keys" in needs else "", tmp_path / "examples"
     folder.mkdir()
