@@ -5,6 +5,8 @@ from datetime import date, datetime
 import pytest
 
 from mergebook.errors import Invalid
+from mergebook.tokenizer.chat import truncation
+from mergebook.tokenizer.chat.template import ChatTemplate
 from tests.support.chats import CALL, CALLED, END, OTHER, START, USER, as_openai_sends, chat_model, said
 
 HI = [said("user", "Hi")]
@@ -74,12 +76,48 @@ def test_no_message_can_forge_a_control_token(template, chat, trusted):
         ("a <|endXX", "{{ c | trim(chars='X') }}|>"),
         ("a <|end \n", "{{ c | trim }}|>"),
         ("> and more", "<|end|{{ c }}"),
+        ("<and more", "{{ c[0] }}|end|>"),
+        ("<and more", "{{ '%.1s' % c }}|end|>"),
+        ("<and more", "{% set token = c | first ~ '|end|>' %}{{ token }}"),
+        ("<and more", "{{ c[0] if c else '<' }}{{ '|end|>' }}"),
+        ("<plan>", "{% if '<plan>' in c %}{{ c[0] }}|end|>{% endif %}"),
+        ("<|user|>", "{{ c.split('|')[0] }}|end|>"),
+        ("dog", "<|en{{ c[0] }}|>"),
+        ("the end", "<|{{ c[4:] }}|>"),
+        ("the end", "<|{{ c.split() | last }}|>"),
+        ("the end", "<|{{ c | replace('the ', '') }}|>"),
+        ("a d", "<|en{% for letter in c if letter > 'c' %}{{ letter }}{% endfor %}|>"),
+        ("<|END|>", "{{ c | lower if c else '<|end|>' }}"),
     ],
 )
 def test_a_template_that_cuts_or_changes_text_cannot_be_led_to_forge(content, body):
     model, messages = chat_model("{% set c = messages[0].content %}" + body), [said("user", content)]
     assert tokens(model.encode(messages=messages, special="parse")) == [END]
     assert tokens(model.encode(messages=messages)) == []
+
+
+@pytest.mark.parametrize(
+    "token",
+    [
+        "'<|' + role + '|>'",
+        "'<|{}|>'.format(role)",
+        "'<|' ~ role | lower ~ '|>'",
+        "'<|' + role[0] + role[1:] + '|>'",
+        "'<|start|>'.replace('start', role)",
+        "('<|user|> ' + '') | trim",
+    ],
+)
+def test_a_template_may_build_its_own_tokens(token):
+    model = chat_model("{% set role = messages[0].role %}{{ " + token + " }}{{ messages[0].content }}")
+    assert model.encode(messages=[said("user", "a <| b")]) == [USER, *b"a <| b"]
+
+
+def test_a_chat_is_rendered_once_if_the_template_writes_its_tokens_itself(monkeypatch):
+    renderings, render = [], ChatTemplate.render
+    monkeypatch.setattr(ChatTemplate, "render", lambda *given: renderings.append(1) or render(*given))
+    model = chat_model(BUILT + "{{ eos_token + '<|start|>' }}")
+    assert tokens(model.encode(messages=[said("user", "a <| b <|end|>")])) == [USER, END, START]
+    assert len(renderings) == 1
 
 
 def test_random_fragments_never_forge_and_never_change_the_prompt():
@@ -95,6 +133,12 @@ def test_random_fragments_never_forge_and_never_change_the_prompt():
 def test_text_that_only_looks_like_a_token_is_seen_by_the_template_as_it_is():
     template = "{% set c = messages[0].content %}{{ c | length }}{{ c[:3] }}{% if '<plan>' in c %}<|end|>{% endif %}"
     assert chat_model(template).encode(messages=[said("user", "<| <plan>")]) == [*b"9<| ", END]
+
+
+def test_a_forgery_that_cannot_be_located_is_refused():
+    model = chat_model("{% set c = messages[0].content %}{% if '<' in c %}{{ c[0] }}|end|>{% endif %}")
+    with pytest.raises(Invalid, match="becomes a control token"):
+        model.encode(messages=[said("user", "<a")])
 
 
 def test_a_token_that_only_the_normalizer_would_make_is_refused():
@@ -192,6 +236,15 @@ def test_a_templates_own_refusal_is_passed_on():
 def test_templates_can_be_amended_as_a_config_lists_them():
     model = chat_model().amend(chat_template=[{"name": "default", "template": "a"}, {"name": "rag", "template": "b"}])
     assert (rendered(model), rendered(model, template_name="rag")) == ("a", "b")
+
+
+def test_truncating_encodes_no_chat_twice(monkeypatch):
+    sizes, encode = [], truncation.encode_chat
+    monkeypatch.setattr(
+        truncation, "encode_chat", lambda *given: sizes.append(len(given[1].messages)) or encode(*given)
+    )
+    assert len(chat_model().truncate(messages=HI * 13, max_tokens=121)) == 11
+    assert sizes == [1, 2, 4, 8, 13, 10, 11, 12]
 
 
 def test_truncating_keeps_the_most_whole_turns_that_fit():

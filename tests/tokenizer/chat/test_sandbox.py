@@ -45,6 +45,7 @@ TOO_LARGE = [
     BIG + "{% set all %}{% for _ in range(9999) %}{{ big }}{% endfor %}{% endset %}",
     BIG + "{{ " + "big + 'a' + " * 40 + "'' }}",
     BIG + "{{ [big][0:] * 99 }}",
+    "{% for a in range(99999) %}" + "{{ '' + '' + '' + '' }}" * 99 + "{% endfor %}",
     doubled("'a'", "n.x + n.x"),
     doubled("'a'", "'a' + n.x + 'a' + n.x + 'a'"),
     doubled("['a']", "n.x[0:] + n.x[0:]"),
@@ -116,9 +117,10 @@ def test_the_rest_of_jinja_works():
         "{% for x in [[1], [2]] recursive %}{{ loop(x) if x is iterable else x }}{% endfor %}"
         "{% generation %}{{ '{} {n}'.format(1, n='é') }}{% endgeneration %}{{ '-'.join('ab' | map('upper')) }}"
         "{{ {'b': '<é>', 'a': 1} | tojson(indent=1) }}{{ dict.fromkeys('aba') | join }}"
+        "{{ '<' + '>' | safe }}{{ [1] + [2] }}{% for c in 'xy' %}{{ c ~ loop.length }}{% endfor %}"
     )
     rendered = chat_model(template).encode(messages=HI, rendered=True).rendered
-    assert rendered == '[a=008]Bk1121 éA-B{\n "b": "<é>",\n "a": 1\n}ab'
+    assert rendered == '[a=008]Bk1121 éA-B{\n "b": "<é>",\n "a": 1\n}ab&lt;>[1, 2]x2y2'
 
 
 @pytest.mark.parametrize(

@@ -43,10 +43,10 @@ def tokenize(call: Call, body: schemas.TokenizeRequest, team: str = "", name: st
     elif chat := chat_in(body):
         if body.chat_template is not None:
             raise Invalid("A request cannot bring its own `chat_template`. Amend the model with it.")
-        rendered, ids, _ = encode_chat(tokenizer, chat, "parse")
+        prompt, ids, _ = encode_chat(tokenizer, chat, "parse")
         if body.add_special_tokens:
-            ids = tokenizer.encode(rendered, "parse", add_template=True)
-        answer = _as_vllm(tokenizer, rendered, ids, body) | ({"rendered": rendered} if chat.rendered else {})
+            ids = tokenizer.encode(prompt, "parse", add_template=True)
+        answer = _as_vllm(tokenizer, prompt, ids, body) | ({"rendered": prompt.decode()} if chat.rendered else {})
     else:
         raise Invalid("Give `prompt`, `messages` or `content`.", "missing_field")
     call.tokens = len(ids)

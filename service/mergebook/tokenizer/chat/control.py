@@ -4,35 +4,35 @@ A control token is a special token, or an added token that the template writes. 
 
 - In full. The caller's `<|im_end|>` gets a mark on each side before the template sees it, as in transformers.
 - In parts that the template joins: `<|im_` and `end|>` in two content parts, or the role `end` in `'<|' + role + '|>'`.
-  For these the chat is rendered once more, with a mark at each joint. A token that such a mark breaks was forged.
-  There is no need if the template kept every text whole, and none ends in the beginning of a token.
+  For these the chat is rendered once more, in disguise: `~|im_` and `~nd`. A token that is then missing was forged.
+  There is no need if the template wrote every token straight from its own literals, as most do.
 """
 
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import partial
 from itertools import chain, groupby
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
+from mergebook.cancellation import reserve
 from mergebook.errors import Invalid
-from mergebook.tokenizer.chat.cutting import LONGEST_UNPACKED
-from mergebook.tokenizer.chat.marks import Marks, marks_absent_from, marks_in_use
+from mergebook.tokenizer.chat.marks import STAND_INS, Marks, marks_absent_from, stand_in
 from mergebook.tokenizer.chat.meter import Meter
-from mergebook.tokenizer.chat.template import ChatTemplate
+from mergebook.tokenizer.chat.template import ChatTemplate, Variables, as_utf8, in_blocks
 from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.pipeline import MAX_ADDED_TOKEN_BYTES
 
 # A template that builds its tokens from the role may do so for these.
 _USUAL_ROLES = frozenset(["assistant", "developer", "function", "ipython", "system", "tool", "user"])
 _LONGEST_TAG = 64
-
-Variables = dict[str, Any]
+_BYTES_PER_TOKEN = 2048  # For the two stretches that a spelling makes, and their rows of ids.
 
 
 class Stretch(NamedTuple):
-    text: str
-    is_spelling: bool  # The caller's spelling of a control token, which must stay text.
+    text: bytes
+    is_spelling: bool = False  # The caller's spelling of a control token, which must stay text.
 
 
 class ControlTokens:
@@ -49,50 +49,98 @@ class ControlTokens:
 
         spellings = {token.text for token in tokens}
         self._spelling = re.compile(_any_of(spellings))
+        self._token = re.compile(self._spelling.pattern.encode())
         self._longest = max(map(len, spellings), default=0)
-        self._openers = {spelling[0] for spelling in spellings}
-        self._beginnings = beginnings = _beginnings(spellings)
-        # Even a whole text can be stripped or escaped into such tokens.
-        self._always_probes = template.may_cut_unseen or any(text[0].isspace() or "\\" in text for text in spellings)
+        self._stand_ins = {spelling[0]: stand_in(spelling[0]) for spelling in spellings}  # For each opener.
+        beginnings = _beginnings(spellings)
+
+        # By id, since the caller's text can equal them. Python shares single characters, so those prove nothing.
+        self._own = {id(text): text for text in (*template.constants(), *definition.roles.values()) if len(text) > 1}
+        self._trusted = template.names | _USUAL_ROLES
 
         # What would complete a token after a literal of the template, such as `end|>` after `<|`.
         dangling = beginnings.intersection(chain.from_iterable(map(self._tails, template.literals)))
         rests = {whole[len(tail) :].lower() for tail in dangling for whole in spellings if whole.startswith(tail)}
         self._rest, self._rest_beginnings = re.compile(_any_of(rests)), _beginnings(rests)
         self._has_rests = bool(rests)
-        self._trusted = template.names | _USUAL_ROLES
 
-        # A joint must not hide what the template looks for, such as a `<think>` that is no token.
+        # A disguise must not hide what the template looks for, such as a `<think>` that is no token.
         sought = {literal for literal in template.literals if self._is_harmless_tag(literal, beginnings)}
-        self._to_mark = re.compile(f"({self._spelling.pattern})|{_any_of(sought)}|({_any_of(self._openers)})")
+        self._kept_or_opener = re.compile(_any_of(spellings | sought | self._stand_ins.keys()))
 
     def separate(
-        self, render: Callable[[Variables], str], variables: Variables, strings: list[str], meter: Meter
+        self, render: Callable[[Variables], list[str]], variables: Variables, strings: list[str], meter: Meter
     ) -> list[Stretch]:
         """The prompt that `render` makes under the meter. `strings` are all those in the variables."""
-        text = "\0".join(strings)
-        suspects = {string for opener in self._openers if opener in text for string in strings if opener in string}
-        if self._has_rests:
-            suspects.update(filter(self._continues_literal, strings))
-        plain = None if any(map(self._spelling.search, suspects)) else render(variables)
-        if plain is not None and not any(meter.has_cut or self._may_join_whole(suspect) for suspect in suspects):
-            return [Stretch(plain, False)]
-        marks = marks_absent_from(text + self._written)
-        reset = marks_in_use.set(marks)
+        openers = {opener for block in in_blocks(strings) for opener in self._stand_ins if opener in block}
+        suspects = [string for opener in openers for string in strings if opener in string]
+        spells_in_full = any(map(self._spelling.search, suspects))
+        meter.marks = marks = marks_absent_from([self._written, *strings]) if spells_in_full else None
+        if marks:
+            variables = _in_values(variables, partial(self._spelling.sub, rf"{marks.opening}\g<0>{marks.closing}"))
+        pieces = render(variables)
+        stretches = self._stretches(pieces, marks)
+        if not (suspects or self._has_rests) or self.tokens_in(stretches) == self._tokens_written(pieces):
+            return stretches
+        del pieces
+        meter.disguise = self._disguised_part
         try:
-            prompt = render(self._marked(variables, suspects, marks._replace(joint=""))) if plain is None else plain
-            probe = render(self._marked(variables, suspects, marks))
+            probe = self._stretches(render(_in_values(variables, self._disguised)), marks)
         finally:
-            marks_in_use.reset(reset)
-        return self._stretches(self._with_forgeries_marked(prompt, probe, marks), marks)
+            meter.disguise = None
+        return stretches if self.tokens_in(stretches) == self.tokens_in(probe) else self._parted(stretches, probe)
 
-    def count(self, text: str) -> int:
-        return len(self._spelling.findall(text))
+    def tokens_in(self, stretches: list[Stretch]) -> list[bytes]:
+        return [token for text, is_spelling in stretches if not is_spelling for token in self._token.findall(text)]
 
-    def _may_join_whole(self, text: str) -> bool:
-        if self._always_probes or len(text.strip()) <= LONGEST_UNPACKED or self._continues_literal(text):
-            return True
-        return not self._beginnings.isdisjoint(self._tails(text.rstrip()[-self._longest :]))
+    def _tokens_written(self, pieces: list[str]) -> list[bytes]:
+        """Those that the template's own pieces spell with no help."""
+        return self._token.findall(as_utf8([piece if self._is_own(piece) else "\0" for piece in pieces]))
+
+    def _is_own(self, text: str) -> bool:
+        return id(text) in self._own or (len(text) < _LONGEST_TAG and text in _USUAL_ROLES)
+
+    def _stretches(self, pieces: list[str], marks: Marks | None) -> list[Stretch]:
+        """A template that splits at a token leaves its marks alone. Those still cut, so that nothing joins there."""
+        prompt = as_utf8(pieces)
+        if not marks:
+            return [Stretch(prompt)]
+        reserve(_BYTES_PER_TOKEN * prompt.count(marks.opening.encode()))
+        return [
+            Stretch(text, is_marked and bool(self._token.fullmatch(text))) for text, is_marked in marks.split(prompt)
+        ]
+
+    def _disguised(self, text: str) -> str:
+        """With a stand-in for each character by which it could join other text to make a token."""
+        if self._has_rests and self._continues_literal(text):
+            first = len(text) - len(text.lstrip())
+            text = text[:first] + stand_in(text[first]) + text[first + 1 :]
+        return self._kept_or_opener.sub(self._stand_in_for, text)
+
+    def _stand_in_for(self, match: re.Match[str]) -> str:
+        return self._stand_ins.get(match[0], match[0])
+
+    def _disguised_part(self, whole: str, part: Any) -> Any:
+        """What a template takes from the caller's text is the caller's too, and has new ends."""
+        return part if self._is_own(whole) else _changed(part, self._disguised)
+
+    def _parted(self, stretches: list[Stretch], probe: list[Stretch]) -> list[Stretch]:
+        """Each token that has a stand-in in the probe becomes a spelling."""
+        if [len(each.text) for each in stretches] != [len(each.text) for each in probe]:
+            raise forged()
+        reserve(_BYTES_PER_TOKEN * len(self.tokens_in(stretches)))
+        parted = []
+        for (text, is_spelling), disguised in zip(stretches, probe, strict=True):
+            start = 0
+            for token in self._token.finditer(text):
+                if (seen := disguised.text[token.start() : token.end()]) == token[0]:
+                    continue
+                if not any(character.encode() in seen for character in STAND_INS):
+                    raise forged()
+                parted += [Stretch(text[start : token.start()]), Stretch(token[0], True)]
+                start = token.end()
+            parted.append(Stretch(text[start:], is_spelling))
+        return parted
 
     def _is_written(self, spelling: str) -> bool:
         return spelling in self._written and not spelling.isspace()
@@ -104,70 +152,25 @@ class ControlTokens:
     def _tails(self, literal: str) -> list[str]:
         """Its endings that start like a control token."""
         ending = literal[-MAX_ADDED_TOKEN_BYTES:]
-        return [ending[at:] for at, character in enumerate(ending) if character in self._openers]
+        return [ending[at:] for at, character in enumerate(ending) if character in self._stand_ins]
 
     def _continues_literal(self, text: str) -> bool:
         start = text.lstrip()[: self._longest].rstrip().lower()
         return (start in self._rest_beginnings or bool(self._rest.match(start))) and text not in self._trusted
 
-    def _marked(self, variables: Variables, suspects: set[str], marks: Marks) -> Variables:
-        return _replaced(variables, {text: self._marked_text(text, marks) for text in suspects})
 
-    def _marked_text(self, value: str, marks: Marks) -> str:
-        def mark(match: re.Match[str]) -> str:
-            spelling, opener = match.groups()
-            if spelling:
-                return marks.opening + spelling + marks.closing
-            return opener + marks.joint if opener else match[0]
-
-        marked = self._to_mark.sub(mark, value)
-        if self._has_rests and self._continues_literal(value):
-            first = len(marked) - len(marked.lstrip())
-            return marked[:first] + marks.joint + marked[first:]
-        return marked
-
-    def _with_forgeries_marked(self, prompt: str, probe: str, marks: Marks) -> str:
-        if self._spelling.findall(prompt) == self._spelling.findall(probe):
-            return prompt
-        if probe.replace(marks.joint, "") != prompt:
-            raise forged()
-        joints, position = set(), 0
-        for part in probe.split(marks.joint):
-            position += len(part)
-            joints.add(position)
-
-        def mark(match: re.Match[str]) -> str:
-            is_whole = joints.isdisjoint(range(match.start() + 1, match.end()))
-            return match[0] if is_whole else marks.opening + match[0] + marks.closing
-
-        return self._spelling.sub(mark, prompt)
-
-    def _stretches(self, prompt: str, marks: Marks) -> list[Stretch]:
-        """A template that splits at a token leaves its marks alone. Those still cut, so that nothing joins there."""
-        if marks.opening not in prompt and marks.closing not in prompt:
-            return [Stretch(prompt, False)]
-        first, *rest = re.split(f"([{marks.opening}{marks.closing}])", prompt)
-        edges, texts = [*rest[::2], ""], rest[1::2]
-        stretches = [Stretch(first, False)]
-        for index, text in enumerate(texts):
-            is_marked = (edges[index], edges[index + 1]) == (marks.opening, marks.closing)
-            if text:
-                stretches.append(Stretch(text, is_marked and bool(self._spelling.fullmatch(text))))
-        return stretches
+def _in_values(variables: Variables, change: Callable[[str], str]) -> Variables:
+    return {name: _changed(value, change) for name, value in variables.items()}
 
 
-def _replaced(variables: Variables, strings: dict[str, str]) -> Variables:
-    """A copy, with other strings in place of some."""
-
-    def copy(part: Any) -> Any:
-        kind = type(part)
-        if kind is dict:
-            return {strings.get(key, key): copy(item) for key, item in part.items()}
-        if kind is list:
-            return list(map(copy, part))
-        return strings.get(part, part) if kind is str else part
-
-    return cast(Variables, copy(variables))
+def _changed(value: Any, change: Callable[[str], str]) -> Any:
+    """A copy, with each string changed."""
+    kind = type(value)
+    if kind is dict:
+        return {_changed(key, change): _changed(item, change) for key, item in value.items()}
+    if kind in (list, tuple):
+        return kind(_changed(item, change) for item in value)
+    return change(value) if kind is str else value
 
 
 def forged() -> Invalid:

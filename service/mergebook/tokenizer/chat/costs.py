@@ -1,7 +1,8 @@
 """The filters, methods and operators that a template may use, and the most that each can make in one step.
 
 The meter sees a value only once it exists. So a step whose result can be far larger than its operands, such as
-`"a" * 10**9`, has an estimate here, which is checked first. What is not listed here cannot be called.
+`"a" * 10**9`, has an estimate here, which is checked first. What is not listed here cannot be called,
+but for the few filters that `sandbox` lets pass because they make nothing.
 """
 
 import re
@@ -119,7 +120,7 @@ def _each(names: str, estimate: Estimate | None = None) -> dict[str, Estimate | 
 OPERATORS: dict[str, Estimate] = {"*": _product, "**": _power, "%": _remainder}
 
 FILTERS = {
-    **_each("abs capitalize count d default e escape first float forceescape int items last length lower reverse"),
+    **_each("abs capitalize e escape first float forceescape int items last lower reverse"),
     **_each("safe string tojson truncate upper"),
     **_each("dictsort groupby join list map max min reject rejectattr select selectattr sort unique", _for_each_item),
     **_each("sum title wordcount", _for_each_item),

@@ -1,6 +1,6 @@
 """A chat's ids: those of its prompt, in which the caller's spellings of control tokens stay text."""
 
-from itertools import accumulate
+from itertools import accumulate, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -14,92 +14,92 @@ from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.options import Unit
 from mergebook.tokenizer.pipeline import Matching, Special
 from mergebook.tokenizer.spans import encode_with_offsets
+from mergebook.tokenizer.texts import character_end
 
 _CODECS: dict[Unit, tuple[str, int]] = {"bytes": ("utf-8", 1), "utf16": ("utf-16-le", 2), "chars": ("utf-32-le", 4)}
+_NO_SPANS: Ints = np.empty((0, 2), np.int32)
 
 
 class EncodedChat(NamedTuple):
-    rendered: str
+    prompt: bytes
     ids: Ints
-    spans: Ints | None = None  # Into `rendered`.
+    spans: Ints  # Into the prompt, if a unit was given.
 
-
-class _Row(NamedTuple):
-    ids: Ints
-    spans: Ints
+    @property
+    def rendered(self) -> str:
+        return self.prompt.decode()
 
 
 def encode_chat(core: TokenizerCore, chat: Chat, special: Special, unit: Unit | None = None) -> EncodedChat:
     prompter = Prompter(core.definition, chat, special)
     stretches = prompter.prompt(chat.messages or [])
-    rendered = "".join(stretch.text for stretch in stretches)
-    if len(stretches) == 1 and not unit:
-        encoded = EncodedChat(rendered, core.encode(rendered, "parse"))
-    else:
-        if special == "reject":
-            _reject_spellings(stretches)
-        encoded = EncodedChat(rendered, *_encode_stretches(core, stretches, unit or "bytes"))
+    spellings = [text for text, is_spelling in stretches if is_spelling]
+    if spellings and special == "reject":
+        cure = 'Remove it, or set `special` to "text" or "parse".'
+        raise Invalid(f"The chat spells the control token {spellings[0].decode()!r}. {cure}", "special_token")
+
+    # Each stretch is encoded alone, as transformers does.
+    first, *others = stretches
+    (encoded,) = _rows(core, [first.text], "parse", unit)
+    if others := [stretch for stretch in others if stretch.text]:
+        plain = iter(_rows_within_text(core, [text for text, is_spelling in others if not is_spelling], "parse", unit))
+        spelled = {text: _spelled(core, text, unit) for text in set(spellings)}
+        encoded = _joined(
+            [encoded, *(spelled[text] if is_spelling else next(plain) for text, is_spelling in others)], unit
+        )
+
     if prompter.control and prompter.control.can_be_normalized_into:
         _require_no_more_than_written(prompter.control, stretches, encoded.ids)
     return encoded
 
 
-def _encode_stretches(core: TokenizerCore, stretches: list[Stretch], unit: Unit) -> _Row:
-    """Each is encoded alone, as transformers does."""
-    first, *others = stretches
-    batch, spans = encode_with_offsets(core, [first.text], unit, "parse")
-    plain = iter(_rows_within_text(core, [text for text, is_spelling in others if not is_spelling], "parse", unit))
-    spelled = {text: _spelled(core, text, unit) for text in {text for text, is_spelling in others if is_spelling}}
-    rows = [_Row(batch.ids, spans), *(spelled[text] if is_spelling else next(plain) for text, is_spelling in others)]
-    return _joined(rows, [stretch.text for stretch in stretches], unit)
+def _require_no_more_than_written(control: ControlTokens, stretches: list[Stretch], ids: Ints) -> None:
+    """A normalizer can turn other text into a control token, as NFKC does with full-width brackets."""
+    if np.isin(ids, control.ids).sum() > len(control.tokens_in(stretches)):
+        raise forged()
 
 
-def _spelled(core: TokenizerCore, spelling: str, unit: Unit) -> _Row:
+def _spelled(core: TokenizerCore, spelling: bytes, unit: Unit | None) -> EncodedChat:
     """Some vocabularies also reach an added token by merging. Its first character is then encoded apart."""
     (row,) = _rows_within_text(core, [spelling], "ignore", unit)
     if core.encode(spelling, "parse")[-1] not in row.ids:
         return row
-    if len(spelling) == 1:
+    cut = character_end(spelling, 1)
+    if cut == len(spelling):
         raise forged()
-    parts = [spelling[0], spelling[1:]]
-    return _joined(_rows_within_text(core, parts, "ignore", unit), parts, unit)
+    return _joined(_rows_within_text(core, [spelling[:cut], spelling[cut:]], "ignore", unit), unit)
 
 
-def _rows_within_text(core: TokenizerCore, texts: list[str], matching: Matching, unit: Unit) -> list[_Row]:
+def _rows_within_text(
+    core: TokenizerCore, texts: list[bytes], matching: Matching, unit: Unit | None
+) -> list[EncodedChat]:
     """Without the space that a model may put before a text: each is encoded after a newline, which is then dropped."""
     newline = core.encode("\n")
-    rows = _rows(core, ["\n" + text for text in texts], matching, unit)
+    rows = _rows(core, [b"\n" + text for text in texts], matching, unit)
     merged = [index for index, row in enumerate(rows) if not np.array_equal(row.ids[: len(newline)], newline)]
-    rows = [_Row(row.ids[len(newline) :], np.maximum(row.spans[len(newline) :] - 1, 0)) for row in rows]
+    rows = [
+        EncodedChat(text, ids[len(newline) :], np.maximum(spans[len(newline) :] - 1, 0))
+        for text, (_, ids, spans) in zip(texts, rows, strict=True)
+    ]
     # Where the newline merged with the text, it cannot be dropped.
     for index, alone in zip(merged, _rows(core, [texts[index] for index in merged], matching, unit), strict=True):
         rows[index] = alone
     return rows
 
 
-def _rows(core: TokenizerCore, texts: list[str], matching: Matching, unit: Unit) -> list[_Row]:
+def _rows(core: TokenizerCore, texts: list[bytes], matching: Matching, unit: Unit | None) -> list[EncodedChat]:
     if not texts:
         return []
+    if not unit:
+        return list(map(EncodedChat, texts, core.encode_batch(texts, matching).rows(), repeat(_NO_SPANS)))
     batch, spans = encode_with_offsets(core, texts, unit, matching)
-    return list(map(_Row, batch.rows(), np.split(spans, batch.ends[:-1])))
+    return list(map(EncodedChat, texts, batch.rows(), np.split(spans, batch.ends[:-1])))
 
 
-def _joined(rows: list[_Row], texts: list[str], unit: Unit) -> _Row:
-    codec, size = _CODECS[unit]
-    starts = accumulate((len(text.encode(codec)) // size for text in texts[:-1]), initial=0)
-    spans = [row.spans + start for row, start in zip(rows, starts, strict=True)]
-    return _Row(np.concatenate([row.ids for row in rows]), np.concatenate(spans))
-
-
-def _reject_spellings(stretches: list[Stretch]) -> None:
-    for text, is_spelling in stretches:
-        if is_spelling:
-            detail = f'The chat spells the control token {text!r}. Remove it, or set `special` to "text" or "parse".'
-            raise Invalid(detail, "special_token")
-
-
-def _require_no_more_than_written(control: ControlTokens, stretches: list[Stretch], ids: Ints) -> None:
-    """A normalizer can turn other text into a control token, as NFKC does with full-width brackets."""
-    written = sum(control.count(text) for text, is_spelling in stretches if not is_spelling)
-    if np.isin(ids, control.ids).sum() > written:
-        raise forged()
+def _joined(rows: list[EncodedChat], unit: Unit | None) -> EncodedChat:
+    texts, spans = [row.prompt for row in rows], _NO_SPANS
+    if unit:
+        codec, size = _CODECS[unit]
+        starts = accumulate((len(text.decode().encode(codec)) // size for text in texts[:-1]), initial=0)
+        spans = np.concatenate([row.spans + start for row, start in zip(rows, starts, strict=True)])
+    return EncodedChat(b"".join(texts), np.concatenate([row.ids for row in rows]), spans)

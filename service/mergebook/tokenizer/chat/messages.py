@@ -7,6 +7,7 @@ Templates differ in which of these they take.
 import json
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 
 from mergebook.errors import Invalid
@@ -15,11 +16,15 @@ from mergebook.tokenizer.chat.request import Message
 REASONING_FIELDS = ("reasoning_content", "thinking", "reasoning")
 RESULT_ROLES = ("tool", "function", "ipython")  # Some templates take any JSON as a result.
 _MEDIA_FIELDS = ("audio", "images")
+_FIELDS_TO_CHECK = frozenset(_MEDIA_FIELDS + REASONING_FIELDS)
 
 
 def checked(messages: list[Message]) -> list[Message]:
-    """Copies, in which content is null, a string or a list of text parts."""
-    return [_checked(message, f"messages[{index}]") for index, message in enumerate(messages)]
+    """In the new list, content is null, a string or a list of text parts."""
+    return [
+        message if _is_plain(message) else _checked(message, f"messages[{index}]")
+        for index, message in enumerate(messages)
+    ]
 
 
 def shapes(messages: list[Message]) -> Iterator[list[Message]]:
@@ -39,7 +44,7 @@ def with_one_text(message: Message) -> Message:
     return message | {"content": "\n".join(part[part["type"]] for part in parts)}
 
 
-def with_readable_parts(messages: list[Message], render: Callable[[list[Message]], str]) -> list[Message]:
+def with_readable_parts(messages: list[Message], render: Callable[[list[Message]], bytes]) -> list[Message]:
     """Joins the parts that the template would drop, or write out as a list. Many read a user's parts, but no tool's.
 
     To see which, the chat is rendered with a sign in place of each text, and another in a field that nothing reads.
@@ -53,9 +58,17 @@ def with_readable_parts(messages: list[Message], render: Callable[[list[Message]
     if not probed:
         return messages
     prompt = render(probe)
-    read, listed = ({*map(int, re.findall(rf"0mergebook0{sign}(\d{{1,9}})x", prompt))} for sign in ("read", "listed"))
+    read, listed = (
+        {*map(int, re.findall(rb"0mergebook0%b(\d{1,9})x" % sign, prompt))} for sign in (b"read", b"listed")
+    )
     unread = probed - (read - listed)
     return [with_one_text(message) if index in unread else message for index, message in enumerate(messages)]
+
+
+def _is_plain(message: Message) -> bool:
+    """As most are: a role and a text, and no field that needs a look."""
+    has_texts = type(message.get("role")) is str and type(message.get("content")) is str
+    return has_texts and _FIELDS_TO_CHECK.isdisjoint(message)
 
 
 def _checked(message: Message, place: str) -> Message:
@@ -111,8 +124,8 @@ def _with_parsed_arguments(message: Message) -> Message:
 
 def _parsed_call(call: Any) -> Any:
     """A model can write arguments that are not JSON. Those stay the string that it wrote."""
-    try:
+    with suppress(KeyError, TypeError, ValueError, RecursionError):
         function = call["function"]
-        return call | {"function": function | {"arguments": json.loads(function["arguments"] or "{}")}}
-    except (KeyError, TypeError, ValueError, RecursionError):
-        return call
+        if not isinstance(arguments := function["arguments"], dict):
+            return call | {"function": function | {"arguments": json.loads(arguments or "{}")}}
+    return call

@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 
 from mergebook.errors import Invalid, TooLarge
 from mergebook.tokenizer.chat import messages as message_shapes
-from mergebook.tokenizer.chat.control import Stretch, Variables, control_tokens
+from mergebook.tokenizer.chat.control import Stretch, control_tokens
 from mergebook.tokenizer.chat.meter import Meter
 from mergebook.tokenizer.chat.request import MAX_CHAT_CHARS, MAX_CHAT_DEPTH, MAX_CHAT_VALUES, Chat, Message
-from mergebook.tokenizer.chat.template import REFUSED, TemplateFailed, template_for
+from mergebook.tokenizer.chat.template import REFUSED, TemplateFailed, Variables, as_utf8, template_for
 from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.pipeline import Special
 
@@ -51,11 +51,11 @@ class Prompter:
             messages[-1] = _with_end_marked(messages[-1], self._continued)
         return self._in_a_shape_that_renders(messages, meter, partial(self._stretches, meter))
 
-    def _probe(self, meter: Meter, messages: list[Message]) -> str:
+    def _probe(self, meter: Meter, messages: list[Message]) -> bytes:
         try:
-            return self._in_a_shape_that_renders(messages, meter, lambda given, _: self._render(meter, given))
+            return as_utf8(self._in_a_shape_that_renders(messages, meter, lambda given, _: self._render(meter, given)))
         except TemplateFailed:  # The chat itself will fail too, with a message about its own text.
-            return ""
+            return b""
 
     def _in_a_shape_that_renders(
         self, messages: list[Message], meter: Meter, render: Callable[[Variables, list[str]], Result]
@@ -71,15 +71,16 @@ class Prompter:
         raise TemplateFailed(*min(failures, key=lambda failure: failure[1] != REFUSED))
 
     def _stretches(self, meter: Meter, given: Variables, strings: list[str]) -> list[Stretch]:
-        def render(variables: Variables) -> str:
-            prompt = self._render(meter, variables)
-            return _up_to_end(prompt) if self._continued else prompt
+        def render(variables: Variables) -> list[str]:
+            pieces = self._render(meter, variables)
+            return _up_to_end(pieces) if self._continued else pieces
 
-        return self.control.separate(render, given, strings, meter) if self.control else [Stretch(render(given), False)]
+        if self.control:
+            return self.control.separate(render, given, strings, meter)
+        return [Stretch(as_utf8(render(given)))]
 
-    def _render(self, meter: Meter, variables: Variables) -> str:
-        with meter:
-            return self._template.render(self._own | variables, self._now)
+    def _render(self, meter: Meter, variables: Variables) -> list[str]:
+        return self._template.render(self._own | variables, self._now, meter)
 
 
 def _time_of(chat: Chat) -> datetime:
@@ -129,8 +130,16 @@ def _with_end_marked(message: Message, field: str) -> Message:
     raise Invalid(f"`continue_final_message` is set, but the final message has no text in `{field}` to continue.")
 
 
-def _up_to_end(prompt: str) -> str:
-    before, found, after = prompt.rpartition(_END.rstrip())
+def _up_to_end(pieces: list[str]) -> list[str]:
+    end = _END.rstrip()
+    # From the last piece that holds the sign. With none, a template may have written it a character at a time.
+    last = max((index for index, piece in enumerate(pieces) if end in piece), default=0)
+    before, found, after = "".join(pieces[last:]).rpartition(end)
     if not found:
         raise TemplateFailed("The chat template leaves out the end of the final message, so it cannot be continued.")
-    return before if after.startswith(" ") else before.rstrip()
+    kept = [*pieces[:last], before]
+    if after.startswith(" "):
+        return kept
+    while len(kept) > 1 and not kept[-1].strip():
+        kept.pop()
+    return [*kept[:-1], kept[-1].rstrip()]

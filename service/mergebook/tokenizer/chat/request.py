@@ -12,7 +12,7 @@ Message = dict[str, Any]
 Schema = TypeVar("Schema", bound=type[Struct])
 
 MAX_MESSAGES = 20_000
-MAX_CHAT_CHARS = 16 << 20
+MAX_CHAT_CHARS = 128 << 20
 MAX_CHAT_VALUES = 1 << 20
 MAX_CHAT_DEPTH = 100
 

@@ -1,38 +1,39 @@
 """Jinja as transformers sets it up for chat templates, with every step metered.
 
-Jinja's sandbox keeps a template away from Python's internals, but bounds neither time nor memory. So the template's
-tree is rewritten to pass each value that it makes, and each turn of a loop, through the meter.
+Jinja's sandbox keeps a template away from Python's internals, but bounds neither time nor memory. So filters, methods
+and operators pass the meter here, and all other steps by way of `metering`.
 """
 
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from functools import wraps
-from typing import Any, ClassVar, NoReturn, cast
+from typing import Any, ClassVar, NoReturn
 
 import jinja2
 from jinja2 import nodes
+from jinja2.compiler import CodeGenerator, Frame
 from jinja2.exceptions import SecurityError
 from jinja2.ext import Extension
 from jinja2.parser import Parser
 from jinja2.runtime import Context, LoopContext, Macro
 from jinja2.sandbox import ImmutableSandboxedEnvironment, safe_range
 from jinja2.utils import Cycler, Namespace
-from jinja2.visitor import NodeTransformer
 
 from mergebook.tokenizer.chat import costs
-from mergebook.tokenizer.chat.cutting import keeps_whole
-from mergebook.tokenizer.chat.marks import unescaped
 from mergebook.tokenizer.chat.meter import current_meter
+from mergebook.tokenizer.chat.metering import STEPS, Metering, concat, noted
 
 _DICT_ATTRIBUTES = frozenset(dir(dict))
 # Jinja allows these, but takes longer to find that out than the rest of a template takes.
 _SAFE_ATTRIBUTES: dict[type, set[str]] = {
     str: (costs.METHODS.keys() & dir(str)) - {"format"},
     dict: costs.METHODS.keys() & dir(dict),
-    LoopContext: {"first", "last", "index", "index0", "length", "nextitem", "previtem"},
 }
-_TESTS_OF_TYPE = ("boolean", "defined", "false", "iterable", "mapping", "none", "sequence", "string", "true")
-_MAKERS = (nodes.Sub, nodes.Mul, nodes.Pow, nodes.Mod, nodes.List, nodes.Dict, nodes.Call)
+_LOOP_ATTRIBUTES = ("first", "last", "index", "index0", "length", "nextitem", "previtem")
+# The filters and tests that make nothing and take no time.
+_FREE_FILTERS = ("count", "d", "default", "length")
+_FREE_TESTS = ("boolean", "defined", "false", "iterable", "mapping", "none", "sequence", "string", "true")
+_HELPERS = (LoopContext, Cycler, Macro)
 
 
 class Refusal(jinja2.TemplateError):
@@ -55,17 +56,36 @@ class _OpaqueNamespace(Namespace):
         return "<Namespace>"
 
 
+class _DirectReads(CodeGenerator):
+    """Spares `message.role` and `loop.last`, which are most of what a template does, their call to the sandbox."""
+
+    def visit_Getattr(self, node: nodes.Getattr, frame: Frame) -> None:
+        name = repr(node.attr)
+        if node.attr in _LOOP_ATTRIBUTES:
+            self.write(f"(owner.{node.attr} if type(owner := ")
+            self.visit(node.node, frame)
+            self.write(f") is LoopContext else environment.getattr(owner, {name}))")
+        elif node.attr in _DICT_ATTRIBUTES:
+            super().visit_Getattr(node, frame)
+        else:
+            self.write(f"(owner[{name}] if type(owner := ")
+            self.visit(node.node, frame)
+            self.write(f") is dict and {name} in owner else environment.getattr(owner, {name}))")
+
+
 class Sandbox(ImmutableSandboxedEnvironment):
+    code_generator_class = _DirectReads
     intercepted_binops = frozenset(costs.OPERATORS)
+    concat = staticmethod(concat)
 
     def __init__(self) -> None:
         extensions = [_Generation, "jinja2.ext.loopcontrols"]
         super().__init__(trim_blocks=True, lstrip_blocks=True, extensions=extensions, optimized=False)
-        self.filters["tojson"] = _tojson
-        self.filters = {name: _metered(self.filters[name], cost, name) for name, cost in costs.FILTERS.items()}
-        self.filters |= {step.__name__: step for step in (_noted, _taken, _looped, _written, _concatenated)}
+        filters: dict[str, Any] = self.filters | {"tojson": _tojson}
+        self.filters = {name: _metered(filters[name], cost) for name, cost in costs.FILTERS.items()}
+        self.filters |= {name: filters[name] for name in _FREE_FILTERS} | STEPS
         tests: dict[str, Any] = self.tests
-        self.tests = {name: test if name in _TESTS_OF_TYPE else _metered(test) for name, test in tests.items()}
+        self.tests = {name: test if name in _FREE_TESTS else _metered(test) for name, test in tests.items()}
         make_dict = _metered(lambda *items, **named: dict(*items, **named))
         vars(make_dict)["fromkeys"] = _metered(lambda *keys: dict.fromkeys(*keys), costs.FILTERS["list"])
         del self.globals["lipsum"]
@@ -73,24 +93,18 @@ class Sandbox(ImmutableSandboxedEnvironment):
             dict=make_dict,
             namespace=_OpaqueNamespace,
             raise_exception=_raise_exception,
-            range=lambda *bounds: safe_range(*map(_noted, bounds)),
+            range=lambda *bounds: safe_range(*map(noted, bounds)),
         )
 
     def compile_metered(self, tree: nodes.Template) -> jinja2.Template:
-        metered = _Metering().visit(tree)
+        metered = Metering().visit(tree)
         metered.set_lineno(1).set_environment(self)
         template = self.from_string(metered)
         template.globals = dict(template.globals)  # Each rendering copies them, which is slow for a ChainMap.
         return template
 
-    @staticmethod
-    def concat(parts: Iterable[str]) -> str:
-        listed = list(parts)
-        current_meter.get().require_room(sum(map(len, listed)))
-        return _noted("".join(listed))  # type: ignore[no-any-return]
-
     def getattr(self, obj: Any, attribute: str) -> Any:
-        """Jinja would first raise and catch an AttributeError for each `message.role`."""
+        """Jinja would first raise and catch an AttributeError for each field that a message lacks."""
         kind = type(obj)
         if kind is dict and attribute not in _DICT_ATTRIBUTES:
             return obj[attribute] if attribute in obj else self.undefined(obj=obj, name=attribute)
@@ -103,22 +117,17 @@ class Sandbox(ImmutableSandboxedEnvironment):
     def getitem(self, obj: Any, argument: Any) -> Any:
         if type(obj) is dict and type(argument) is str and argument in obj:
             return obj[argument]
-        current_meter.get().has_cut |= isinstance(obj, str)
-        return super().getitem(obj, argument)
+        return current_meter.get().taken_from(obj, super().getitem(obj, argument))
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
-        meter = current_meter.get()
-        meter.require_room(costs.OPERATORS[operator](left, right))
-        meter.has_cut |= isinstance(left, str)
+        current_meter.get().require_room(costs.OPERATORS[operator](left, right))
         return super().call_binop(context, operator, left, right)
 
     def call(self, context: Context, function: Any, /, *arguments: Any, **options: Any) -> Any:
         method = getattr(function, "__wrapped__", function)  # Jinja wraps `str.format`.
         owner, meter = getattr(method, "__self__", None), current_meter.get()
-        if owner is None or isinstance(owner, LoopContext | Cycler | Macro):
-            result = super().call(context, function, *arguments, **options)
-            meter.has_cut |= isinstance(result, str) and not isinstance(function, Macro)
-            return result
+        if owner is None or isinstance(owner, _HELPERS):
+            return super().call(context, function, *arguments, **options)
         if method.__name__ not in costs.METHODS:
             raise SecurityError(f"it may not call the method `{method.__name__}`")
         options.pop("_loop_vars", None)
@@ -126,88 +135,17 @@ class Sandbox(ImmutableSandboxedEnvironment):
         if estimate := costs.METHODS[method.__name__]:
             arguments = tuple(map(_listed, arguments))
             meter.require_room(estimate(owner, *arguments, **options))
-        result = function(*arguments, **options)
-        meter.has_cut |= not keeps_whole(method.__name__, (owner, *arguments), result)
-        return result
+        return meter.taken_from(owner, function(*arguments, **options))
 
 
-class _Metering(NodeTransformer):
-    def generic_visit(self, node: nodes.Node, *_: Any, **__: Any) -> nodes.Node:
-        node = super().generic_visit(node)
-        if isinstance(node, nodes.Output):
-            node.nodes = [_through("_written", _sum_in(part) or part) for part in node.nodes]
-        elif isinstance(node, nodes.For):
-            node.iter = _through("_looped", cast(nodes.Expr, node.iter))
-            node.body.insert(0, nodes.ExprStmt(_through("_noted", nodes.Const(0))))
-        elif isinstance(node, nodes.Concat):
-            return _through("_concatenated", nodes.List([_through("_written", part) for part in node.nodes]))
-        elif isinstance(node, nodes.CallBlock):
-            node.call = node.call.node  # type: ignore[assignment]  # Jinja needs the bare call here.
-        elif isinstance(node, nodes.Add):
-            # A sum with a literal is hardly larger than its other operand, so the sum around it may count for both.
-            if (inner := _sum_in(node.left)) and nodes.Const in (type(inner.left), type(inner.right)):
-                node.left = inner
-            return _through("_noted", node)
-        elif isinstance(node, nodes.Getitem):
-            return node if isinstance(node.arg, nodes.Const) else _through("_taken", node)
-        elif isinstance(node, nodes.Expr) and _costs(node):
-            return _through("_noted", node)
-        return node
-
-
-def _sum_in(node: nodes.Expr) -> nodes.Add | None:
-    """The sum itself, if this is a metered one."""
-    if isinstance(node, nodes.Filter) and node.name == "_noted" and isinstance(node.node, nodes.Add):
-        return node.node
-    return None
-
-
-def _costs(node: nodes.Expr) -> bool:
-    """Whether it makes a value, or takes time that grows with its operands."""
-    if isinstance(node, nodes.Compare):
-        return any(operand.op in ("in", "notin") or not isinstance(operand.expr, nodes.Const) for operand in node.ops)
-    if isinstance(node, nodes.Tuple):
-        return node.ctx == "load"
-    return isinstance(node, _MAKERS)
-
-
-def _through(name: str, node: nodes.Expr) -> nodes.Filter:
-    return nodes.Filter(node, name, [], [], None, None, lineno=node.lineno)
-
-
-def _noted(value: Any) -> Any:
-    return current_meter.get().note(value)
-
-
-def _taken(value: Any) -> Any:
-    meter = current_meter.get()
-    meter.has_cut |= isinstance(value, str)
-    return meter.note(value, is_part=True)
-
-
-def _looped(items: Any) -> Any:
-    current_meter.get().has_cut |= isinstance(items, str)
-    return items
-
-
-def _written(value: object) -> str:
-    return current_meter.get().note(str(value))
-
-
-def _concatenated(parts: list[str]) -> str:
-    return Sandbox.concat(parts)
-
-
-def _listed(value: object) -> object:
+def _listed(value: Any) -> object:
     """A lazy filter's items must exist before they can be weighed."""
-    if isinstance(value, Iterator | range):
-        return _noted([_noted(item) for item in value])
+    if hasattr(type(value), "__next__") or type(value) is range:
+        return noted([noted(item) for item in value])
     return value
 
 
-def _metered(
-    function: Callable[..., Any], estimate: costs.Estimate | None = None, name: str = ""
-) -> Callable[..., Any]:
+def _metered(function: Callable[..., Any], estimate: costs.Estimate | None = None) -> Callable[..., Any]:
     given_by_jinja = int(hasattr(function, "jinja_pass_arg"))
 
     @wraps(function)
@@ -217,9 +155,8 @@ def _metered(
         operands = arguments[given_by_jinja:]
         if estimate:
             meter.require_room(estimate(*operands, **options))
-        result = meter.note(function(*arguments, **options))
-        meter.has_cut |= not keeps_whole(name, (*operands, *options.values()), result)
-        return result
+        result = function(*arguments, **options)
+        return meter.note(meter.taken_from(operands[0], result) if operands else result)
 
     return metered
 
@@ -241,8 +178,9 @@ def _tojson(
     """Unlike Jinja's own, it neither sorts keys nor escapes HTML."""
     if not (ensure_ascii or sort_keys) and indent is None and separators is None:
         return _COMPACT_JSON.encode(value)
+    meter = current_meter.get()
     if isinstance(indent, int):
-        current_meter.get().require_room(indent)
+        meter.require_room(indent)
     encoder = json.JSONEncoder(ensure_ascii=ensure_ascii, indent=indent, separators=separators, sort_keys=sort_keys)
-    text = Sandbox.concat(map(_noted, encoder.iterencode(value)))
-    return unescaped(text) if ensure_ascii else text
+    text = concat(map(noted, encoder.iterencode(value)))
+    return meter.marks.unescaped(text) if ensure_ascii and meter.marks else text

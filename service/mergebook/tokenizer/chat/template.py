@@ -1,17 +1,22 @@
 """A model's chat template: checked, compiled, and rendered as transformers renders it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 from functools import cache, lru_cache, partial
+from io import BytesIO
+from types import CodeType
 from typing import Any
 
 import jinja2
 from jinja2 import nodes
 
 from mergebook.errors import Invalid, Problem
-from mergebook.tokenizer.chat.cutting import may_cut_unseen
+from mergebook.tokenizer.chat.meter import Meter
 from mergebook.tokenizer.chat.request import Chat
 from mergebook.tokenizer.chat.sandbox import Refusal, Sandbox
+from mergebook.tokenizer.texts import GROUP_SIZE, groups, one_utf8
+
+Variables = dict[str, Any]
 
 MAX_TEMPLATES = 16
 # Of all of a model's templates together. The largest in real use have about a quarter of each.
@@ -42,13 +47,20 @@ class ChatTemplate:
         # The text that it writes or looks for, and the fields that it reads.
         self.literals = frozenset(filter(None, map(_literal, every_node)))
         self.names = self.literals | {node.attr for node in every_node if isinstance(node, nodes.Getattr)}
-        self.may_cut_unseen = any(map(may_cut_unseen, every_node))
         self._compiled = _sandbox().compile_metered(tree)
 
-    def render(self, variables: dict[str, Any], now: datetime) -> str:
-        """Needs a current meter."""
+    def constants(self) -> Iterator[str]:
+        """The very objects that a rendering gives for its literals."""
+        return _strings_in_code(self._compiled.root_render_func.__code__)
+
+    def render(self, variables: Variables, now: datetime, meter: Meter) -> list[str]:
+        """The prompt, in pieces. Joined, a single emoji would make each of its characters take four bytes."""
+        context = self._compiled.new_context({**variables, "strftime_now": partial(_format_time, now)})
         try:
-            return self._compiled.render(variables, strftime_now=partial(_format_time, now))
+            with meter:
+                pieces = list(self._compiled.root_render_func(context))
+                meter.require_room(sum(map(len, pieces)))
+            return pieces
         except Refusal as refusal:
             reason = str(refusal)[:_MAX_REASON_CHARS]
             raise TemplateFailed(f"The chat template refuses this chat: {reason}", REFUSED) from None
@@ -57,6 +69,21 @@ class ChatTemplate:
         except Exception as error:  # A template is a program, and can fail in any way.
             reason = str(error)[:_MAX_REASON_CHARS].removesuffix(".")
             raise TemplateFailed(f"The chat template fails on this chat: {reason}.") from None
+
+
+def in_blocks(texts: list[str]) -> Iterator[str]:
+    """The texts one after another, in blocks that are cheap to copy."""
+    for group in groups(texts) if sum(map(len, texts)) > GROUP_SIZE else [slice(None)]:
+        joined = "".join(texts[group])
+        for start in range(0, len(joined), GROUP_SIZE):
+            yield joined[start : start + GROUP_SIZE]
+
+
+def as_utf8(pieces: list[str]) -> bytes:
+    """A BytesIO grows in place and hands its bytes over, so the prompt is never held twice."""
+    prompt = BytesIO()
+    prompt.writelines(map(one_utf8, in_blocks(pieces)))
+    return prompt.getvalue()
 
 
 def check_templates(sources: Mapping[str, str]) -> None:
@@ -107,6 +134,14 @@ def _literal(node: nodes.Node) -> str | None:
     if isinstance(node, nodes.TemplateData):
         return node.data
     return node.value if isinstance(node, nodes.Const) and isinstance(node.value, str) else None
+
+
+def _strings_in_code(constant: object) -> Iterator[str]:
+    if isinstance(constant, str):
+        yield constant
+    elif isinstance(constant, CodeType | tuple):
+        for part in constant.co_consts if isinstance(constant, CodeType) else constant:
+            yield from _strings_in_code(part)
 
 
 def _format_time(now: datetime, format: str) -> str:

@@ -1,8 +1,5 @@
 """Drops a chat's oldest turns until it fits. A turn is a user's message and all that follows it, up to the next."""
 
-from bisect import bisect_left
-from functools import cache
-
 from msgspec.structs import replace
 
 from mergebook.errors import Invalid
@@ -29,19 +26,21 @@ def truncate_chat(
     def encoded(turns: int) -> EncodedChat:
         return encode_chat(core, replace(chat, messages=with_turns(turns)), special)
 
-    size = cache(lambda turns: len(encoded(turns).ids))
-    if size(1) > max_tokens:
+    fitting, best = 1, encoded(1)
+    if (least := len(best.ids)) > max_tokens:
         raise Invalid(
-            f"The system message and the last turn alone take {size(1)} tokens, but `max_tokens` is {max_tokens}.",
+            f"The system message and the last turn alone take {least} tokens, but `max_tokens` is {max_tokens}.",
             "chat_too_long",
         )
-    # Doubling from the newest turn keeps the work in proportion to what stays.
-    fitting = 1
-    while 2 * fitting <= len(starts) and size(2 * fitting) <= max_tokens:
-        fitting *= 2
-    more = range(fitting + 1, min(2 * fitting, len(starts) + 1))
-    fitting += bisect_left(more, True, key=lambda turns: size(turns) > max_tokens)
-    return with_turns(fitting), encoded(fitting)
+    # Doubling from the newest turn keeps the work in proportion to what stays. Halving the gap ends the search.
+    too_many = len(starts) + 1
+    while too_many - fitting > 1:
+        turns = min(2 * fitting, len(starts)) if too_many > len(starts) else (fitting + too_many) // 2
+        if len((tried := encoded(turns)).ids) <= max_tokens:
+            fitting, best = turns, tried
+        else:
+            too_many = turns
+    return with_turns(fitting), best
 
 
 def _turn_starts(messages: list[Message]) -> list[int]:
