@@ -86,7 +86,7 @@ def _model(call: Call, model_id: str | None, team: str, name: str) -> LoadedMode
     return call.model(model_id)
 
 
-def _as_vllm(tokenizer: TokenizerCore, text: str, ids: Ints, body: schemas.TokenizeRequest) -> dict[str, Any]:
+def _as_vllm(tokenizer: TokenizerCore, text: str | bytes, ids: Ints, body: schemas.TokenizeRequest) -> dict[str, Any]:
     names = describe_each(tokenizer.table, [text], ids, formats.token_names) if body.return_token_strs else None
     max_length = tokenizer.definition.configuration.max_length or schemas.NO_LENGTH_LIMIT
     return {"count": len(ids), "max_model_len": max_length, "tokens": _as_json(ids), "token_strs": names}

@@ -23,6 +23,7 @@ from mergebook.tokenizer.chat.meter import Meter
 from mergebook.tokenizer.chat.template import ChatTemplate, Variables, as_utf8, in_blocks
 from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.pipeline import MAX_ADDED_TOKEN_BYTES
+from mergebook.tokenizer.table_kinds import BPE
 
 # A template that builds its tokens from the role may do so for these.
 _USUAL_ROLES = frozenset(["assistant", "developer", "function", "ipython", "system", "tool", "user"])
@@ -44,8 +45,10 @@ class ControlTokens:
             for token in pipeline.added_tokens
             if token.special or (self._is_written(token.text) if listed is None else token.text in listed)
         ]
-        self.ids = [token.id for token in tokens]
-        self.can_be_normalized_into = bool(pipeline.normalizers) and any(token.normalized for token in tokens)
+        # The unknown token also stands for ordinary text. Only BPE keeps special tokens out of its own reach.
+        self.ids = [token.id for token in tokens if token.id != pipeline.unknown_id]
+        is_reachable = any(token.normalized for token in tokens) or not isinstance(definition.table.kind, BPE)
+        self.can_be_normalized_into = bool(pipeline.normalizers) and is_reachable
 
         spellings = {token.text for token in tokens}
         self._spelling = re.compile(_any_of(spellings))
