@@ -74,6 +74,7 @@ SAMPLES = {
     "huggingface with Unigram": lambda: random_file(random.Random(0), "Unigram"),
     "huggingface with marked BPE": lambda: random_file(random.Random(4), "BPE"),
     "sentencepiece with Unigram and rules": unigram_with_rules,
+    "huggingface with rules": lambda: formats.write(load(unigram_with_rules()).definition, "huggingface").data,
     "mergebook with WordPiece": lambda: own_format(random_file(random.Random(5), "WordPiece")),
     "mergebook with Unigram": lambda: own_format(unigram_with_rules()),
     "mergebook with marked BPE": lambda: own_format(random_file(random.Random(4), "BPE")),
@@ -130,7 +131,7 @@ def use(tokenizer):
             continue
         tokenizer.decode(batch.ids)
         assert all(0 <= start <= end <= len(text.encode()) for start, end in spans.tolist())
-    for format in ("tiktoken", "huggingface", "minbpe"):
+    for format in ("tiktoken", "huggingface", "sentencepiece", "minbpe"):
         with suppress(Invalid):
             formats.write(tokenizer.definition, format)
     assert (

@@ -18,6 +18,13 @@ from tests.support.parity import assert_like_tiktoken, assert_same_ids
 from tests.support.repositories import as_in_transformers, read_folder, saved
 from tests.support.vocabularies import load, mixed_texts, package_file, ranks_of, real_folder, unicode_texts
 
+WORD_PIECE = [
+    "google-bert/bert-base-uncased",
+    "google-bert/bert-base-multilingual-cased",
+    "sentence-transformers/all-mpnet-base-v2",
+    "cross-encoder/ms-marco-MiniLM-L6-v2",
+    "intfloat/e5-small-v2",
+]
 REPOSITORIES = [
     "openai-community/gpt2",
     "FacebookAI/roberta-base",
@@ -26,9 +33,10 @@ REPOSITORIES = [
     "openai/whisper-tiny",
     "EleutherAI/pythia-70m",
     "qwen3",
-    "google-bert/bert-base-uncased",
     "sentence-transformers/all-MiniLM-L6-v2",
     "google-t5/t5-small",
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+    *WORD_PIECE,
 ]
 KIMI_PATTERN = "|".join(
     [
@@ -70,9 +78,7 @@ def test_what_we_serve_equals_the_original(name, tmp_path):
     assert_served_like_the_original(real_folder(name), tmp_path)
 
 
-@pytest.mark.parametrize(
-    "name", ["FacebookAI/roberta-base", "HuggingFaceTB/SmolLM2-135M-Instruct", "google-bert/bert-base-uncased"]
-)
+@pytest.mark.parametrize("name", ["FacebookAI/roberta-base", "HuggingFaceTB/SmolLM2-135M-Instruct", *WORD_PIECE])
 def test_the_older_files_alone_give_what_transformers_makes_of_them(name, tmp_path):
     files = {path.name: path.read_bytes() for path in real_folder(name).iterdir() if path.name != "tokenizer.json"}
     imported = read_folder(saved(files, tmp_path))
@@ -80,6 +86,8 @@ def test_the_older_files_alone_give_what_transformers_makes_of_them(name, tmp_pa
     expected = as_in_transformers(tmp_path, texts, generic=False)
     assert_same_ids(TokenizerCore(imported), texts, expected["texts"]["input_ids"], "parse", add_template=True)
     assert {f"{role}_token": text for role, text in imported.roles.items()} == expected["roles"]
+    served = as_in_transformers(saved(formats.hub_files(imported), tmp_path / "served"), texts, generic=False)
+    assert (served["texts"], served["pairs"]) == (expected["texts"], expected["pairs"])
 
 
 @pytest.mark.parametrize(

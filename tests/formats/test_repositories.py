@@ -176,3 +176,9 @@ def test_only_the_tokenizers_files_are_picked():
     others = ["spiece.model", "vocab.txt", "model.safetensors", "config.json", "code.py", "onnx/tokenizer.json"]
     assert tokenizer_files.pick(others + wanted) == wanted
     assert tokenizer_files.pick(["._spiece.model", "spiece.model", "vocab.json"]) == ["spiece.model"]
+
+
+def test_a_class_that_renumbers_its_sentencepiece_model_is_refused():
+    config = {"tokenizer_class": "XLMRobertaTokenizerFast"}
+    with pytest.raises(Invalid, match="renumbers"):
+        formats.read_files(repository({"a.model": sentencepiece_model()}, tokenizer_config=config))

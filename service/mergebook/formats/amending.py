@@ -7,10 +7,9 @@ from msgspec import UNSET, Meta, UnsetType
 from msgspec.structs import replace
 
 from mergebook.errors import Invalid
-from mergebook.formats.checks import require_usable
 from mergebook.formats.huggingface.configured import ids_by_name
-from mergebook.formats.huggingface.schema import Id
-from mergebook.formats.parsing import quoted
+from mergebook.formats.importing import require_usable
+from mergebook.formats.parsing import Id, quoted
 from mergebook.tokenizer.configuration import ChatTemplates, Length, named_templates
 from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.options import Options

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from msgspec.structs import replace
 
@@ -10,12 +10,14 @@ from mergebook import tokenizer_files
 from mergebook.cancellation import reserve
 from mergebook.errors import Invalid
 from mergebook.formats import mergebook, minbpe, recognition, sentencepiece, tekken, tiktoken
-from mergebook.formats.checks import require_usable
 from mergebook.formats.huggingface import config, configured, plain_files, processor, reader, schema
 from mergebook.formats.parsing import damaged, text_of
 from mergebook.kernels.arrays import Longs
+from mergebook.tokenizer.chat.template import check_templates
 from mergebook.tokenizer.definition import Definition
+from mergebook.tokenizer.prepare.preparer import Preparer
 from mergebook.tokenizer.split.patterns import PatternName
+from mergebook.tokenizer.split.splitter import Splitter
 
 ImportFormat = Literal["mergebook", "tiktoken", "huggingface", "minbpe", "sentencepiece", "tekken"]
 
@@ -30,16 +32,9 @@ class Imported(Definition):
     merge_counts: Longs | None = None
 
 
-def read(
-    data: bytes,
-    format: str | None,
-    *,
-    pattern: PatternName | None = None,
-    regex: str | None = None,
-    special_tokens: Mapping[str, int] | None = None,
-) -> Imported:
-    """Read one file that has no name."""
-    return read_files({"": data}, format, pattern=pattern, regex=regex, special_tokens=special_tokens)
+def read(data: bytes, format: str | None, **options: Any) -> Imported:
+    """`read_files` for one file that has no name."""
+    return read_files({"": data}, format, **options)
 
 
 def read_files(
@@ -74,6 +69,7 @@ def read_files(
         elif format == "mergebook":
             definition, merge_counts = mergebook.read(text_of(data))
         elif format == "sentencepiece":
+            configured.require_own_ids(stated)
             definition = sentencepiece.read(data)
         elif format == "tekken":
             definition = tekken.read(text_of(data))
@@ -91,6 +87,13 @@ def read_files(
     return Imported(definition.table, definition.configuration, format=format, merge_counts=merge_counts)
 
 
+def require_usable(definition: Definition) -> None:
+    """Builds what could fail later, so that no stored model turns out to be unusable."""
+    Splitter(definition.table.pipeline.splits)
+    Preparer(definition.table.pipeline)
+    check_templates(definition.configuration.chat_templates)
+
+
 def _vocabulary_and_files(files: Mapping[str, bytes]) -> tuple[str, Mapping[str, bytes]]:
     """The name of the file to read, and the files that count."""
     if len(files) == 1:
@@ -106,9 +109,7 @@ def _read_tokenizer_json(file: schema.File, stated: config.Config) -> Definition
     table = reader.read(file)
     if (tokens := configured.added_tokens(table, stated)) != table.pipeline.added_tokens:
         # What an added token means depends on the file's other steps, so it is read as if it had been there.
-        file.added_tokens = [
-            schema.Added(t.id, t.text, t.single_word, t.lstrip, t.rstrip, t.normalized, t.special) for t in tokens
-        ]
+        file.added_tokens = [*map(schema.Added.of, tokens)]
         table = reader.read(file)
     empty_id = file.model.vocab.get("")
     return Definition(table, replace(processor.read_configuration(file.post_processor), empty_id=empty_id))

@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 from msgspec import Meta, Struct
 
-from mergebook.formats.parsing import damaged, parse_json
+from mergebook.formats.parsing import Id, damaged, parse_json
 from mergebook.kernels.arrays import Longs
 from mergebook.kernels.layout import MISSING
 from mergebook.tokenizer.configuration import Configuration
@@ -16,7 +16,6 @@ from mergebook.tokenizer.stored_table import UNICODE_VERSION
 from mergebook.tokenizer.table import MAX_MERGES, MAX_VOCAB_SIZE, Table
 from mergebook.tokenizer.table_kinds import BPE, Unigram, WordPiece
 
-_Id = Annotated[int, Meta(ge=0, lt=MAX_VOCAB_SIZE)]
 _Rank = Annotated[int, Meta(ge=0, lt=MAX_MERGES)]
 _Count = Annotated[int, Meta(ge=0, le=np.iinfo(np.int64).max)]
 
@@ -33,15 +32,11 @@ class _File(Struct, forbid_unknown_fields=True):
     unicode_version: str
     pipeline: Pipeline
     tokens: Annotated[list[bytes], Meta(max_length=MAX_VOCAB_SIZE)]  # By id, in base64. An empty one is a gap.
-    byte_ids: list[_Id | None]
-    merges: Annotated[list[tuple[_Id, _Id, _Id, _Rank]], Meta(max_length=MAX_MERGES)]  # Left, right, result, rank.
+    byte_ids: list[Id | None]
+    merges: Annotated[list[tuple[Id, Id, Id, _Rank]], Meta(max_length=MAX_MERGES)]  # Left, right, result, rank.
     merge_counts: list[_Count] | None = None
     configuration: Configuration = Configuration()
     kind: WordPiece | Unigram | None = None  # None is BPE.
-
-
-def recognizes(text: str) -> bool:
-    return parse_json(text, _Header).format == "mergebook"
 
 
 def read(text: str) -> tuple[Definition, Longs | None]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
 import msgspec
 
@@ -10,6 +10,7 @@ from mergebook.errors import Invalid
 from mergebook.tokenizer.table import MAX_MERGES, MAX_VOCAB_SIZE
 
 Document = TypeVar("Document")
+Id = Annotated[int, msgspec.Meta(ge=0, lt=MAX_VOCAB_SIZE)]
 
 MAX_LINES = 2 * MAX_MERGES
 _UNKNOWN_TYPE = re.compile(r"Invalid value (?P<name>.+) - at `(?P<path>.+)\.type`")

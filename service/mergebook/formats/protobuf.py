@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from mergebook.errors import Invalid
 from mergebook.formats.parsing import damaged
+from mergebook.tokenizer.table import MAX_VOCAB_SIZE
 
 Value = TypeVar("Value", int, bytes)
 
@@ -17,7 +18,7 @@ _FIXED_SIZES = {1: 8, _FIXED_32: 4}
 class Message:
     """Fields by number: an int for a varint, bytes for anything else. `path` names the message in errors."""
 
-    def __init__(self, data: bytes, path: str, max_fields: int) -> None:
+    def __init__(self, data: bytes, path: str, max_fields: int = MAX_VOCAB_SIZE + 64) -> None:
         self._path = path
         try:
             self._fields = list(islice(_fields(data), max_fields + 1))
@@ -38,6 +39,9 @@ class Message:
             return self.get(number, default.encode()).decode()
         except UnicodeDecodeError:
             raise self._damaged("holds text that is not UTF-8") from None
+
+    def part(self, number: int, path: str) -> "Message":
+        return Message(self.get(number, b""), path)
 
     def repeated(self, number: int) -> list[bytes]:
         return [value for key, value in self._fields if key == number and isinstance(value, bytes)]

@@ -18,11 +18,10 @@ from mergebook.tokenizer.models.ranked import merges_from_ranks
 from mergebook.tokenizer.pipeline import AddedToken, Pipeline
 from mergebook.tokenizer.prepare.precompiled import Keys, read_charsmap
 from mergebook.tokenizer.steps import MAX_INSERTED_CHARS, METASPACE, Normalizer, Precompiled, Reading, Replace
-from mergebook.tokenizer.table import MAX_VOCAB_SIZE, Table
+from mergebook.tokenizer.table import Table
 from mergebook.tokenizer.table_kinds import UNKNOWN_PENALTY, Unigram
 
 _OTHER_TYPES = {3: "whole words", 4: "single characters"}
-_MAX_FIELDS = MAX_VOCAB_SIZE + 64
 
 
 class _Piece(NamedTuple):
@@ -46,27 +45,18 @@ def recognizes(data: bytes) -> bool:
 
 
 def read(data: bytes) -> Definition:
-    model = Message(data, "the file", _MAX_FIELDS)
-    trainer, normalizer, denormalizer = (
-        Message(model.get(number, b""), name, _MAX_FIELDS)
-        for number, name in (
-            (proto.TRAINER, "trainer_spec"),
-            (proto.NORMALIZER, "normalizer_spec"),
-            (proto.DENORMALIZER, "denormalizer_spec"),
-        )
-    )
+    model = Message(data, "the file")
+    trainer, normalizer = model.part(proto.TRAINER, "trainer_spec"), model.part(proto.NORMALIZER, "normalizer_spec")
     if not (model.repeated(proto.TRAINER) and model.repeated(proto.NORMALIZER)):
         raise damaged("Read as SentencePiece, the file is cut short: it lacks trainer_spec or normalizer_spec.")
-    _check_settings(trainer, normalizer, denormalizer)
+    _check_settings(trainer, normalizer, model.part(proto.DENORMALIZER, "denormalizer_spec"))
     pieces = [_read_piece(piece, id_) for id_, piece in enumerate(model.repeated(proto.PIECES))]
-    _check_repeats(pieces)
-
-    ids = {
-        piece.text: id_
-        for id_, piece in enumerate(pieces)
-        if piece.kind == proto.BYTE and trainer.get(proto.BYTE_FALLBACK, 0)
-    }
-    byte_ids = [ids.get(text, MISSING) for text in BYTE_PIECES]
+    ids: dict[str, int] = {}
+    for id_, piece in enumerate(pieces):
+        if ids.setdefault(piece.text, id_) != id_:
+            raise damaged(f"Read as SentencePiece, pieces[{id_}] repeats pieces[{ids[piece.text]}].")
+    fallbacks = {piece.text for piece in pieces if piece.kind == proto.BYTE and trainer.get(proto.BYTE_FALLBACK, 0)}
+    byte_ids = [ids[text] if text in fallbacks else MISSING for text in BYTE_PIECES]
     pipeline = _pipeline(pieces, trainer, normalizer)
     if MISSING in byte_ids:
         pipeline = _with_unknown(pipeline, pieces, trainer)
@@ -121,27 +111,13 @@ def _check_settings(trainer: Message, normalizer: Message, denormalizer: Message
 
 def _read_piece(data: bytes, id_: int) -> _Piece:
     message = Message(data, f"pieces[{id_}]", max_fields=8)
-    text, packed, kind = (
-        message.text(proto.TEXT),
-        message.get(proto.SCORE, bytes(4)),
-        message.get(proto.KIND, proto.NORMAL),
-    )
+    text, kind = message.text(proto.TEXT), message.get(proto.KIND, proto.NORMAL)
+    packed = message.get(proto.SCORE, bytes(4))
     score = struct.unpack("<f", packed)[0] if len(packed) == 4 else math.nan
-    if (
-        not text
-        or math.isnan(score)
-        or not proto.NORMAL <= kind <= proto.BYTE
-        or (kind == proto.BYTE and text not in BYTE_PIECES)
-    ):
+    has_kind = text in BYTE_PIECES if kind == proto.BYTE else proto.NORMAL <= kind < proto.BYTE
+    if not text or math.isnan(score) or not has_kind:
         raise damaged(f"Read as SentencePiece, pieces[{id_}] has no valid text, score or type.")
     return _Piece(text, score, kind)
-
-
-def _check_repeats(pieces: list[_Piece]) -> None:
-    ids: dict[str, int] = {}
-    for id_, piece in enumerate(pieces):
-        if ids.setdefault(piece.text, id_) != id_:
-            raise damaged(f"Read as SentencePiece, pieces[{id_}] repeats pieces[{ids[piece.text]}].")
 
 
 def _bytes_of(piece: _Piece, pipeline: Pipeline) -> bytes:

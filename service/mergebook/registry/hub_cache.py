@@ -45,19 +45,12 @@ class HubCache:
         """By file name."""
         return msgspec.json.decode(self.read(record, _LISTING), type=dict[str, Blob])
 
-    def read(self, record: ModelRecord, name: str) -> bytes:
-        """`name` is one from the listing."""
-        return self._kept_or_built(record, name, self._build)
-
     def export_refusals(self, record: ModelRecord) -> dict[str, str | None]:
         """Kept here too, since finding them takes the writing of every format."""
+        return msgspec.json.decode(self.read(record, _REFUSALS), type=dict[str, str | None])
 
-        def build(record: ModelRecord) -> dict[str, bytes]:
-            return {_REFUSALS: msgspec.json.encode(refusals(self._read_definition(record)))}
-
-        return msgspec.json.decode(self._kept_or_built(record, _REFUSALS, build), type=dict[str, str | None])
-
-    def _kept_or_built(self, record: ModelRecord, name: str, build: Callable[[ModelRecord], dict[str, bytes]]) -> bytes:
+    def read(self, record: ModelRecord, name: str) -> bytes:
+        """`name` is one from the listing."""
         if (data := self._kept(record, name)) is not None:
             return data
         reserve(memory_to_write(record.vocab_size, record.merge_count))
@@ -66,7 +59,7 @@ class HubCache:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if (data := self._kept(record, name)) is not None:
                 return data
-            files = build(record)
+            files = self._build(record, name)
             with suppress(OSError, Invalid):  # With a full disk, the files are still served.
                 self._keep(self._folder_of(record), files)
         self._sweep()
@@ -109,7 +102,10 @@ class HubCache:
             with write_atomically(folder / name) as stream:
                 stream.write(data)
 
-    def _build(self, record: ModelRecord) -> dict[str, bytes]:
+    def _build(self, record: ModelRecord, name: str) -> dict[str, bytes]:
+        """That file, and those that are made along with it."""
+        if name == _REFUSALS:
+            return {name: msgspec.json.encode(refusals(self._read_definition(record)))}
         logs.info("hub_files_built", model=record.model_id)
         files = formats.hub_files(self._read_definition(record))
         listing = {name: Blob(len(data), _git_digest(data)) for name, data in files.items()}

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from typing import NamedTuple
+from functools import partial
 
 import msgspec
 from flask import Blueprint
@@ -40,12 +40,6 @@ class HubFile(Struct):
     oid: str
 
 
-class _Snapshot(NamedTuple):
-    record: ModelRecord
-    commit: str
-    blobs: dict[str, Blob]
-
-
 def _error_headers(problem: Problem) -> dict[str, str]:
     """Clients go by this header, not by the status, to tell a file that is optional from a wrong name."""
     if isinstance(problem, Gone):
@@ -53,14 +47,10 @@ def _error_headers(problem: Problem) -> dict[str, str]:
     return {"X-Error-Code": _ERROR_CODES.get(problem.code, "RepoNotFound")} if isinstance(problem, NotFound) else {}
 
 
-@route(
-    blueprint,
-    "GET",
-    "/<team>/<name>/resolve/<revision>/<path:file>",
-    access=Access.READ,
-    returns=JSON,
-    error_headers=_error_headers,
-)
+_get = partial(route, blueprint, "GET", access=Access.READ, error_headers=_error_headers)
+
+
+@_get("/<team>/<name>/resolve/<revision>/<path:file>", returns=JSON)
 def download(call: Call, team: str, name: str, revision: str, file: str) -> Reply:
     """Download a file, such as tokenizer.json. A revision is a version, an alias or `main`."""
     record, commit, blobs = _snapshot(call, team, name, revision)
@@ -68,42 +58,28 @@ def download(call: Call, team: str, name: str, revision: str, file: str) -> Repl
         raise NotFound(f"The model's only files are {', '.join(blobs)}.", "file_not_found")
     etag = f'"{blobs[file].digest}"'
     headers = [("ETag", etag), ("X-Repo-Commit", commit)]
-    return Reply(b"" if call.holds(etag) else call.registry.hub_cache.read(record, file), headers=headers)
+    data = b"" if call.holds(etag) else call.registry.hub_cache.read(record, file)
+    return Reply(data, JSON if file.endswith(".json") else "application/octet-stream", headers=headers)
 
 
-@route(
-    blueprint,
-    "GET",
-    _REPOSITORY,
-    f"{_REPOSITORY}/revision/<revision>",
-    access=Access.READ,
-    returns=HubRepository,
-    error_headers=_error_headers,
-)
+@_get(_REPOSITORY, f"{_REPOSITORY}/revision/<revision>", returns=HubRepository)
 def describe_repository(call: Call, team: str, name: str, revision: str = "main") -> HubRepository:
     """Describe a model as a Hub repository."""
     _, commit, blobs = _snapshot(call, team, name, revision)
     return HubRepository(f"{team}/{name}", commit, [HubSibling(file) for file in blobs])
 
 
-@route(
-    blueprint,
-    "GET",
-    f"{_REPOSITORY}/tree/<revision>",
-    f"{_REPOSITORY}/tree/<revision>/<path:folder>",
-    access=Access.READ,
-    returns=list[HubFile],
-    error_headers=_error_headers,
-)
+@_get(f"{_REPOSITORY}/tree/<revision>", f"{_REPOSITORY}/tree/<revision>/<path:folder>", returns=list[HubFile])
 def list_files(call: Call, team: str, name: str, revision: str, folder: str = "") -> list[HubFile]:
     """List a model's files."""
-    blobs = _snapshot(call, team, name, revision).blobs
+    _, _, blobs = _snapshot(call, team, name, revision)
     if folder:
         raise NotFound("A model has no folders.", "file_not_found")
     return [HubFile("file", file, blob.size, blob.digest) for file, blob in blobs.items()]
 
 
-def _snapshot(call: Call, team: str, name: str, revision: str) -> _Snapshot:
+def _snapshot(call: Call, team: str, name: str, revision: str) -> tuple[ModelRecord, str, dict[str, Blob]]:
+    """The version that a revision names, its commit and its files."""
     is_commit = _COMMIT.fullmatch(revision)
     version = int(revision[:_VERSION_DIGITS], 16) if is_commit else revision
     try:
@@ -115,7 +91,7 @@ def _snapshot(call: Call, team: str, name: str, revision: str) -> _Snapshot:
     commit = _commit(record, blobs)
     if is_commit and revision != commit:
         raise NotFound(f"No version of {team}/{name} has the commit {revision}.", "revision_not_found")
-    return _Snapshot(record, commit, blobs)
+    return record, commit, blobs
 
 
 def _commit(record: ModelRecord, blobs: dict[str, Blob]) -> str:

@@ -2,19 +2,16 @@
 
 import json
 from collections.abc import Mapping
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
 
 from mergebook.errors import at_place
-from mergebook.formats.huggingface.schema import Id
-from mergebook.formats.parsing import damaged, lines_of, text_of
+from mergebook.formats.parsing import Document, Id, damaged, lines_of, text_of
 from mergebook.tokenizer.configuration import MAX_LENGTH, ChatTemplates, Length, Side, named_templates
 from mergebook.tokenizer.roles import STANDARD_ROLES
 from mergebook.tokenizer_files import TEMPLATE_FOLDER
-
-Document = TypeVar("Document")
 
 # These classes have no roles of their own, so a role that their config leaves out has no token.
 _GENERIC_CLASSES = ("PreTrainedTokenizer", "TokenizersBackend")

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from mergebook.formats.huggingface.config import Config, Token
 from mergebook.formats.huggingface.writer import token_names
-from mergebook.formats.parsing import damaged, quoted
+from mergebook.formats.parsing import damaged, quoted, unsupported
 from mergebook.tokenizer.configuration import ClientSettings, Configuration, framed_pair
 from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.pipeline import AddedToken
@@ -16,6 +16,8 @@ _ORDER_OF_ROLES = ("bos", "eos", "unk", "sep", "pad", "cls", "mask")
 _WITH_TYPE_IDS = ("input_ids", "token_type_ids", "attention_mask")
 # Their pair templates have type ids, but their models take none.
 _CLASSES_WITHOUT_TYPE_IDS = ("DistilBertTokenizer", "AlbertTokenizer")
+# Their models take other ids than their .model gives, such as fairseq's, which are one higher.
+_RENUMBERING_CLASSES = ("XLMRoberta", "Camembert", "MBart", "Nllb", "M2M100", "Marian", "Pegasus", "XGLM", "PLBart")
 
 
 def apply(definition: Definition, config: Config, is_complete: bool) -> Definition:
@@ -32,6 +34,12 @@ def apply(definition: Definition, config: Config, is_complete: bool) -> Definiti
     own_definition = Definition(table, replace(definition.configuration, roles=own_roles))
     configured = Definition(table, _configuration(own_definition, config))
     return configured if is_complete else _with_stated_template(configured, config)
+
+
+def require_own_ids(config: Config) -> None:
+    """For a config that comes with a SentencePiece model."""
+    if config.class_name.startswith(_RENUMBERING_CLASSES):
+        raise unsupported(f"the class {quoted(config.class_name)}, which renumbers a .model, and no tokenizer.json")
 
 
 def ids_by_name(table: Table) -> dict[str, int]:

@@ -77,4 +77,4 @@ def write_decoder(table: Table) -> schema.Decoder | None:
     elif pipeline.decode_strips_space or not parts:
         parts.append(schema.Fuse())
     parts += [_STRIP] * pipeline.decode_strips_space
-    return schema.Decoders(tuple(parts)) if len(parts) > 1 else parts[0]
+    return schema.chained(schema.Decoders, parts)

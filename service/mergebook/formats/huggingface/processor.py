@@ -1,7 +1,7 @@
 """tokenizer.json's `post_processor`: the templates for one text and for a pair, and the rule for offsets."""
 
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from typing import Literal
 
 from mergebook.formats.huggingface import schema
 from mergebook.formats.parsing import damaged, unsupported
@@ -9,22 +9,14 @@ from mergebook.tokenizer.configuration import PLAIN_PAIR, Configuration, OffsetR
 from mergebook.tokenizer.definition import Definition
 
 
-class _Templates(NamedTuple):
-    single: tuple[Slot, ...] = (Slot("A"),)
-    pair: tuple[Slot, ...] = ()
-
-
 def read_frame(processor: schema.Processor | None) -> tuple[tuple[int, ...], tuple[int, ...]]:
     """The ids that go before one text, and those that go after it."""
-    sides: list[list[int]] = [[]]
-    for slot in _templates(processor).single:
-        if isinstance(slot.holds, int):
-            sides[-1].append(slot.holds)
-        else:
-            sides.append([])
-    if len(sides) != 2:
+    holds = [slot.holds for slot in _templates(processor)[0]]
+    ids, texts = [each for each in holds if isinstance(each, int)], [each for each in holds if isinstance(each, str)]
+    if len(texts) != 1:
         raise unsupported("a template that does not hold the text exactly once, at `$.post_processor`")
-    return tuple(sides[0]), tuple(sides[1])
+    place = holds.index(texts[0])
+    return tuple(ids[:place]), tuple(ids[place:])
 
 
 def read_configuration(processor: schema.Processor | None) -> Configuration:
@@ -43,18 +35,14 @@ def write(definition: Definition, names: Mapping[int, str]) -> schema.Processor 
     if configuration.offset_rule != "whole":
         keeps_prefix = configuration.offset_rule == "trim_but_prefix"
         parts.append(schema.ByteLevel(add_prefix_space=keeps_prefix, trim_offsets=True))
-    type_ids = iter(configuration.single_type_ids)
-    single = [
-        *(Slot(id_, next(type_ids, 0)) for id_ in pipeline.bos_ids),
-        Slot("A", next(type_ids, 0)),
-        *(Slot(id_, next(type_ids, 0)) for id_ in pipeline.eos_ids),
-    ]
+    holds: tuple[Literal["A"] | int, ...] = (*pipeline.bos_ids, "A", *pipeline.eos_ids)
+    single = [*map(Slot, holds, configuration.single_type_ids or [0] * len(holds))]
     pair = configuration.pair_template or PLAIN_PAIR
     if single != [Slot("A")] or pair != PLAIN_PAIR:
         ids = [slot.holds for slot in (*single, *pair) if isinstance(slot.holds, int)]
         tokens = {names[id_]: schema.TemplateToken(names[id_], (id_,), (names[id_],)) for id_ in ids}
         parts.append(schema.TemplateProcessing(_items(single, names), _items(pair, names), tokens))
-    return schema.Processors(tuple(parts)) if len(parts) > 1 else next(iter(parts), None)
+    return schema.chained(schema.Processors, parts)
 
 
 def _items(slots: Iterable[Slot], names: Mapping[int, str]) -> tuple[schema.TemplateItem, ...]:
@@ -73,18 +61,19 @@ def _offset_rule(processor: schema.Processor | None) -> OffsetRule:
     return "whole"
 
 
-def _templates(processor: schema.Processor | None) -> _Templates:
+def _templates(processor: schema.Processor | None) -> tuple[tuple[Slot, ...], tuple[Slot, ...]]:
+    """For one text, and for a pair."""
     match [part for part in schema.flatten(processor) if not isinstance(part, schema.ByteLevel)]:
         case []:
-            return _Templates()
+            return (Slot("A"),), ()
         case [schema.RobertaProcessing(cls=(_, cls), sep=(_, sep))]:
             single = (Slot(cls), Slot("A"), Slot(sep))
-            return _Templates(single, (*single, Slot(sep), Slot("B"), Slot(sep)))
+            return single, (*single, Slot(sep), Slot("B"), Slot(sep))
         case [schema.BertProcessing(cls=(_, cls), sep=(_, sep))]:
             single = (Slot(cls), Slot("A"), Slot(sep))
-            return _Templates(single, (*single, Slot("B", 1), Slot(sep, 1)))
+            return single, (*single, Slot("B", 1), Slot(sep, 1))
         case [schema.TemplateProcessing(single=single_items, pair=pair_items, special_tokens=tokens)]:
-            return _Templates(_slots(single_items, tokens, "single"), _slots(pair_items, tokens, "pair"))
+            return _slots(single_items, tokens, "single"), _slots(pair_items, tokens, "pair")
     raise unsupported("several templates at `$.post_processor`")
 
 

@@ -1,7 +1,8 @@
 """tokenizer.json -> table."""
 
 import numpy as np
-from msgspec.structs import asdict, replace
+from msgspec import Raw
+from msgspec.structs import replace
 
 from mergebook.formats.huggingface import schema
 from mergebook.formats.huggingface.scores import read_score
@@ -18,16 +19,22 @@ _Merge = tuple[int, int, int, int]
 
 
 def parse(text: str) -> schema.File:
-    """Its model always has a `type`, and a `vocab` by spelling."""
-    kind = parse_json(text, schema.Outline).model.name
-    if kind not in ("BPE", "WordPiece", "Unigram"):
-        raise unsupported(f"a {kind[:60]} model at `$.model`, not BPE, WordPiece or Unigram")
-    if kind == "Unigram":
-        scored = parse_json(text, schema.UnigramFile)
-        steps = {name: part for name, part in asdict(scored).items() if name != "model"}
-        return schema.File(**steps, model=_scored_model(scored.model))
+    """Its model always has a `type`, and nothing that tokenizers ignores for that type."""
     file = parse_json(text, schema.File)
-    file.model.type = kind
+    model, is_scored = file.model, isinstance(file.model.entries, list)
+    if not model.type:  # Older files name none, so it is told from what only one type has.
+        model.type = "Unigram" if is_scored else "BPE" if model.max_input_chars_per_word is None else "WordPiece"
+    if model.type not in ("BPE", "WordPiece", "Unigram"):
+        raise unsupported(f"a {model.type[:60]} model at `$.model`, not BPE, WordPiece or Unigram")
+    if is_scored != (model.type == "Unigram"):
+        raise damaged(f"In a {model.type} model, `$.model.vocab` must be an {'object' if is_scored else 'array'}.")
+    if isinstance(entries := model.entries, list):
+        if (model.unk_id or 0) >= len(entries):
+            raise damaged("`$.model.vocab` is empty, or lacks the token of `$.model.unk_id`.")
+        unknown = None if model.unk_id is None else entries[model.unk_id][0]
+        file.model = schema.Model(type="Unigram", entries=entries, unk_token=unknown, byte_fallback=model.byte_fallback)
+    elif model.type == "WordPiece":
+        file.model = replace(model, end_of_word_suffix=None, byte_fallback=False, ignore_merges=False)
     return file
 
 
@@ -35,48 +42,32 @@ def read(file: schema.File) -> Table:
     model = file.model
     if model.dropout:
         raise unsupported("`$.model.dropout`")
-    if model.type == "WordPiece":
-        model = replace(model, end_of_word_suffix=None, byte_fallback=False, ignore_merges=False)
-    pipeline = read_pipeline(replace(file, model=model))
+    pipeline = read_pipeline(file)
     _check_ids(file)
-    names = {id_: name for name, id_ in model.vocab.items()}
-    if isinstance(model, schema.ScoredModel):
-        names = {id_: name for id_, (name, _) in enumerate(model.pieces)}
+    scored = model.entries if isinstance(model.entries, list) else []
+    names = dict(enumerate(name for name, _ in scored)) or {id_: name for name, id_ in model.vocab.items()}
     merges = _read_merges(model) if model.type == "BPE" else []
     if pipeline.symbols == "bytes":
         tokens, byte_ids = _byte_tokens(model, names, pipeline, merges)
     else:
         tokens, byte_ids = _character_tokens(model, names, pipeline)
     pipeline = _with_unknown(model, pipeline, byte_ids)
-    if isinstance(model, schema.ScoredModel):
-        return Table.from_tokens(tokens, _unigram(model), pipeline, byte_ids)
+    if scored:
+        return Table.from_tokens(tokens, _unigram(scored, model.vocab), pipeline, byte_ids)
     if model.type == "WordPiece":
         return Table.from_tokens(tokens, _word_piece(model, pipeline), pipeline, byte_ids)
     return Table.from_tokens(tokens, merges, pipeline, byte_ids)
 
 
-def _scored_model(model: schema.UnigramModel) -> schema.ScoredModel:
-    pieces = []
-    for index, (name, score) in enumerate(model.vocab):
+def _unigram(scored: list[tuple[str, Raw]], vocab: dict[str, int]) -> Unigram:
+    scores = np.empty(len(scored), "<f8")
+    for id_, (_, score) in enumerate(scored):
         try:
-            pieces.append((name, read_score(bytes(score).decode())))
+            scores[id_] = read_score(bytes(score).decode())
         except ValueError:
-            raise damaged(f"`$.model.vocab[{index}][1]` must be a score.") from None
-    if not pieces or (model.unk_id or 0) >= len(pieces):
-        raise damaged("`$.model.vocab` is empty, or lacks the token of `$.model.unk_id`.")
-    return schema.ScoredModel(
-        type="Unigram",
-        vocab={name: id_ for id_, (name, _) in enumerate(pieces)},
-        pieces=pieces,
-        unk_token=None if model.unk_id is None else pieces[model.unk_id][0],
-        byte_fallback=model.byte_fallback,
-    )
-
-
-def _unigram(model: schema.ScoredModel) -> Unigram:
-    scores = np.array([score for _, score in model.pieces], "<f8")
+            raise damaged(f"`$.model.vocab[{id_}][1]` must be a score.") from None
     unknown_score = float(scores.min()) - UNKNOWN_PENALTY
-    scores[[id_ for id_, (name, _) in enumerate(model.pieces) if not name or model.vocab[name] != id_]] = np.nan
+    scores[[id_ for id_, (name, _) in enumerate(scored) if not name or vocab[name] != id_]] = np.nan
     return Unigram(scores.tobytes(), unknown_score, "tokenizers")
 
 

@@ -1,19 +1,21 @@
 """The parts of tokenizer.json that we can reproduce. Any other `type` fails to parse, and the error names it."""
 
-from collections.abc import Iterator
-from typing import Annotated, Literal
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import Annotated, Literal, Self, TypeVar
 
 from msgspec import Meta, Raw, Struct, field
 
+from mergebook.formats.parsing import Id
 from mergebook.tokenizer.configuration import TypeId
-from mergebook.tokenizer.pipeline import MAX_TEMPLATE_IDS
+from mergebook.tokenizer.pipeline import MAX_TEMPLATE_IDS, AddedToken
 from mergebook.tokenizer.steps import Inserted
 from mergebook.tokenizer.table import MAX_MERGES, MAX_VOCAB_SIZE
 
-Id = Annotated[int, Meta(ge=0, lt=MAX_VOCAB_SIZE)]
 Character = Annotated[str, Meta(min_length=1, max_length=1)]
 Behavior = Literal["Isolated", "Removed", "MergedWithPrevious", "MergedWithNext", "Contiguous"]
 PrependScheme = Literal["always", "first", "never"]
+Step = TypeVar("Step")
 
 
 class Part(Struct, tag=True, frozen=True):
@@ -221,6 +223,11 @@ def flatten(part: Part | None) -> Iterator[Part]:
             yield part
 
 
+def chained(sequence: Callable[[tuple[Step, ...]], Step], parts: Sequence[Step]) -> Step | None:
+    """The opposite of `flatten`. Only several steps need a Sequence."""
+    return sequence(tuple(parts)) if len(parts) > 1 else next(iter(parts), None)
+
+
 class Added(Struct):
     id: Id
     content: Annotated[str, Meta(min_length=1)]
@@ -230,13 +237,23 @@ class Added(Struct):
     normalized: bool = False
     special: bool = False
 
+    @classmethod
+    def of(cls, t: AddedToken) -> Self:
+        return cls(t.id, t.text, t.single_word, t.lstrip, t.rstrip, t.normalized, t.special)
 
-class Model(Struct, kw_only=True, omit_defaults=True):
+
+_Numbered = Annotated[dict[str, Id], Meta(max_length=MAX_VOCAB_SIZE)]
+# Unigram's. The scores stay text, since tokenizers has its own way to read them.
+_Scored = Annotated[list[tuple[str, Raw]], Meta(max_length=MAX_VOCAB_SIZE)]
+
+
+class Model(Struct, kw_only=True, omit_defaults=True, dict=True):
     """The fields of all three kinds."""
 
     type: str | None = None
     dropout: float | None = None
     unk_token: str | None = None
+    unk_id: Id | None = None  # Unigram's.
     continuing_subword_prefix: Inserted | None = None
     end_of_word_suffix: Inserted | None = None
     max_input_chars_per_word: Annotated[int, Meta(ge=0)] | None = None
@@ -244,26 +261,17 @@ class Model(Struct, kw_only=True, omit_defaults=True):
     byte_fallback: bool = False
     ignore_merges: bool = False
     byte_level: bool = False  # Version 2.0
-    vocab: Annotated[dict[str, Id], Meta(max_length=MAX_VOCAB_SIZE)]
+    entries: _Numbered | _Scored = field(name="vocab")
     merges: Annotated[list[str | tuple[str, str]], Meta(max_length=MAX_MERGES)] | None = None
 
-
-class UnigramModel(Struct, kw_only=True):
-    """As it is in the file. Scores stay text, since tokenizers has its own way to read them."""
-
-    type: str | None = None
-    unk_id: Id | None = None
-    vocab: Annotated[list[tuple[str, Raw]], Meta(max_length=MAX_VOCAB_SIZE)]
-    byte_fallback: bool = False
+    @cached_property
+    def vocab(self) -> dict[str, int]:
+        """Ids by spelling. Of two scored tokens with one spelling, the later counts."""
+        entries = self.entries
+        return entries if isinstance(entries, dict) else {name: id_ for id_, (name, _) in enumerate(entries)}
 
 
-class ScoredModel(Model, kw_only=True):
-    """A Unigram model once it is read. Of two tokens with one spelling, `vocab` has the later."""
-
-    pieces: list[tuple[str, float]]
-
-
-class Steps(Struct, kw_only=True, omit_defaults=True):
+class File(Struct, kw_only=True):
     version: Literal["1.0", "2.0"] | None = None
     added_tokens: list[Added] | None = None
     normalizer: Normalizer | None = None
@@ -271,31 +279,4 @@ class Steps(Struct, kw_only=True, omit_defaults=True):
     pre_tokenizer: PreTokenizer | None = None
     post_processor: Processor | None = None
     decoder: Decoder | None = None
-
-
-class File(Steps, kw_only=True):
     model: Model
-
-
-class UnigramFile(Steps, kw_only=True):
-    model: UnigramModel
-
-
-class ModelKind(Struct):
-    """Older files name no type, so it is told from the fields that only one type has."""
-
-    type: str | None = None
-    max_input_chars_per_word: int | None = None
-    vocab: Raw = Raw()
-
-    @property
-    def name(self) -> str:
-        if self.type:
-            return self.type
-        if bytes(memoryview(self.vocab)[:1]) == b"[":
-            return "Unigram"
-        return "BPE" if self.max_input_chars_per_word is None else "WordPiece"
-
-
-class Outline(Struct):
-    model: ModelKind

@@ -6,6 +6,7 @@ from itertools import groupby
 
 import msgspec
 import numpy as np
+from msgspec.structs import asdict
 
 from mergebook.formats.huggingface import processor, schema, stand_ins
 from mergebook.formats.huggingface.decoders import write_decoder
@@ -33,21 +34,20 @@ def write(definition: Definition) -> bytes:
     pipeline, kind, unk_role_id = table.pipeline, table.kind, definition.role_ids.get("unk")
     if isinstance(kind, Unigram):
         scores, splits = scores_and_splits(table, kind, names)
-        model: object = _unigram(table, names, unk_role_id, scores)
+        model = _unigram(table, names, unk_role_id, scores)
     else:
         model = _model(table, names, unk_role_id)
-    steps = schema.Steps(
+    file = schema.File(
         version="1.0",
-        added_tokens=[
-            schema.Added(t.id, t.text, t.single_word, t.lstrip, t.rstrip, t.normalized, t.special)
-            for t in sorted(pipeline.added_tokens, key=lambda token: token.id)
-        ],
+        added_tokens=[schema.Added.of(token) for token in sorted(pipeline.added_tokens, key=lambda token: token.id)],
         normalizer=write_normalizer(pipeline),
         pre_tokenizer=write_pre_tokenizer(pipeline, splits),
         post_processor=processor.write(definition, names),
         decoder=write_decoder(table),
+        model=model,
     )
-    return msgspec.json.encode(dict.fromkeys(_PARTS) | msgspec.to_builtins(steps) | {"model": model}) + b"\n"
+    parts = {name: part for name, part in asdict(file).items() if part is not None}
+    return msgspec.json.encode(dict.fromkeys(_PARTS) | parts) + b"\n"
 
 
 def token_names(table: Table, ids: Iterable[int]) -> dict[int, str]:
@@ -73,7 +73,7 @@ def _model(table: Table, names: dict[int, str], unk_role_id: int | None) -> sche
             unk_token=unknown or "",
             continuing_subword_prefix=pipeline.continuing_prefix,
             max_input_chars_per_word=kind.max_word_chars,
-            vocab={name: id_ for name, id_ in vocab.items() if id_ not in only_added},
+            entries={name: id_ for name, id_ in vocab.items() if id_ not in only_added},
         )
     if unknown is None and unk_role_id is not None and byte_fallback and names[unk_role_id] in vocab:
         unknown = names[unk_role_id]  # No text gives it, but the original names it too.
@@ -85,12 +85,12 @@ def _model(table: Table, names: dict[int, str], unk_role_id: int | None) -> sche
         fuse_unk=pipeline.fuses_unknowns,
         byte_fallback=byte_fallback,
         ignore_merges=pipeline.whole_pieces,
-        vocab=vocab,
+        entries=vocab,
         merges=_merges(table, names),
     )
 
 
-def _unigram(table: Table, names: dict[int, str], unk_role_id: int | None, scores: list[float]) -> schema.UnigramModel:
+def _unigram(table: Table, names: dict[int, str], unk_role_id: int | None, scores: list[float]) -> schema.Model:
     _require_last(table, {*range(len(scores), table.vocab_size)})
     pieces = []
     for id_, score in enumerate(scores):
@@ -100,7 +100,7 @@ def _unigram(table: Table, names: dict[int, str], unk_role_id: int | None, score
     unknown_id, byte_fallback = table.pipeline.unknown_id, _falls_back(table)
     if unknown_id is None and byte_fallback:  # Even for text that then falls back to bytes, tokenizers needs one.
         unknown_id = unk_role_id or 0
-    return schema.UnigramModel(type="Unigram", unk_id=unknown_id, vocab=pieces, byte_fallback=byte_fallback)
+    return schema.Model(type="Unigram", unk_id=unknown_id, entries=pieces, byte_fallback=byte_fallback)
 
 
 def _falls_back(table: Table) -> bool:

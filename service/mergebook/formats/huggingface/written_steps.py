@@ -39,7 +39,7 @@ def write_normalizer(pipeline: Pipeline) -> schema.Normalizer | None:
         taken, part = next(runs, None) or (steps[:1], _normalizer(steps[0], pipeline))
         parts.append(part)
         del steps[: len(taken)]
-    return schema.Normalizers(tuple(parts)) if len(parts) > 1 else next(iter(parts), None)
+    return schema.chained(schema.Normalizers, parts)
 
 
 def _normalizer(step: Normalizer, pipeline: Pipeline) -> schema.Normalizer:
@@ -74,7 +74,7 @@ def write_pre_tokenizer(pipeline: Pipeline, last: list[schema.Split]) -> schema.
     else:
         parts = _parts(steps, swapped="metaspace" in pipeline.normalizers)
     parts += last
-    return schema.PreTokenizers(tuple(parts)) if len(parts) > 1 else next(iter(parts), None)
+    return schema.chained(schema.PreTokenizers, parts)
 
 
 def _byte_level_parts(steps: list[WordStep]) -> list[schema.PreTokenizer]:
