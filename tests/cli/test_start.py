@@ -5,6 +5,7 @@ import sys
 import pytest
 from click.testing import CliRunner
 
+import mergebook
 from mergebook.cli import COMMANDS, main
 
 CLIENT_COMMANDS = sorted(set(COMMANDS) - {"serve", "worker", "backup", "tally"})
@@ -24,6 +25,14 @@ print(sorted({{"numba", "flask", "sqlalchemy", "numpy", "rich"}} & set(sys.modul
 @pytest.mark.parametrize("name", CLIENT_COMMANDS)
 def test_help_has_examples(name):
     assert f"mergebook {name}" in CliRunner().invoke(main, [name, "--help"]).output.partition("Examples:")[2]
+
+
+def test_a_local_encode_imports_no_http_library_and_no_bars(tmp_path):
+    mergebook.train(texts=["abab"], vocab_size=257).save(tmp_path / "model.json")
+    command = ["-X", "importtime", "-m", "mergebook.cli", "encode", "./model.json", "--flat", "a.bin", "--eot", "none"]
+    done = subprocess.run([sys.executable, *command], input=b'{"text": "ab"}', cwd=tmp_path, capture_output=True)
+    assert (tmp_path / "a.bin").read_bytes() == (256).to_bytes(2, "little")
+    assert {b"numba", b"urllib3", b"rich"} & set(done.stderr.split()) == {b"numba"}
 
 
 def test_every_listed_command_exists():

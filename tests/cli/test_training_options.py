@@ -1,5 +1,6 @@
 """The options of a training give one model, whether by command, route or library, from files or from a tally."""
 
+import gzip
 import json
 from pathlib import Path
 
@@ -76,3 +77,9 @@ def test_compare_and_new_tokens_agree_with_the_library(run, corpus):
     assert local["models"][1]["samples"]["corpus/ko"]["tokens"] == model.count(KOREAN) < base.count(KOREAN)
     sent = mergebook.Client().compare(["base", "more"], on=["corpus/en.txt", "corpus/ko"], curve=True)
     assert msgspec.to_builtins(sent) == local
+
+
+def test_a_comparison_that_is_made_here_loads_from_the_named_server(run, server):
+    Path("held.txt.gz").write_bytes(gzip.compress(b"the cat"))
+    shown = run("compare", "base", "--on", "held.txt.gz", "--url", server.url, MERGEBOOK_URL="no address").stdout
+    assert "local/base@1" in shown

@@ -1,6 +1,10 @@
 """The `mergebook` command. A subcommand's module is imported only when it runs, so client commands start quickly."""
 
+import atexit
+import gc
 import importlib
+import os
+import sys
 from typing import Any
 
 import click
@@ -20,8 +24,8 @@ _MAKING = {
     "train": ("train:train", "Train a vocabulary on files, folders or standard input."),
     "tally": ("tally:tally", "Count a corpus where it lies, for training without an upload."),
     "compare": ("compare:compare", "Show what your files cost with each of several models."),
-    "jobs": ("jobs:jobs", "List trainings, or show or wait for one."),
-    "cancel": ("jobs:cancel", "Cancel a training."),
+    "jobs": ("train:jobs", "List trainings, or show or wait for one."),
+    "cancel": ("train:cancel", "Cancel a training."),
     "shrink": ("versions:shrink", "Store a smaller model, made of a model's first merges."),
     "import": ("transfer:import_", "Store a tokenizer's file, folder or repository, ids unchanged."),
     "amend": ("transfer:amend", "Store a version with a chat template, roles or more special tokens."),
@@ -42,9 +46,9 @@ _REGISTRY = {
 }
 _OPERATION = {
     "serve": ("serve:serve", "Run the HTTP service."),
-    "worker": ("worker:worker", "Run training jobs apart from the HTTP service."),
+    "worker": ("serve:worker", "Run training jobs apart from the HTTP service."),
     "backup": ("backup:backup", "Copy a live SQLite registry."),
-    "whoami": ("whoami:whoami", "Show your key's team and role."),
+    "whoami": ("keys:whoami", "Show your key's team and role."),
     "keys": ("keys:keys", "List, create and revoke API keys."),
     "usage": ("history:usage", "Show which teams use which versions."),
     "audit": ("history:audit", "Show who changed what."),
@@ -54,6 +58,14 @@ COMMANDS = _TEXT | _MAKING | _REGISTRY | _OPERATION
 
 
 class LazyGroup(click.Group):
+    def __call__(self, *arguments: Any, **settings: Any) -> Any:
+        """As a program of its own. Most end within a second, and much of that is starting and ending."""
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Importing numpy would start a thread for each core.
+        if sys.argv[1:2] not in (["serve"], ["worker"]):
+            gc.set_threshold(100_000)  # Imports make many objects, and no garbage.
+            atexit.register(gc.freeze)  # The system takes all memory back, so nothing need be collected first.
+        return super().__call__(*arguments, **settings)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 

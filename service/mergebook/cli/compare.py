@@ -7,10 +7,9 @@ import click
 
 import mergebook
 from mergebook.answers.comparison import Comparison
-from mergebook.cli.connection import pass_client
-from mergebook.cli.reading import reading_options
-from mergebook.cli.terminal import json_option, print_json, print_table, say
-from mergebook.client import Client
+from mergebook.cli.connection import ClientCommand, connect, server_url
+from mergebook.cli.options import reading_options
+from mergebook.cli.terminal import print_json, print_table, say, wants_json
 from mergebook.files import expand_paths, total_size
 from mergebook.training.corpus.naming import compression_of, format_of
 
@@ -19,7 +18,7 @@ _MAX_SENT_BYTES = 8 << 20
 _CURVE_ROWS = 8
 
 
-class _ManyAfterOn(click.Command):
+class _ManyAfterOn(ClientCommand):
     """Lets `--on` take all the names that follow it, as a shell's wildcard gives them."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -34,9 +33,7 @@ class _ManyAfterOn(click.Command):
 @click.argument("models", nargs=-1, required=True)
 @click.option("--on", "files", multiple=True, required=True, metavar="FILES...", help="Files, folders or globs.")
 @reading_options
-@json_option
-@pass_client
-def compare(client: Client, models: tuple[str, ...], files: tuple[str, ...], as_json: bool, **reading: Any) -> None:
+def compare(models: tuple[str, ...], files: tuple[str, ...], **reading: Any) -> None:
     """Show what each file or folder costs with each of MODELS, and what it would cost at smaller sizes.
 
     A model may also be a tokenizer's file or folder. Use text that the models were not trained on.
@@ -50,10 +47,10 @@ def compare(client: Client, models: tuple[str, ...], files: tuple[str, ...], as_
     size = total_size(paths)
     is_small = size is not None and size * len(models) <= _MAX_SENT_BYTES and not any(map(_may_expand, paths))
     if is_small and not any(Path(model).exists() for model in models):
-        answer = client.compare(models, on=files, curve=True, **reading)
+        answer = connect().compare(models, on=files, curve=True, **reading)
     else:
-        answer = mergebook.compare(models, on=files, **reading)
-    if as_json:
+        answer = mergebook.compare(models, on=files, url=server_url(), **reading)
+    if wants_json():
         print_json(answer)
     else:
         _print_costs(answer)

@@ -1,31 +1,37 @@
-"""How a client command finds its server."""
+"""What all client commands share: --url, --json, and the server that they talk to."""
 
-import functools
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from mergebook.client import Client
+import mergebook
 
 if TYPE_CHECKING:
-    from mergebook.library.tokenizer import Tokenizer
+    from mergebook import Client, Tokenizer
 
 
-def pass_client(command: Callable[..., None]) -> Callable[..., None]:
-    """Gives a command --url, and a Client as its first argument. The key has no option: `ps` would show it."""
+class ClientCommand(click.Command):
+    """Its two options are read by `connect` and `terminal.report`. The key has none, since `ps` would show it."""
 
-    @click.option("--url", help="The server.  [default: $MERGEBOOK_URL]")
-    @functools.wraps(command)
-    def connected(url: str | None, **options: object) -> None:
-        with Client(url) as client:
-            command(client, **options)
+    def __init__(self, *arguments: Any, **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        self.params.append(click.Option(["--json"], is_flag=True, help="Print JSON, for scripts."))
+        self.params.append(click.Option(["--url"], help="The server.  [default: $MERGEBOOK_URL]"))
 
-    return connected
+    def invoke(self, ctx: click.Context) -> Any:
+        ctx.meta.update(json=ctx.params.pop("json"), url=ctx.params.pop("url"))
+        return super().invoke(ctx)
+
+
+def server_url() -> str | None:
+    return click.get_current_context().meta.get("url")
+
+
+def connect() -> "Client":
+    """Only now is the HTTP library imported."""
+    return click.get_current_context().with_resource(mergebook.Client(server_url()))
 
 
 def load_tokenizer(model: str) -> "Tokenizer":
-    """For a command that encodes here. Only then is numba imported."""
-    from mergebook.library.loading import load
-
-    return load(model, url=click.get_current_context().params["url"])
+    """For a command that encodes here. Only now is numba imported."""
+    return mergebook.load(model, url=server_url())

@@ -5,23 +5,20 @@ from typing import Any, get_args
 import click
 
 from mergebook.answers.history import Action
-from mergebook.cli.connection import pass_client
-from mergebook.cli.terminal import json_option, note, print_json, print_table, when
-from mergebook.client import Client
+from mergebook.cli.connection import ClientCommand, connect
+from mergebook.cli.terminal import report_table, when
 
 _model = click.argument("model", required=False)
 _since = click.option("--since", metavar="DATE", help="The first day or time to include, in UTC.")
 _until = click.option("--until", metavar="DATE", help="The last day or time to include, in UTC.")
 
 
-@click.command()
+@click.command(cls=ClientCommand)
 @_model
 @click.option("--team", help="Only this team's requests.")
 @_since
 @_until
-@json_option
-@pass_client
-def usage(client: Client, as_json: bool, **filters: Any) -> None:
+def usage(**filters: Any) -> None:
     """Show requests and tokens by day, team and version: your team's use, and others' use of your models.
 
     \b
@@ -29,17 +26,12 @@ def usage(client: Client, as_json: bool, **filters: Any) -> None:
       mergebook usage docs@2
       mergebook usage --team ads --since 2027-01-01
     """
-    found = client.usage(**filters)
-    if as_json:
-        print_json({"usage": found})
-    elif found:
-        rows = [[row.day, row.team, row.model_id, row.requests, row.tokens] for row in found]
-        print_table(["DAY", "TEAM", "MODEL", "REQUESTS", "TOKENS"], rows)
-    else:
-        note("No use is recorded.")
+    found = connect().usage(**filters)
+    rows = [[row.day, row.team, row.model_id, row.requests, row.tokens] for row in found]
+    report_table({"usage": found}, ["DAY", "TEAM", "MODEL", "REQUESTS", "TOKENS"], rows, "No use is recorded.")
 
 
-@click.command()
+@click.command(cls=ClientCommand)
 @_model
 @click.option("--team", help="Only changes to this team's models and keys.")
 @click.option("--actor", help="Only changes made by this key, named as in the ACTOR column.")
@@ -47,9 +39,7 @@ def usage(client: Client, as_json: bool, **filters: Any) -> None:
 @_since
 @_until
 @click.option("--limit", type=click.IntRange(0), default=100, show_default=True, help="0 shows all.")
-@json_option
-@pass_client
-def audit(client: Client, limit: int, as_json: bool, **filters: Any) -> None:
+def audit(limit: int, **filters: Any) -> None:
     """Show who changed your team's models and keys, newest first.
 
     \b
@@ -57,14 +47,9 @@ def audit(client: Client, limit: int, as_json: bool, **filters: Any) -> None:
       mergebook audit docs
       mergebook audit --action sharing --since 2027-01-01
     """
-    found = client.audit(limit=limit or None, **filters)
-    if as_json:
-        print_json({"events": found})
-    elif found:
-        rows = [[when(event.time), event.actor, event.action, event.target, _brief(event.details)] for event in found]
-        print_table(["TIME", "ACTOR", "ACTION", "TARGET", "DETAILS"], rows)
-    else:
-        note("No change is recorded.")
+    found = connect().audit(limit=limit or None, **filters)
+    rows = [[when(event.time), event.actor, event.action, event.target, _brief(event.details)] for event in found]
+    report_table({"events": found}, ["TIME", "ACTOR", "ACTION", "TARGET", "DETAILS"], rows, "No change is recorded.")
 
 
 def _brief(details: dict[str, Any]) -> dict[str, object]:

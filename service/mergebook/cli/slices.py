@@ -8,38 +8,36 @@ import click
 from msgspec.structs import asdict
 
 from mergebook.answers.tokens import Chunk
-from mergebook.cli.chats import chat_instead_of, messages_option
-from mergebook.cli.connection import pass_client
-from mergebook.cli.reading import reading_of, reading_options
-from mergebook.cli.terminal import json_option, print_bytes, print_json
-from mergebook.cli.tokens import charset_option, special_option
-from mergebook.client import Client
+from mergebook.cli.connection import ClientCommand, connect
+from mergebook.cli.options import (
+    chat_instead_of,
+    messages_option,
+    reading_options,
+    special_option,
+    take_reading,
+    together,
+)
+from mergebook.cli.terminal import print_bytes, print_json, wants_json
 from mergebook.errors import at_place
 from mergebook.files import STDIN, expand_paths, read_text
 from mergebook.training.corpus.limits import Limits
-from mergebook.training.corpus.local import Reading
 from mergebook.training.corpus.reader import read_documents
 
-max_tokens_option = click.option("--max-tokens", type=int, help="The most ids of a slice.  [default: the model's own]")
-template_option = click.option(
-    "--add-template/--no-add-template", default=True, help="Count the model's BOS and EOS ids.  [default: count them]"
+slicing_options = together(
+    click.option("--max-tokens", type=int, help="The most ids of a slice.  [default: the model's own]"),
+    special_option,
+    click.option("--add-template/--no-add-template", default=True, help="Count BOS and EOS ids.  [default: count]"),
 )
 
 
-@click.command()
+@click.command(cls=ClientCommand)
 @click.argument("model")
 @click.argument("file", type=click.Path(path_type=Path), default="-")
-@max_tokens_option
+@slicing_options
 @click.option("--keep", type=click.Choice(["start", "end"]), default="start", show_default=True, help="Which end.")
-@special_option
-@template_option
 @messages_option
-@charset_option
-@json_option
-@pass_client
-def truncate(
-    client: Client, model: str, file: Path, messages: Path | None, charset: str, as_json: bool, **options: Any
-) -> None:
+@click.option("--charset", default="utf-8", help="The input's encoding.  [default: utf-8]")
+def truncate(model: str, file: Path, messages: Path | None, charset: str, **options: Any) -> None:
     """Print as much of FILE or standard input as fits a number of tokens.
 
     With --messages, print the newest turns that fit, as JSON.
@@ -48,25 +46,22 @@ def truncate(
     Examples:
       mergebook truncate cl100k build.log --max-tokens 4000 --keep end
     """
-    given = chat_instead_of(file != STDIN, messages) or {"text": read_text(file, charset)}
-    answer = client.truncate(model, **given, **options)
-    if as_json or answer.text is None:
-        print_json(answer if as_json else answer.messages)
+    content = chat_instead_of(file != STDIN, messages) or {"text": read_text(file, charset)}
+    answer = connect().truncate(model, **content, **options)
+    if wants_json() or answer.text is None:
+        print_json(answer if wants_json() else answer.messages)
     else:
         print_bytes(answer.text.encode())
 
 
-@click.command()
+@click.command(cls=ClientCommand)
 @click.argument("model")
 @click.argument("files", nargs=-1)
-@max_tokens_option
+@slicing_options
 @click.option("--overlap", type=int, default=0, help="How many tokens neighbours share at most.")
 @click.option("--structure", type=click.Choice(["text", "markdown", "code"]), default="text", show_default=True)
-@special_option
-@template_option
 @reading_options
-@pass_client
-def chunk(client: Client, /, model: str, files: tuple[str, ...], **options: Any) -> None:
+def chunk(model: str, files: tuple[str, ...], **options: Any) -> None:
     """Cut documents into slices that the model takes whole, and print each as a line of JSON, with its source and span.
 
     FILES, or standard input, are a corpus of any kind that `mergebook train` reads.
@@ -76,15 +71,15 @@ def chunk(client: Client, /, model: str, files: tuple[str, ...], **options: Any)
       mergebook chunk minilm manual/ --structure markdown > chunks.jsonl
       mergebook chunk docs@prod articles.jsonl.gz --max-tokens 512 --overlap 32
     """
-    sources = reading_of(options).sources(expand_paths(files or ["-"]))
-    chunking = {name: value for name, value in options.items() if name not in Reading._fields}
+    sources = take_reading(options).sources(expand_paths(files or ["-"]))
+    client = connect()
     model = client.model(model).model_id
     for name, documents in read_documents(sources, Limits()):
         texts, rows = list(map(bytes.decode, documents.texts)), documents.rows
         if not texts:
             continue
         with at_place(f"{name}, from row {rows[0]}" if rows else name):
-            lists = cast(list[list[Chunk]], client.chunk(model, texts, **chunking).chunks)
+            lists = cast(list[list[Chunk]], client.chunk(model, texts, **options).chunks)
         for row, parts in zip_longest(rows, lists):
             origin = {"source": name} if row is None else {"source": name, "row": row}
             for part in parts:

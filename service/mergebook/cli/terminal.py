@@ -3,22 +3,16 @@
 import json
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from functools import cache
-from typing import TYPE_CHECKING
 
 import click
 import msgspec
 
-if TYPE_CHECKING:
-    from rich.progress import Progress
-
 # Control characters, marks that reorder or break a line, and surrogates (from file names that are not UTF-8).
 _ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
 
 
 def inert(text: str, keep: str = "") -> str:
@@ -44,12 +38,26 @@ def print_json(value: object) -> None:
     click.echo(_ACTIVE.sub(lambda found: f"\\u{ord(found[0]):04x}", text).encode())
 
 
-def report(answer: object, as_json: bool, message: str) -> None:
+def wants_json() -> bool:
+    return bool(click.get_current_context().meta.get("json"))
+
+
+def report(answer: object, message: str) -> None:
     """The answer for a script, or the message for a person."""
-    if as_json:
+    if wants_json():
         print_json(answer)
     else:
         say(message)
+
+
+def report_table(answer: object, headings: Sequence[str], rows: Sequence[Sequence[object]], if_empty: str = "") -> None:
+    """The answer for a script, or a table for a person."""
+    if wants_json():
+        print_json(answer)
+    elif if_empty and not rows:
+        note(if_empty)
+    else:
+        print_table(headings, rows)
 
 
 def print_bytes(data: bytes) -> None:
@@ -61,13 +69,12 @@ def print_bytes(data: bytes) -> None:
         click.echo(data, nl=False)
 
 
-def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def print_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     """One line a row, never cut or wrapped, so that ids can be copied and lines searched."""
     from rich.cells import cell_len
 
-    body = list(rows)
-    numeric = [any(type(row[column]) is int for row in body) for column in range(len(headings))]
-    lines = [[_cell(value) for value in row] for row in [headings, *body]]
+    numeric = [any(type(row[column]) is int for row in rows) for column in range(len(headings))]
+    lines = [[_cell(value) for value in row] for row in [headings, *rows]]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     for number, line in enumerate(lines):
         cells = []
@@ -77,7 +84,11 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
         click.secho("  ".join(cells).rstrip(), bold=number == 0)
 
 
-def print_fields(fields: dict[str, object]) -> None:
+def report_fields(answer: object, fields: Mapping[str, object]) -> None:
+    """The answer for a script, or for a person a line for each field that has a value."""
+    if wants_json():
+        print_json(answer)
+        return
     width = max(map(len, fields))
     for name, value in fields.items():
         if value not in (None, "", [], {}):
@@ -94,18 +105,16 @@ def _cell(value: object) -> str:
     return "" if value is None else inert(str(value))
 
 
-def progress_bars() -> "Progress":
-    """Bars on standard error, if that is a terminal."""
+@contextmanager
+def stage_bars() -> Iterator[Callable[[str, float, float | None], None] | None]:
+    """A bar on standard error for each stage that is reported, if that is a terminal."""
+    if not sys.stderr.isatty():
+        yield None
+        return
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
-    return Progress(*columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
-
-
-@contextmanager
-def stage_bars() -> Iterator[Callable[[str, float, float | None], None]]:
-    """A bar for each stage that the client reports."""
-    with progress_bars() as bars:
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bars:
         bar_of = cache(lambda stage: bars.add_task(stage, total=None))
         yield lambda stage, done, total: bars.update(bar_of(stage), completed=done, total=total)

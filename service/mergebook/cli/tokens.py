@@ -8,28 +8,17 @@ from typing import Any
 
 import click
 
-from mergebook.cli.chats import chat_instead_of, messages_option
-from mergebook.cli.connection import load_tokenizer, pass_client
-from mergebook.cli.reading import reading_options
-from mergebook.cli.terminal import json_option, note, print_bytes, print_json, print_table, stage_bars
-from mergebook.client import Client
+from mergebook.cli.connection import ClientCommand, connect, load_tokenizer
+from mergebook.cli.options import chat_instead_of, messages_option, reading_options, special_option, template_option
+from mergebook.cli.terminal import note, print_bytes, print_json, print_table, stage_bars, wants_json
 from mergebook.errors import Invalid
 from mergebook.files import STDIN, expand_paths, label, read_text
 from mergebook.training.corpus.naming import format_of
 
 _FOR_FLAT = "eot", "dtype", "index", "threads", "scheduler", "format", "text_field"
 
-special_option = click.option(
-    "--special",
-    type=click.Choice(["text", "parse", "reject"]),
-    default="text",
-    help="What a special token's spelling in the input means.  [default: text]",
-)
-template_option = click.option("--add-template", is_flag=True, help="Add an imported model's BOS and EOS ids.")
-charset_option = click.option("--charset", default="utf-8", help="The input's encoding.  [default: utf-8]")
 
-
-@click.command()
+@click.command(cls=ClientCommand)
 @click.argument("model")
 @click.argument("files", nargs=-1)
 @special_option
@@ -44,9 +33,7 @@ charset_option = click.option("--charset", default="utf-8", help="The input's en
 @reading_options
 @messages_option
 @click.option("--rendered", is_flag=True, help="With --messages: print the prompt, or add it to the JSON.")
-@json_option
-@pass_client
-def encode(client: Client, /, model: str, files: tuple[str, ...], flat: Path | None, **options: Any) -> None:
+def encode(model: str, files: tuple[str, ...], flat: Path | None, tokens: bool, rendered: bool, **options: Any) -> None:
     """Print the ids of FILES or standard input, on one line for each file.
 
     With --flat, FILES are a corpus of any kind that `mergebook train` reads, and a pipe is JSONL. It is encoded here,
@@ -61,38 +48,36 @@ def encode(client: Client, /, model: str, files: tuple[str, ...], flat: Path | N
     """
     chat = chat_instead_of(files or flat, options.pop("messages"))
     paths = expand_paths(files or ["-"])
+    if flat and (tokens or rendered):
+        raise click.UsageError("--flat writes only ids, so it takes neither --tokens nor --rendered.")
     if flat:
-        _write_flat(model, paths, flat, **options)
+        _write_flat(model, paths, flat, options)
         return
-    if stray := next((name for name in _FOR_FLAT if options[name]), None):
+    if stray := next((name for name in _FOR_FLAT if options.pop(name)), None):
         raise click.UsageError(f"--{stray.replace('_', '-')} needs --flat FILE.")
+    client, charset = connect(), options.pop("charset") or "utf-8"
+    if rendered:
+        options["rendered"] = True
     for path in paths:
-        given = chat or {"text": _text(path, options["charset"] or "utf-8")}
-        if options["rendered"]:
-            given["rendered"] = True
-        answer = client.encode(model, tokens=options["tokens"], **given, **encoding_of(options))
+        answer = client.encode(model, tokens=tokens, **(chat or {"text": _text(path, charset)}), **options)
         model = answer.model_id
-        if options["as_json"]:
+        if wants_json():
             print_json(answer)
         elif answer.rendered is not None:
             print_bytes(answer.rendered.encode())
-        elif options["tokens"]:
+        elif tokens:
             rows = zip(answer.ids, answer.tokens, strict=True)
             print_table(["ID", "TOKEN"], [(str(token_id), f'"{token}"') for token_id, token in rows])
         else:
             click.echo(" ".join(map(str, answer.ids)))
 
 
-def _write_flat(
-    model: str, paths: list[Path], output: Path, tokens: bool, rendered: bool, as_json: bool, **options: Any
-) -> None:
-    if tokens or rendered:
-        raise click.UsageError("--flat writes only ids, so it takes neither --tokens nor --rendered.")
-    if output == STDIN and (as_json or sys.stdout.isatty()):
+def _write_flat(model: str, paths: list[Path], output: Path, options: dict[str, Any]) -> None:
+    if output == STDIN and (wants_json() or sys.stdout.isatty()):
         raise click.UsageError("`--flat -` writes binary to a pipe, so it goes with neither a terminal nor --json.")
     with stage_bars() as progress:
         manifest = load_tokenizer(model).encode_files(paths, output, progress=progress, **options)
-    if as_json:
+    if wants_json():
         print_json(manifest)
     else:
         written = f"{manifest.tokens:,} {manifest.dtype} ids for {manifest.documents:,} documents"
@@ -100,13 +85,11 @@ def _write_flat(
         note(f"{opening} {written} with {manifest.model_id or model}.")
 
 
-@click.command()
+@click.command(cls=ClientCommand)
 @click.argument("model")
 @click.argument("file", type=click.Path(path_type=Path), default="-")
 @click.option("--skip-special", is_flag=True, help="Leave special tokens out.")
-@json_option
-@pass_client
-def decode(client: Client, model: str, file: Path, skip_special: bool, as_json: bool) -> None:
+def decode(model: str, file: Path, skip_special: bool) -> None:
     """Print the exact bytes of the ids in FILE or standard input.
 
     Ids are separated by spaces, line ends or commas; a JSON list works too.
@@ -121,15 +104,11 @@ def decode(client: Client, model: str, file: Path, skip_special: bool, as_json: 
         if not (word.isascii() and word.isdigit() and len(word) <= 10):
             raise Invalid(f'{label(file)}: "{word[:40]}" at position {position} is not an id. Give whole numbers.')
     ids = list(map(int, words))
-    answer = client.decode(model, ids, skip_special=skip_special, errors="replace" if as_json else "base64")
+    answer = connect().decode(model, ids, skip_special=skip_special, errors="replace" if wants_json() else "base64")
     if isinstance(answer.bytes, str):
         print_bytes(base64.b64decode(answer.bytes))
     else:
         print_json(answer)
-
-
-def encoding_of(options: dict[str, Any]) -> dict[str, Any]:
-    return {"special": options["special"], "add_template": options["add_template"]}
 
 
 def _text(path: Path, charset: str) -> str:

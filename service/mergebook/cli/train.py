@@ -1,20 +1,20 @@
-"""`mergebook train`: upload a corpus, then follow its job."""
+"""`mergebook train`, `jobs` and `cancel`: trainings on the server."""
 
 import sys
-from typing import Any
+from itertools import islice
+from typing import Any, get_args
 
 import click
+from msgspec.structs import asdict
 
-from mergebook.answers.jobs import JobAccepted
-from mergebook.cli.connection import pass_client
+from mergebook.answers.jobs import JobAccepted, JobState
+from mergebook.cli.connection import ClientCommand, connect
 from mergebook.cli.models import show_record
-from mergebook.cli.reading import reading_options
-from mergebook.cli.terminal import json_option, note, report, stage_bars
-from mergebook.cli.training_options import counting_options, role_option
-from mergebook.client import Client
+from mergebook.cli.options import counting_options, description_option, reading_options, role_option
+from mergebook.cli.terminal import note, report, report_fields, report_table, stage_bars, when
 
 
-@click.command()
+@click.command(cls=ClientCommand)
 @click.argument("name")
 @click.argument("files", nargs=-1)
 @click.option("--vocab-size", type=int, required=True, help="All ids: bytes, merges and special tokens.")
@@ -28,12 +28,10 @@ from mergebook.client import Client
 @click.option("--tie-break", help="first_seen (the default) or lowest_ids.")
 @click.option("--min-frequency", type=int, help="Stop when no pair is this frequent.")
 @click.option("--max-token-bytes", type=int, help="The longest token to make.  [default: 256]")
-@click.option("--description", help="Free text, stored with the version.")
+@description_option
 @reading_options
 @click.option("--no-wait", is_flag=True, help="Print the job's id once the upload is stored.")
-@json_option
-@pass_client
-def train(client: Client, name: str, files: tuple[str, ...], no_wait: bool, as_json: bool, **options: Any) -> None:
+def train(name: str, files: tuple[str, ...], no_wait: bool, **options: Any) -> None:
     """Train a vocabulary and store it as the next version of NAME.
 
     FILES are files, folders or globs; with none, standard input is read. A file's name says what it holds:
@@ -51,11 +49,59 @@ def train(client: Client, name: str, files: tuple[str, ...], no_wait: bool, as_j
     if not files and sys.stdin.isatty():
         raise click.UsageError("Name the files to train on, or pipe text in.")
     with stage_bars() as progress:
-        send = client.start_training if no_wait else client.train
+        send = connect().start_training if no_wait else connect().train
         answer = send(name, files or "-", progress=progress, **options)
     if isinstance(answer, JobAccepted):
-        report(answer, as_json, answer.job_id)
+        report(answer, answer.job_id)
         return
-    show_record(answer, as_json)
+    show_record(answer)
     if answer.vocab_size < options["vocab_size"]:
         note(f"The corpus had pairs for only {answer.vocab_size:,} of the {options['vocab_size']:,} tokens.")
+
+
+@click.command(cls=ClientCommand)
+@click.argument("job_id", metavar="[JOB]", required=False)
+@click.option("--state", type=click.Choice(get_args(JobState)), help="List only the jobs in this state.")
+@click.option("--limit", type=click.IntRange(1), default=100, show_default=True, help="List at most this many.")
+@click.option("--wait", is_flag=True, help="Wait for JOB to end, and show its model.")
+def jobs(job_id: str | None, state: JobState | None, limit: int, wait: bool) -> None:
+    """List your team's trainings, newest first, or show one.
+
+    \b
+    Examples:
+      mergebook jobs --state running
+      mergebook jobs $(mergebook train docs corpus/ --vocab-size 32768 --no-wait) --wait
+    """
+    if job_id is None:
+        if wait:
+            raise click.UsageError("--wait needs a JOB.")
+        _list_jobs(state, limit)
+    elif wait:
+        with stage_bars() as progress:
+            record = connect().wait(job_id, progress=progress)
+        show_record(record)
+    else:
+        job = connect().job(job_id)
+        report_fields(job, asdict(job))
+
+
+def _list_jobs(state: JobState | None, limit: int) -> None:
+    found = list(islice(connect().jobs(state), limit))
+    rows = [
+        [job.job_id, job.name, job.state, f"{job.progress:.0%}", when(job.created_at), job.model_id or job.error]
+        for job in found
+    ]
+    report_table({"jobs": found}, ["JOB", "NAME", "STATE", "DONE", "CREATED", "RESULT"], rows)
+
+
+@click.command(cls=ClientCommand)
+@click.argument("job_id", metavar="JOB")
+def cancel(job_id: str) -> None:
+    """Cancel a training that has not ended.
+
+    \b
+    Examples:
+      mergebook cancel JOB
+    """
+    job = connect().cancel(job_id)
+    report(job, f"Job {job.job_id} is {job.state}.")

@@ -5,35 +5,31 @@ from typing import Any
 
 import click
 
-from mergebook.cli.connection import pass_client
+from mergebook import Client
+from mergebook.cli.connection import ClientCommand, connect
 from mergebook.cli.models import show_record
-from mergebook.cli.terminal import json_option, note, report
-from mergebook.client import Client
+from mergebook.cli.terminal import note, report, wants_json
 
 
-@click.command()
+@click.command(cls=ClientCommand)
 @click.argument("model")
 @click.option("--force", is_flag=True, help="Even if another team used it in the last 7 days.")
-@json_option
-@pass_client
-def delete(client: Client, model: str, force: bool, as_json: bool) -> None:
+def delete(model: str, force: bool) -> None:
     """Hide one version of a model until it is restored. Its number is never used again.
 
     \b
     Examples:
       mergebook delete docs@3
     """
-    record = client.delete(model, force=force)
-    report(record, as_json, f"Deleted {record.model_id}. `mergebook restore {record.model_id}` brings it back.")
+    record = connect().delete(model, force=force)
+    report(record, f"Deleted {record.model_id}. `mergebook restore {record.model_id}` brings it back.")
 
 
-@click.command()
+@click.command(cls=ClientCommand)
 @click.argument("what", metavar="[MODEL@VERSION | FILE]", required=False)
 @click.option("--data-dir", type=click.Path(), help="The data folder to restore the backup FILE into.")
-@click.option("--in-place", is_flag=True, help="Finish a restore that pg_restore or a disk snapshot began.")
-@json_option
-@pass_client
-def restore(client: Client, what: str | None, data_dir: str | None, in_place: bool, as_json: bool) -> None:
+@click.option("--in-place", is_flag=True, help="Finish a restore from a disk snapshot.")
+def restore(what: str | None, data_dir: str | None, in_place: bool) -> None:
     """Bring back a deleted version, or with --data-dir or --in-place a whole registry.
 
     Stop every server and worker before you restore a registry. Its version numbers then jump ahead, past any that
@@ -43,45 +39,41 @@ def restore(client: Client, what: str | None, data_dir: str | None, in_place: bo
     Examples:
       mergebook restore docs@3
       mergebook restore registry-2027-01-31.db --data-dir /var/lib/mergebook
-      pg_restore --dbname mergebook mergebook.dump && mergebook restore --in-place
+      mergebook restore --in-place
     """
     if bool(what) == in_place:
         raise click.UsageError("Give one of: MODEL@VERSION, FILE with --data-dir, or --in-place.")
     if not what or data_dir:
         from mergebook.cli.backup import restore_registry  # Slow to import.
 
-        restore_registry(Path(what) if what else None, data_dir, as_json)
+        restore_registry(Path(what) if what else None, data_dir, wants_json())
     elif "@" in what:
-        record = client.restore(what)
-        report(record, as_json, f"Restored {record.model_id}.")
+        record = connect().restore(what)
+        report(record, f"Restored {record.model_id}.")
     else:
         raise click.UsageError("For a deleted version give its number, as in docs@3. For a backup add --data-dir.")
 
 
-@click.command()
+@click.command(cls=ClientCommand)
 @click.argument("model")
-@json_option
-@pass_client
-def purge(client: Client, model: str, as_json: bool) -> None:
+def purge(model: str) -> None:
     """Erase a deleted version from the database's files, for good. MERGEBOOK_KEY must be the admin key.
 
     \b
     Examples:
       mergebook delete search/docs@3 && mergebook purge search/docs@3
     """
-    record = client.purge(model)
-    report(record, as_json, f"Purged {record.model_id}. Its number stays taken.")
+    record = connect().purge(model)
+    report(record, f"Purged {record.model_id}. Its number stays taken.")
     if record.remains_in:
         note(f"These still hold its tokens: {', '.join(record.remains_in)}.")
 
 
-@click.command()
+@click.command(cls=ClientCommand)
 @click.argument("model")
 @click.option("--to", "to_url", metavar="URL", required=True, help="The other server. Its key is $MERGEBOOK_TO_KEY.")
 @click.option("--name", help="Its name there.  [default: the same team and name]")
-@json_option
-@pass_client
-def copy(client: Client, model: str, to_url: str, name: str | None, as_json: bool) -> None:
+def copy(model: str, to_url: str, name: str | None) -> None:
     """Copy a version whole to another server, and check its fingerprint there.
 
     It keeps its number if that is free. A repeat changes nothing.
@@ -90,26 +82,25 @@ def copy(client: Client, model: str, to_url: str, name: str | None, as_json: boo
     Examples:
       MERGEBOOK_TO_KEY=$(cat production.key) mergebook copy docs@3 --to https://tokens.example
     """
+    client = connect()
     original = client.model(model)
     record = client.copy(original.model_id, to_url, name=name)
     target = Client(to_url).url  # Without any password.
-    report(record, as_json, f"{original.model_id} is {record.model_id} at {target}, with the same fingerprint.")
+    report(record, f"{original.model_id} is {record.model_id} at {target}, with the same fingerprint.")
     if record.version != original.version:
         note(f"The number {original.version} is not free there, so it has the number {record.version}.")
 
 
-@click.command()
+@click.command(cls=ClientCommand)
 @click.argument("model")
 @click.option("--vocab-size", type=int, required=True, help="256 bytes + merges + special tokens.")
 @click.option("--name", help="Where to store the result.  [default: the same name]")
 @click.option("--description", default="", help="Free text, stored with the version.")
-@json_option
-@pass_client
-def shrink(client: Client, model: str, as_json: bool, **options: Any) -> None:
+def shrink(model: str, **options: Any) -> None:
     """Store a smaller model, made of the first merges of MODEL.
 
     \b
     Examples:
       mergebook shrink docs@3 --vocab-size 16384 --name docs-small
     """
-    show_record(client.shrink(model, **options), as_json)
+    show_record(connect().shrink(model, **options))

@@ -1,26 +1,25 @@
 """`mergebook tokens`, `merges`, `new-tokens` and `curve`: what is inside a model."""
 
-from collections.abc import Callable
 from typing import Any
 
 import click
 
-from mergebook.cli.connection import pass_client
-from mergebook.cli.terminal import json_option, note, print_json, print_table
-from mergebook.client import Client
+from mergebook.answers.vocabulary import MergePage, TokenPage
+from mergebook.cli.connection import ClientCommand, connect
+from mergebook.cli.options import together
+from mergebook.cli.terminal import note, report_table, wants_json
+
+page_options = together(
+    click.argument("model"),
+    click.argument("search", required=False),
+    click.option("--offset", type=int, default=0, help="How many rows to skip."),
+    click.option("--limit", type=int, default=100, show_default=True, help="How many rows to show, up to 1000."),
+)
 
 
-def page_options(command: Callable[..., None]) -> Callable[..., None]:
-    offset = click.option("--offset", type=int, default=0, help="How many rows to skip.")
-    limit = click.option("--limit", type=int, default=100, show_default=True, help="How many rows to show, up to 1000.")
-    return click.argument("model")(click.argument("search", required=False)(offset(limit(command))))
-
-
-@click.command()
+@click.command(cls=ClientCommand)
 @page_options
-@json_option
-@pass_client
-def tokens(client: Client, as_json: bool, **query: Any) -> None:
+def tokens(**query: Any) -> None:
     """List the tokens of MODEL: the one whose id is SEARCH, then those that hold it, shortest first.
 
     \b
@@ -28,74 +27,56 @@ def tokens(client: Client, as_json: bool, **query: Any) -> None:
       mergebook tokens docs ' the'
       mergebook tokens docs 50256
     """
-    page = client.tokens(**query)
-    if as_json:
-        print_json(page)
-        return
+    page = connect().tokens(**query)
     rows = [[str(each.id), f'"{each.token}"', "yes" if each.special else ""] for each in page.tokens]
-    _print_page(["ID", "TOKEN", "SPECIAL"], rows, page.total)
+    _report_page(page, ["ID", "TOKEN", "SPECIAL"], rows)
 
 
-@click.command()
+@click.command(cls=ClientCommand)
 @page_options
-@json_option
-@pass_client
-def merges(client: Client, as_json: bool, **query: Any) -> None:
+def merges(**query: Any) -> None:
     """List the merges of MODEL in the order in which they apply, or those whose result holds SEARCH.
 
     \b
     Examples:
       mergebook merges docs --limit 20
     """
-    page = client.merges(**query, tokens=True)
-    if as_json:
-        print_json(page)
-        return
+    page = connect().merges(**query, tokens=True)
     rows = [[str(each.id), f'"{each.left_token}"', f'"{each.right_token}"', each.count] for each in page.merges]
-    _print_page(["ID", "LEFT", "RIGHT", "COUNT"], rows, page.total)
+    _report_page(page, ["ID", "LEFT", "RIGHT", "COUNT"], rows)
 
 
-def _print_page(headings: list[str], rows: list[list[Any]], total: int) -> None:
-    print_table(headings, rows)
-    if len(rows) < total:
-        note(f"These are {len(rows):,} of {total:,}. --offset and --limit show others.")
+def _report_page(page: TokenPage | MergePage, headings: list[str], rows: list[list[Any]]) -> None:
+    report_table(page, headings, rows)
+    if len(rows) < page.total and not wants_json():
+        note(f"These are {len(rows):,} of {page.total:,}. --offset and --limit show others.")
 
 
-@click.command()
+@click.command(cls=ClientCommand)
 @click.argument("model")
 @click.option("--base", metavar="MODEL", help="A model that it extends.  [default: its parent]")
-@json_option
-@pass_client
-def new_tokens(client: Client, model: str, base: str | None, as_json: bool) -> None:
+def new_tokens(model: str, base: str | None) -> None:
     """List the tokens that extending gave MODEL, each with the base's ids for it, to initialise embeddings from.
 
     \b
     Examples:
       mergebook new-tokens llama-ko --json > new-tokens.json
     """
-    found = list(client.new_tokens(model, base))
-    if as_json:
-        print_json(found)
-    else:
-        rows = [[str(each.id), f'"{each.token}"', " ".join(map(str, each.base_ids))] for each in found]
-        print_table(["ID", "TOKEN", "BASE IDS"], rows)
+    found = list(connect().new_tokens(model, base))
+    rows = [[str(each.id), f'"{each.token}"', " ".join(map(str, each.base_ids))] for each in found]
+    report_table(found, ["ID", "TOKEN", "BASE IDS"], rows)
 
 
-@click.command()
+@click.command(cls=ClientCommand)
 @click.argument("model")
-@json_option
-@pass_client
-def curve(client: Client, model: str, as_json: bool) -> None:
+def curve(model: str) -> None:
     """Show what MODEL's training corpus would cost at each smaller vocabulary size.
 
     \b
     Examples:
       mergebook curve docs@3
     """
-    answer = client.curve(model)
-    if as_json:
-        print_json(answer)
-    elif answer.points:
-        print_table(["SIZE", "BYTES PER TOKEN"], [[each.vocab_size, each.bytes_per_token] for each in answer.points])
-    else:
-        note(f"{answer.model_id} has no curve, since the counts of its training are not known.")
+    answer = connect().curve(model)
+    rows = [[each.vocab_size, each.bytes_per_token] for each in answer.points]
+    if_empty = f"{answer.model_id} has no curve, since the counts of its training are not known."
+    report_table(answer, ["SIZE", "BYTES PER TOKEN"], rows, if_empty)

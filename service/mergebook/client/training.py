@@ -14,8 +14,7 @@ from mergebook.errors import Conflict, Invalid, Unavailable, problem_of
 from mergebook.files import Files, Progress, expand_paths, label
 from mergebook.training.corpus.local import Reading
 from mergebook.training.corpus.naming import Format
-from mergebook.training.weights import FileWeights, weights_of
-from mergebook.validation import checked
+from mergebook.training.weights import weights_of
 
 FIRST_POLL_SECONDS, MAX_POLL_SECONDS = 0.02, 0.5
 
@@ -54,7 +53,7 @@ class Training(Resource):
         paths = expand_paths(files)
         reading = Reading(format, options.get("text_field"))
         if weights := options.get("weights"):  # The server could refuse a mistyped pattern only after the upload.
-            weights_of(map(label, paths), checked(FileWeights, weights=weights).weights)
+            weights_of(map(label, paths), weights)
         if tokens := options.get("special_tokens"):
             options["special_tokens"] = json.dumps(list(tokens))  # Alone in a field, `[]` would be read as a list.
         return self._upload("/train", JobAccepted, Form(options, paths, reading, progress))

@@ -9,7 +9,6 @@ from mergebook.files import Files, expand_paths, folders_among
 from mergebook.library.arguments import each_text
 from mergebook.library.loading import load
 from mergebook.library.tokenizer import Tokenizer
-from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.texts import utf8
 from mergebook.training import comparison
 from mergebook.training.corpus.limits import Limits
@@ -28,10 +27,12 @@ def compare(
     format: Format | None = None,
     text_field: str | None = None,
     charset: str | None = None,
+    url: str | None = None,
+    key: str | None = None,
 ) -> Comparison:
     """Tokens, bytes per token and the share of the vocabulary used, for each model and each file or folder of `on`.
 
-    Labelled `samples` may stand in for files. A model is a tokenizer, or what `load` takes.
+    Labelled `samples` may stand in for files. A model is a tokenizer, or what `load` takes, with `url` and `key`.
     """
     labelled: Iterable[comparison.Labelled]
     if on is not None and samples is None:
@@ -42,12 +43,9 @@ def compare(
         labelled = [(label, utf8([text])) for label, text in zip(samples, each_text(samples.values()), strict=True)]
     else:
         raise Invalid("Give either `on` or `samples`.")
-    named = [_named(model) for model in ([models] if isinstance(models, Tokenizer | str | os.PathLike) else models)]
+    named = []
+    for model in [models] if isinstance(models, Tokenizer | str | os.PathLike) else models:
+        tokenizer = model if isinstance(model, Tokenizer) else load(model, url=url, key=key)
+        unregistered = model.fingerprint[:12] if isinstance(model, Tokenizer) else os.fspath(model)
+        named.append((tokenizer.model_id or unregistered, tokenizer._core))
     return comparison.compare(named, labelled, curve)
-
-
-def _named(model: Model) -> tuple[str, TokenizerCore]:
-    if isinstance(model, Tokenizer):
-        return model.model_id or model.fingerprint[:12], model._core
-    tokenizer = load(model)
-    return tokenizer.model_id or os.fspath(model), tokenizer._core

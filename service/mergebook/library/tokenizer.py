@@ -27,6 +27,7 @@ from mergebook.tokenizer.inputs import encode_input
 from mergebook.tokenizer.options import Chunking, Counting, Decoding, Truncating, Unit
 from mergebook.tokenizer.pipeline import Special
 from mergebook.tokenizer.readable import as_text, readable_forms
+from mergebook.tokenizer.texts import as_str
 from mergebook.training import lineage
 from mergebook.validation import checked
 
@@ -117,7 +118,7 @@ class Tokenizer:
             forms = readable_forms(self._definition.table, set(described.ids))
             described.tokens = [forms[id_] for id_ in described.ids]
         if options.get("rendered"):
-            described.rendered = encoded.texts[0]
+            described.rendered = as_str(encoded.texts[0])
         asks_for_more = checked_options.offsets or checked_options.tokens or encoded.type_ids is not None
         return described if asks_for_more or options.get("rendered") else described.ids
 
@@ -196,7 +197,7 @@ class Tokenizer:
             from mergebook.tokenizer.chat.truncation import truncate_chat  # Only a chat needs Jinja.
 
             return truncate_chat(self._core, chat, limits.special, chunks.max_tokens_of(self._core, limits))[0]
-        return chunks.truncate(self._core, one_text(text), limits).text
+        return as_str(chunks.fitting_end(self._core, one_text(text), limits)[0])
 
     @overload
     def chunk(self, text: str, max_tokens: int | None = ..., **options: Unpack[ChunkChoices]) -> list[Chunk]: ...

@@ -4,18 +4,18 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 
 from mergebook.errors import Invalid
-from mergebook.files import Files, expand_paths, label
+from mergebook.files import Files, expand_paths
 from mergebook.library.arguments import each_text
 from mergebook.library.loading import load
+from mergebook.library.tallies import count_files
 from mergebook.library.tokenizer import Tokenizer
 from mergebook.training import trainer
-from mergebook.training.corpus.counting import count_texts, require_text
-from mergebook.training.corpus.files import FileCount
+from mergebook.training.corpus.counting import count_texts
 from mergebook.training.corpus.limits import Limits
 from mergebook.training.corpus.local import Reading
 from mergebook.training.corpus.naming import Format
 from mergebook.training.options import TrainOptions
-from mergebook.training.weights import FileWeights, TextWeights, weights_of
+from mergebook.training.weights import TextWeights
 from mergebook.validation import checked
 
 
@@ -40,9 +40,7 @@ def train(
     pipeline = trainer.corpus_pipeline(order, extended)
     limits = Limits(sample_bytes=order.sample_bytes)
     if files is not None and texts is None:
-        paths = expand_paths(files)
-        by_file = weights_of(map(label, paths), checked(FileWeights, weights=weights or {}).weights)
-        tally = require_text(FileCount(pipeline, limits, Reading(format, text_field, charset)).of_files(paths, by_file))
+        tally = count_files(expand_paths(files), weights, Reading(format, text_field, charset), pipeline, limits)
     elif files is None and texts is not None:
         by_text = checked(TextWeights, weights=weights).weights
         tally = count_texts(each_text([texts] if isinstance(texts, str) else texts), pipeline, limits, by_text)

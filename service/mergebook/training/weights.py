@@ -9,12 +9,13 @@ from msgspec import Meta, Struct
 from mergebook.errors import Invalid
 from mergebook.training.corpus.local import name_before_upload
 from mergebook.training.corpus.source import Source
+from mergebook.validation import checked
 
 Weight = Annotated[int, Meta(ge=1, le=1_000_000)]
 WeightsByName = Annotated[dict[Annotated[str, Meta(min_length=1, max_length=1024)], Weight], Meta(max_length=256)]
 
 
-class FileWeights(Struct, kw_only=True, forbid_unknown_fields=True):
+class _FileWeights(Struct, kw_only=True, forbid_unknown_fields=True):
     weights: WeightsByName = {}
 
 
@@ -22,8 +23,9 @@ class TextWeights(Struct, kw_only=True, forbid_unknown_fields=True):
     weights: list[Weight] | None = None
 
 
-def weights_of(names: Iterable[str], patterns: Mapping[str, int]) -> list[int]:
-    """Each file's weight, where all names are known before any file is read."""
+def weights_of(names: Iterable[str], given: object) -> list[int]:
+    """Each file's weight, where all names are known before any file is read. `given` is a caller's, unchecked."""
+    patterns = checked(_FileWeights, weights=given or {}).weights
     unused = set(patterns)
     weights = [_weight_of(name, patterns, unused) for name in names]
     _refuse_unused(unused)

@@ -16,12 +16,13 @@ from mergebook.kernels.corpus.frames import FileIds, frame_documents
 from mergebook.settings import usable_cores
 from mergebook.tokenizer.batch import Batch
 from mergebook.tokenizer.core import TokenizerCore
-from mergebook.tokenizer.options import Counting
+from mergebook.tokenizer.pipeline import Special
 from mergebook.tokenizer.segments import Segments
 from mergebook.training.corpus.documents import Documents
 from mergebook.training.corpus.limits import BLOCK_BYTES, Limits
 from mergebook.training.corpus.long_text import LongText
 from mergebook.training.corpus.reader import Part, Reader, Rows, Text
+from mergebook.training.corpus.source import Source
 
 IdType = Literal["uint16", "uint32"]
 
@@ -46,14 +47,15 @@ class CorpusEncoder:
     def __init__(
         self,
         core: TokenizerCore,
-        options: Counting,
+        special: Special,
+        add_template: bool,
         eot_id: int | None = None,
         dtype: IdType = "uint32",
         threads: int | None = None,
     ) -> None:
-        self._core, self._special, self._dtype = core, options.special, np.dtype(dtype)
+        self._core, self._special, self._dtype = core, special, np.dtype(dtype)
         pipeline = core.table.pipeline
-        before, after = (pipeline.bos_ids, pipeline.eos_ids) if options.add_template else ((), ())
+        before, after = (pipeline.bos_ids, pipeline.eos_ids) if add_template else ((), ())
         if eot_id is not None and after[-1:] != (eot_id,):
             after = (*after, eot_id)
         self._before, self._after = np.array(before, np.int32), np.array(after, np.int32)
@@ -83,6 +85,9 @@ class CorpusEncoder:
                     yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()
+
+    def count(self, source: Source) -> int:
+        return sum(len(block.ids) for block in self.blocks(self.reader.parts(source)))
 
     def _tasks(self, parts: Iterable[Part]) -> Iterator[tuple[str, Task]]:
         for part in parts:

@@ -16,7 +16,6 @@ from mergebook.library.bulk.encoder import CorpusEncoder, IdBlock
 from mergebook.library.bulk.manifest import Input, Manifest, manifest_path
 from mergebook.library.bulk.megatron import Index, index_path, is_index
 from mergebook.tokenizer.core import TokenizerCore
-from mergebook.tokenizer.options import Counting
 from mergebook.training.corpus.local import Reading
 from mergebook.training.corpus.reader import Part, Reader
 
@@ -33,8 +32,7 @@ def write_flat(
     may_be_empty: bool = False,
 ) -> Manifest:
     manifest = replace(order, inputs=list(map(Input.of, paths)))
-    options = Counting(special=order.special, add_template=order.add_template)
-    encoder = CorpusEncoder(core, options, order.eot_id, order.dtype, threads)
+    encoder = CorpusEncoder(core, order.special, order.add_template, order.eot_id, order.dtype, threads)
     reading = Reading(order.format, order.text_field, order.charset, pipes_hold_rows=True)
     blocks = encoder.blocks(_parts(encoder.reader, paths, reading, progress))
     with ExitStack() as stack:

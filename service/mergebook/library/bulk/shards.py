@@ -12,7 +12,7 @@ from mergebook.files import Progress, write_atomically
 from mergebook.library.bulk.flat import remove_companions, require_documents, write_flat
 from mergebook.library.bulk.manifest import Input, Manifest, read_manifest
 from mergebook.library.bulk.megatron import index_path, is_index
-from mergebook.training.corpus.cluster import connected
+from mergebook.library.cluster import connected, report_as_done
 
 if TYPE_CHECKING:
     from mergebook.library.tokenizer import Tokenizer
@@ -36,18 +36,13 @@ def write_shards(
     manifests = [_finished(shard, order, path) for shard, path in zip(shards, paths, strict=True)]
     if missing := [number for number, manifest in enumerate(manifests) if manifest is None]:
         with connected(scheduler) as client:
-            from distributed import as_completed
-
             output.with_suffix(SHARD_LIST_SUFFIX).unlink(missing_ok=True)
             shared = client.submit(_same, tokenizer, pure=False)  # Sent once, not with each task.
-            numbers = {}
-            for number in missing:
-                files = paths[number].absolute(), shards[number].absolute()
-                numbers[client.submit(_write_shard, shared, order, *files, pure=False)] = number
-            for done, future in enumerate(as_completed(numbers, loop=client.loop), 1):  # type: ignore[no-untyped-call]
-                manifests[numbers[future]] = future.result()
-                if progress:
-                    progress("Encoding", done, len(missing))
+            files = [(paths[number].absolute(), shards[number].absolute()) for number in missing]
+            futures = [client.submit(_write_shard, shared, order, *pair, pure=False) for pair in files]
+            report_as_done(futures, "Encoding", progress)
+            for number, manifest in zip(missing, client.gather(futures), strict=True):
+                manifests[number] = manifest
     whole = _sum(order, list(filter(None, manifests)), shards)
     require_documents(whole)
     _remove_shards_from(len(shards), output)

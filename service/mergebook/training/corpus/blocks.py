@@ -41,7 +41,7 @@ class Counted(NamedTuple):
 
 
 class Block(NamedTuple):
-    count: Callable[[], Counted]
+    pieces: Callable[[], Counted]
     copies: int = 1  # How many times it counts.
     file: tuple[int, str] = (0, "")  # Sorts as the files count: by source, and within an archive as in a folder.
 
@@ -82,7 +82,7 @@ class Blocks:
         if isinstance(part, Rows):
             return [partial(self._rows, part)]
         if part.is_tally:
-            return [self.of_tally(self._tally(part)).count]
+            return [self.of_tally(self._tally(part)).pieces]
         return self._of_text(part.blocks, self._limits.max_document_bytes)
 
     def _of_text(self, blocks: Iterator[bytes], max_held_bytes: int) -> Iterator[Callable[[], Counted]]:

@@ -141,7 +141,7 @@ class _Counting:
 
     def _pieces(self, block: Block) -> tuple[bytes, Ints, Longs]:
         """A block's text, the ends of its pieces and their weights. The rest goes into the totals."""
-        text, ends, weights, documents, size, skipped_rows, tallied_bytes, passages = block.count()
+        text, ends, weights, documents, size, skipped_rows, tallied_bytes, passages = block.pieces()
         copies = block.copies
         with self._totals_lock:
             self.documents += copies * documents

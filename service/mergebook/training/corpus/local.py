@@ -1,6 +1,6 @@
 """A corpus in files on this machine. Plain text needs neither numpy nor numba, so client commands stay quick."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -22,12 +22,11 @@ class Reading(NamedTuple):
     charset: str | None = None
     pipes_hold_rows: bool = False  # As they also do for whoever names a `text_field`.
 
-    def sources(self, paths: Iterable[Path], on_file: Callable[[], None] = lambda: None) -> Iterator[Source]:
+    def sources(self, paths: Iterable[Path]) -> Iterator[Source]:
         """Each is open until the next is taken."""
         for path in paths:
             with open_input(path) as stream:
                 yield self.source(path, stream)
-            on_file()
 
     def source(self, path: Path, stream: BinaryIO) -> Source:
         return Source.of(stream, label(path), self._media_type(path), None, self.charset, self.text_field)

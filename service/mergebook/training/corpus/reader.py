@@ -116,11 +116,6 @@ def read_documents(sources: Iterable[Source], limits: Limits) -> Iterator[tuple[
             yield part.name, documents
 
 
-def read_texts(sources: Iterable[Source], limits: Limits = Limits()) -> Iterator[str]:  # noqa: B008 (it is a tuple)
-    for _, documents in read_documents(sources, limits):
-        yield from map(bytes.decode, documents.texts)
-
-
 def _whole(text: Text, max_bytes: int) -> Documents:
     blocks, size = [], 0
     for block in text.blocks:

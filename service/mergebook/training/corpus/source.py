@@ -46,15 +46,22 @@ class Source(NamedTuple):
 
     def recognized(self) -> Self:
         """Where neither name nor type says a format, as with part-0000 or a pipe, rows of JSON show what they are."""
-        is_plain_body = self.media_type == "text/plain" and not self.name and not self.text_field
-        if self.format != "text" or format_of_type(self.media_type) or is_plain_body:
+        if self.format != "text":
             return self
-        opening = b""
+        opening = self.opening
         while len(opening) < BLOCK_BYTES and (more := self.stream.read(BLOCK_BYTES - len(opening))):
             opening += more
+        is_plain_body = self.media_type == "text/plain" and not self.name and not self.text_field
+        if is_plain_body or format_of_type(self.media_type):
+            return self._replace(opening=opening)
         text = opening.decode(self.charset, "ignore").removeprefix("\ufeff")
         has_rows = _JSON_OBJECT.match(text) and (self.text_field or not _is_lone_object(text))
         return self._replace(opening=opening, format="jsonl" if has_rows else "text")
+
+    @property
+    def is_short_text(self) -> bool:
+        """Once it is `recognized`."""
+        return self.format == "text" and len(self.opening) < BLOCK_BYTES
 
     def blocks(self) -> Iterator[bytes]:
         if self.opening:
