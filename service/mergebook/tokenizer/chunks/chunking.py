@@ -10,7 +10,7 @@ from mergebook.tokenizer.chunks.cutter import WINDOW_BYTES, Cutter
 from mergebook.tokenizer.chunks.outline import outline_of
 from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.options import Chunking
-from mergebook.tokenizer.texts import Text, as_str, groups, one_utf8, utf8
+from mergebook.tokenizer.texts import Text, as_str, groups, one_utf8, total_length, utf8
 
 CHUNK_OVERHEAD = 48  # What a chunk's numbers and field names add to an answer.
 _MEMORY_PER_CHARACTER = 2  # Of that answer, written as the chunks come.
@@ -38,7 +38,7 @@ def chunk_rounds(
     budget, chars, reserved = Budget(core, options), 0, 0
     if options.overlap >= budget.max_tokens:
         raise Invalid(f"`overlap` is {options.overlap}, but must be below `max_tokens`, which is {budget.max_tokens}.")
-    max_chars = max_chars or _FREE_CHARS + _MAX_GROWTH * sum(map(len, texts))
+    max_chars = max_chars or _FREE_CHARS + _MAX_GROWTH * total_length(texts)
     for number, (text, count) in enumerate(zip(texts, _counts_of_short(budget, texts), strict=True)):
         with at_place(f"texts[{number}]" if len(texts) > 1 else ""):
             for chunks in _rounds(budget, options, text, count):

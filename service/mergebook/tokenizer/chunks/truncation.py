@@ -1,6 +1,5 @@
 """As much of one end of a text as fits. Little more than that is encoded."""
 
-from mergebook.answers.tokens import Chunk
 from mergebook.kernels.arrays import Bytes, Ints, as_array
 from mergebook.kernels.finish.clusters import cluster_around
 from mergebook.kernels.finish.cuts import UNSURE_TOKENS
@@ -8,15 +7,10 @@ from mergebook.tokenizer.chunks.budget import Budget, more_slack
 from mergebook.tokenizer.chunks.graphemes import cluster_classes, lone_characters
 from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.options import Truncating
-from mergebook.tokenizer.texts import Text, as_str, character_end, one_utf8
+from mergebook.tokenizer.texts import Text, character_end, one_utf8
 
 _FIRST_BYTES, _BYTES_PER_TOKEN = 1024, 6
 STRIDE_BYTES, STRIDES_PER_WINDOW = 1 << 18, 16
-
-
-def truncate(core: TokenizerCore, text: Text, options: Truncating) -> Chunk:
-    kept, count = fitting_end(core, text, options)
-    return Chunk(as_str(kept), 0, len(kept), count)
 
 
 def fitting_end(core: TokenizerCore, text: Text, options: Truncating) -> tuple[Text, int]:
