@@ -1,7 +1,6 @@
 """Published WordPiece and Unigram models, and BPE with less usual steps, against their own libraries."""
 
 import os
-import re
 
 import pytest
 
@@ -11,6 +10,7 @@ from tests.support import published, vocabularies
 from tests.support.parity import (
     assert_exports_alike,
     assert_like_sentencepiece,
+    assert_offsets_like_sentencepiece,
     assert_same_encodings,
     assert_same_ids,
     oracle,
@@ -24,11 +24,9 @@ HUB = [
     "google-t5/t5-small",
     "FacebookAI/xlm-roberta-base",
 ]
-FILES = ["xlnet", "clip", "falcon", "minicpm3"]
+FILES = ["xlnet", "clip", "falcon", "minicpm3", "llama2"]
 MODELS = {"google-t5/t5-small": "spiece.model", "FacebookAI/xlm-roberta-base": "sentencepiece.bpe.model"}
 FRAGMENTS = ["##", "``", "''", "11", "111", "....", "\x01", "\u0600", "™", "a\u0302\u0301", "ㄱㅏ", "＜s＞", "x" * 101]
-# Offsets differ on purpose next to what SentencePiece's rules drop.
-DROPPED = re.compile("[\x01-\x08\x0b\x0e-\x1f\x7f\x8f\x9f]")
 
 
 def code_point_texts():
@@ -51,7 +49,7 @@ def test_tokenizer_json(name):
         many = ["".join(c for c in text if lacking.isdisjoint(c.encode())) for text in many]
     expected = [encoding.ids for encoding in theirs.encode_batch_fast(many)]
     assert_same_ids(ours, many, expected, "parse", add_template=True)
-    texts = [DROPPED.sub("", text) for text in many[: len(texts)]]
+    texts = many[: len(texts)]
     assert_same_encodings(ours, theirs, texts)
     assert_same_encodings(ours, oracle(formats.write(ours.definition, "huggingface").data), texts[:500])
 
@@ -63,4 +61,5 @@ def test_sentencepiece(name):
     texts = [*vocabularies.mixed_texts(500, FRAGMENTS), *corpus, "".join(corpus), *code_point_texts()]
     ours = load(data)
     assert_like_sentencepiece(ours, data, texts)
+    assert_offsets_like_sentencepiece(ours, data, texts)
     assert_exports_alike(ours, texts)

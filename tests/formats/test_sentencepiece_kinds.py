@@ -1,15 +1,14 @@
 """Unigram, normalization rules and unknown tokens in .model files, against sentencepiece."""
 
 import random
-import re
 
 import pytest
-import sentencepiece
 from sentencepiece import sentencepiece_model_pb2
 
 from mergebook import formats
 from mergebook.errors import Invalid
-from tests.support.parity import assert_exports_alike, assert_like_sentencepiece, assert_same_offsets
+from mergebook.tokenizer.models import unigram
+from tests.support.parity import assert_exports_alike, assert_like_sentencepiece, assert_offsets_like_sentencepiece
 from tests.support.vocabularies import load, mixed_texts, sentencepiece_model
 
 SYMBOLS = ["<x>", "ﬁ", "▁▁▁", "he▁o"]
@@ -30,12 +29,14 @@ def model(**options):
         {"normalization_rule_name": "nmt_nfkc_cf", "user_defined_symbols": SYMBOLS, "add_dummy_prefix": False},
         {"normalization_rule_name": "nmt_nfkc", "remove_extra_whitespaces": False},
         {"byte_fallback": False, "split_by_whitespace": False, "unk_surface": "??", "character_coverage": 0.98},
+        {},
     ],
 )
 def test_trained_models(model_type, options):
     data = model(model_type=model_type, **options)
     ours = load(data)
     assert_like_sentencepiece(ours, data, TEXTS)
+    assert_offsets_like_sentencepiece(ours, data, TEXTS)
     assert load(formats.write(ours.definition, "mergebook").data).table.fingerprint == ours.table.fingerprint
     assert_exports_alike(ours, TEXTS)
 
@@ -55,19 +56,12 @@ def test_a_real_space_beside_the_marker(model_type):
     assert_like_sentencepiece(load(file.SerializeToString()), file.SerializeToString(), TEXTS)
 
 
-def test_close_calls_in_a_long_text():
+@pytest.mark.parametrize("slice_bytes", [unigram.SLICE_BYTES, 1000])
+def test_close_calls_in_a_long_text(slice_bytes, monkeypatch):
     """The sum so far grows until 32 bits no longer tell close scores apart, and now and then starts from zero."""
+    monkeypatch.setattr(unigram, "SLICE_BYTES", slice_bytes)
     data = model(model_type="unigram")
     assert_like_sentencepiece(load(data), data, [" ".join(mixed_texts(6000, seed=2))])
-
-
-def test_offsets():
-    data = model(model_type="unigram", normalization_rule_name="nmt_nfkc", byte_fallback=False)
-    theirs = sentencepiece.SentencePieceProcessor(model_proto=data)
-    # At the ends of a text, sentencepiece counts the control characters that it drops as part of a token.
-    texts = [text for text in TEXTS if not re.search(r"\A\s*[\0-\x20]|[\0-\x20]\s*\Z", text)]
-    expected = [list(map(tuple, theirs.encode(text, return_type="offset_mapping")["offsets"])) for text in texts]
-    assert_same_offsets(load(data), texts, expected)
 
 
 def test_rules_that_need_too_many_steps_are_refused(tmp_path):

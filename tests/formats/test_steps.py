@@ -1,13 +1,15 @@
 """Any steps with any kind of model, against tokenizers. $MERGEBOOK_TEST_FUZZ_RUNS makes this longer."""
 
+import json
 import os
 import random
 
 import pytest
 
 from mergebook import formats
+from mergebook.tokenizer.models import bpe
 from tests.support.parity import assert_same_encodings, oracle
-from tests.support.random_files import KINDS, random_file, random_texts
+from tests.support.random_files import KINDS, random_bpe, random_file, random_texts
 from tests.support.vocabularies import load
 
 SEEDS = range(int(os.environ.get("MERGEBOOK_TEST_FUZZ_RUNS", "200")) // 10)
@@ -20,16 +22,23 @@ def test_a_random_file_and_its_exports(kind, seed):
     data = random_file(rng, kind)
     ours, theirs, texts = load(data), oracle(data), random_texts(rng, 150)
     assert ours.table.kind_name == kind
-    assert_same_encodings(ours, theirs, texts, offsets=False, decodes=False)
-
-    # docs/formats.md lists where offsets and decoding differ on purpose.
-    if b"Precompiled" in data:
-        texts = [text.replace("\x01", "") for text in texts]
-    offsets = ours.table.pipeline.offsets_as == "tokenizers" and b'"byte_fallback": true' not in data
-    texts = [text.replace("</w>", "").replace("##", "") for text in texts] if kind == "BPE" else texts
-    assert_same_encodings(ours, theirs, texts, offsets)
+    assert_same_encodings(ours, theirs, texts)
 
     exported = formats.write(ours.definition, "huggingface").data
-    assert_same_encodings(ours, oracle(exported), texts, offsets)
-    assert_same_encodings(load(exported), theirs, texts, offsets)
+    assert_same_encodings(ours, oracle(exported), texts)
+    assert_same_encodings(load(exported), theirs, texts)
     assert load(formats.write(ours.definition, "mergebook").data).table.fingerprint == ours.table.fingerprint
+
+
+@pytest.mark.parametrize("fuses", [False, True])
+@pytest.mark.parametrize(("prefix", "suffix"), [("##", ""), ("", "</w>"), ("##", "</w>")])
+def test_a_long_word_that_spells_its_marks(prefix, suffix, fuses, monkeypatch):
+    rng, pauses = random.Random(prefix + suffix), []
+    words = ["".join(rng.choices(["a", "#", "##", "</w>", "é"], k=rng.randint(1, 4))) for _ in range(40)]
+    model, decoder = random_bpe(rng, words * 9, byte_level=False, marks=(prefix, suffix))
+    data = json.dumps({"version": "1.0", "model": model | {"fuse_unk": fuses}, "decoder": decoder}).encode()
+    ours, long = load(data), "".join(rng.choices([*words, "中", "中中"], k=2000))
+    monkeypatch.setattr(bpe, "WINDOW_BYTES", 50)
+    monkeypatch.setattr(bpe, "checkpoint", lambda: pauses.append(1))
+    assert_same_encodings(ours, oracle(data), [*words, long])
+    assert len(pauses) > 100

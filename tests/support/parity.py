@@ -52,6 +52,12 @@ def assert_same_offsets(ours, texts, expected, special="text"):
         assert list(map(tuple, spans[end - count : end].tolist())) == wanted, ascii(text)
 
 
+def assert_offsets_like_sentencepiece(ours, data, texts):
+    theirs = sentencepiece.SentencePieceProcessor(model_proto=data)
+    found = (theirs.encode(text, return_type="offset_mapping")["offsets"] for text in texts)
+    assert_same_offsets(ours, texts, [list(map(tuple, spans)) for spans in found])
+
+
 def assert_like_tiktoken(ours, ranks, pattern, special, texts):
     theirs = tiktoken.Encoding("test", pat_str=pattern, mergeable_ranks=ranks, special_tokens=special)
     assert_same_ids(ours, texts, map(theirs.encode_ordinary, texts))

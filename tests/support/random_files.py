@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 from functools import cache
 
 import tokenizers
@@ -12,7 +13,7 @@ from tests.support.vocabularies import added, sentencepiece_model
 
 FRAGMENTS = [
     *"aaabbbAB   \n\t▁_#.,!'1112é中가ﬁ½İ¨\u0301\u0323\u3000\u00a0\u200b\u200d\x01\U0001d165",
-    *["##", "</w>", "  ", "ab", "\r\n", "<s>", "<t>", "A b", "<0x61>"],
+    *["##", "</w>", "  ", "ab", "\r\n", "<s>", "<t>", "A b", "<0x61>", "＜s＞", "###a", " \t"],
 ]
 BEHAVIORS = ["Isolated", "Removed", "MergedWithPrevious", "MergedWithNext", "Contiguous"]
 KINDS = ["BPE", "WordPiece", "Unigram"]
@@ -49,10 +50,12 @@ def random_file(rng, kind):
     bare = tokenizers.Tokenizer.from_str(json.dumps(file))
     texts = map(bare.normalizer.normalize_str, random_texts(rng, 40))
     words = [word for text in texts for word, _ in bare.pre_tokenizer.pre_tokenize_str(text) if word] or ["a"]
-    model, decoder = {"BPE": _bpe, "WordPiece": _word_piece, "Unigram": _unigram}[kind](rng, words, byte_level)
+    model, decoder = {"BPE": random_bpe, "WordPiece": _word_piece, "Unigram": _unigram}[kind](rng, words, byte_level)
     names = list(dict(model["vocab"]))
     tokens = [added("<unk>", 0, special=True), added("<s>", 1, special=True, lstrip=rng.random() < 0.3)]
     tokens += [added("<t>", len(names), normalized=rng.random() < 0.5, rstrip=rng.random() < 0.3)]
+    if tokens[-1]["rstrip"] and " \t" not in names:
+        tokens += [added(" \t", len(names) + 1)]
     decoder = {"type": "ByteLevel", "add_prefix_space": True, "trim_offsets": False} if byte_level else decoder
     return json.dumps(file | {"model": model, "decoder": decoder, "added_tokens": tokens}).encode()
 
@@ -132,19 +135,23 @@ def _unigram(rng, words, byte_level):
     return {"type": "Unigram", "unk_id": 0, "vocab": vocab, "byte_fallback": byte_fallback}, decoder
 
 
-def _bpe(rng, words, byte_level):
-    prefix, suffix = rng.choice(["", "", "##"]), rng.choice(["", "</w>"])
+def random_bpe(rng, words, byte_level, marks=None):
+    prefix, suffix = marks or (rng.choice(["", "", "##"]), rng.choice(["", "</w>"]))
     rows = [[prefix * (at > 0) + c + suffix * (at == len(word) - 1) for at, c in enumerate(word)] for word in words]
     names = [symbol for row in rows for symbol in row if not {*symbol} & {*"中!¸"}]
     merges = []
     for row in rng.choices(rows, k=150):
         at = rng.randrange(len(row))
         pair = row[at : at + 2]
-        if len(pair) == 2 and {*pair} <= {*names} and ">" not in "".join(pair).replace("</w>", ""):
+        if len(pair) == 2 and {*pair} <= {*names} and not re.search("[st1]>", "".join(pair)):
             row[at : at + 2] = [pair[0] + pair[1].removeprefix(prefix)]
             names.append(row[at])
             merges.append(pair)
     model = {"type": "BPE", "unk_token": "<unk>", "fuse_unk": rng.random() < 0.5, "merges": merges}
+    if not (byte_level or prefix or suffix) and rng.random() < 0.5:
+        model["byte_fallback"] = True
+        names += [f"<0x{byte:02X}>" for byte in range(256) if rng.random() < 0.7]
     model |= {"vocab": _numbered(names), "continuing_subword_prefix": prefix, "end_of_word_suffix": suffix}
     spaces = {"type": "Replace", "pattern": {"String": "▁"}, "content": " "}
-    return model, {"type": "Sequence", "decoders": [spaces, *[{"type": "BPEDecoder", "suffix": suffix}] * bool(suffix)]}
+    last = {"type": "BPEDecoder", "suffix": suffix} if suffix else {"type": "ByteFallback"}
+    return model, {"type": "Sequence", "decoders": [spaces, last]}

@@ -157,7 +157,7 @@ def _pipeline(pieces: list[_Piece], trainer: Message, normalizer: Message) -> Pi
         symbols="characters",
         bos_ids=tuple(token.id for token in added if token.special and token.text == bos),
         decode_strips_space=bool(prefixes or trims),
-        offsets_as="sentencepiece" if is_unigram or rules else "mergebook",
+        offsets_as="sentencepiece",
         reading=Reading() if stores_spaces else Reading(replacements=((METASPACE, " "),)),
     )
 

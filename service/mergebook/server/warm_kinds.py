@@ -7,11 +7,11 @@ from mergebook.kernels.layout import MAX_TOKEN_BYTES, MISSING
 from mergebook.tokenizer.chunks import chunk
 from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.definition import Definition
-from mergebook.tokenizer.gaps import encode_in_stretches
 from mergebook.tokenizer.options import Chunking
 from mergebook.tokenizer.pipeline import Pipeline
 from mergebook.tokenizer.spans import encode_with_offsets
 from mergebook.tokenizer.steps import Normalizer, Precompiled, Prefix, Split
+from mergebook.tokenizer.stretches import encode_in_stretches
 from mergebook.tokenizer.table import Table
 from mergebook.tokenizer.table_kinds import Unigram, WordPiece
 from mergebook.tokenizer.word_patterns import NON_WHITESPACE
@@ -38,4 +38,4 @@ def warm_up_kinds() -> None:
     spaced = Pipeline(symbols="characters", word_steps=(NON_WHITESPACE,), unknown_id=0)
     tokenizer = TokenizerCore(Definition(Table.from_tokens(_TOKENS, WordPiece(100), spaced, [MISSING] * 256)))
     chunk(tokenizer, ["a " * 10], Chunking(max_tokens=2))
-    encode_in_stretches(b"a", lambda text: (tokenizer.encode_utf8([text]), None))
+    encode_in_stretches(b"a", lambda texts: (tokenizer.encode_utf8(texts), None))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from copy import copy
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import get_args
 
 import numpy as np
@@ -19,7 +19,7 @@ from mergebook.tokenizer.batch import Batch
 from mergebook.tokenizer.decoder import Decoder
 from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.footprint import footprint
-from mergebook.tokenizer.gaps import encode_in_stretches, is_long, matchings_that_part
+from mergebook.tokenizer.gaps import matchings_that_part
 from mergebook.tokenizer.models.bpe import BytePairModel
 from mergebook.tokenizer.models.kinds import model_of
 from mergebook.tokenizer.models.ranked import without_idle_merges
@@ -27,9 +27,11 @@ from mergebook.tokenizer.piece_cache import SPARE_IDS, PieceCache, Seeds
 from mergebook.tokenizer.pipeline import Matching
 from mergebook.tokenizer.prepare.preparer import Preparer
 from mergebook.tokenizer.segments import Segments, plain_segments, starts_of
+from mergebook.tokenizer.spelled_specials import SpelledSpecials
 from mergebook.tokenizer.split.seams import needs_seams, seams_of
 from mergebook.tokenizer.split.splitter import Splitter
 from mergebook.tokenizer.steps import NormalForm
+from mergebook.tokenizer.stretches import Stretches
 from mergebook.tokenizer.texts import Text, groups, on_group, one_utf8
 from mergebook.tokenizer.word_patterns import with_whitespace_kept
 
@@ -57,6 +59,9 @@ class TokenizerCore:
         # One call cannot finish a piece that is longer than any token.
         self._short_bytes = SHORT_TEXT_BYTES if pipeline.splits or seams else MAX_TOKEN_BYTES
         self.parts_at_gaps = matchings_that_part(table, self.preparer) if spaced else ()
+        self.stretches = Stretches(table, self.parts_at_gaps)
+        self._spelled = spelled = SpelledSpecials.of(table)
+        self._spelling_core = spelled and cache(lambda: TokenizerCore(Definition(spelled.as_ordinary()), True))
         self.decoder = Decoder(definition)
         self._shortcut = self.preparer.shortcut if self.splitter.scanner else None
         is_plain = isinstance(self.model, BytePairModel) and pipeline.prefix_space == "never"
@@ -96,7 +101,7 @@ class TokenizerCore:
         shortcut = self._shortcut
         if shortcut and len(data) < self._short_bytes and (prepared := shortcut.prepare(data, special)) is not None:
             ids = self._cache.in_one_call(encode_short, prepared, shortcut.searches[special], add_template)
-            if ids is not None:
+            if ids is not None and not (special == "parse" and self._spelled and self._spelled.occur_in_text(prepared)):
                 return ids
         return self.encode_utf8([data], special, add_template).ids
 
@@ -144,27 +149,23 @@ class TokenizerCore:
 
     def encode_utf8(self, documents: Sequence[bytes], special: Matching = "text", add_template: bool = False) -> Batch:
         """All of them at once."""
-        if self.goes_in_stretches(documents, special):
-            batch, _ = encode_in_stretches(documents[0], lambda text: (self._encode_whole([text], special), None))
-        else:
-            batch = self._encode_whole(documents, special)
+        parted = self.stretches.encode(documents, special, lambda texts: (self._encode_whole(texts, special), None))
+        batch = parted[0] if parted else self._encode_whole(documents, special)
         return self.with_template(batch) if add_template else batch
-
-    def goes_in_stretches(self, documents: Sequence[bytes], special: Matching) -> bool:
-        """Preparing copies text, so one long text is better prepared a part at a time."""
-        return len(documents) == 1 and special in self.parts_at_gaps and is_long(documents[0])
 
     def encode_segments_with_spans(self, segments: Segments) -> tuple[Batch, Ints]:
         """A row for each segment, and where each token starts and ends in their text."""
-        batch = self._with_marks(segments)
-        spans = self._spans(batch, segments)
+        core = self._core_for(segments)
+        batch = core._with_marks(segments)
+        spans = core._spans(batch, segments)
         return self._without_marks(batch, segments), spans
 
     def spans_of(self, segments: Segments) -> Ints:
         """The spans alone."""
         if self.model.unknown_id is None:  # A mark may mean that the text is refused.
             return self.encode_segments_with_spans(segments)[1]
-        return self._spans(self._with_marks(segments), segments)
+        core = self._core_for(segments)
+        return core._spans(core._with_marks(segments), segments)
 
     def encode_pieces(self, text: bytes, ends: Ints) -> Batch:
         """A row for each piece of a text that is already split."""
@@ -201,7 +202,13 @@ class TokenizerCore:
 
     def _encode_whole(self, documents: Sequence[bytes], special: Matching) -> Batch:
         segments = self.preparer.prepare(documents, special)
-        return by_document(self._without_marks(self._split_and_encode(segments, self.splitter), segments), segments)
+        batch = self._core_for(segments)._split_and_encode(segments, self.splitter)
+        return by_document(self._without_marks(batch, segments), segments)
+
+    def _core_for(self, segments: Segments) -> "TokenizerCore":
+        if segments.parsed and self._spelled and self._spelling_core and self._spelled.occur_in(segments):
+            return self._spelling_core().with_own_cache()
+        return self
 
     def _with_marks(self, segments: Segments) -> Batch:
         text, ends, added_ids, *_ = segments

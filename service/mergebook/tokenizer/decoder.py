@@ -73,16 +73,18 @@ class Decoder:
         self._measure(Batch.of_one(ids))
 
     def _as_whole_text(self, ids: memoryview, data: memoryview) -> bytes:
-        end = len(data) - (self.closing(ids[-1]) if self.closing and ids else 0)
+        if self.closing and ids:
+            lost, rest = self.closing(ids[-1])
+            data = memoryview(b"".join([data[: len(data) - lost], rest]))
         if not self.opening:
-            return bytes(data[:end])
+            return bytes(data)
         start = 0
         for id_ in ids:
             surface = self.surface(id_)
-            first = self.opening(id_, surface[: end - start])
+            first = self.opening(id_, surface[: len(data) - start])
             start += len(surface)
             if first is not None:
-                return first + data[start:end]
+                return first + data[start:]
         return b""
 
     def _measure(self, batch: Batch) -> list[int]:
@@ -101,7 +103,7 @@ class DecodeStream:
     def __init__(self, decoder: Decoder, skip_special: bool) -> None:
         self._decoder, self._skip_special = decoder, skip_special
         self._opening = decoder.opening
-        self._held = b""  # What the last id adds only if another follows.
+        self._held = self._ending = b""  # What the last id adds if another follows, and if none does.
         self._characters = codecs.getincrementaldecoder("utf-8")("replace")
         self._position = 0
 
@@ -124,13 +126,14 @@ class DecodeStream:
                 return ""
             surface, self._opening = first, None
         if decoder.closing:
-            end = max(len(surface) - decoder.closing(id_), 0)
+            lost, self._ending = decoder.closing(id_)
+            end = max(len(surface) - lost, 0)
             surface, self._held = self._held + surface[:end], surface[end:]
         return self._characters.decode(surface)
 
     def flush(self) -> str:
         """Call after the last id. It gives U+FFFD if a character was left unfinished, as `decode` does."""
-        return self._characters.decode(b"", final=True)
+        return self._characters.decode(self._ending, final=True)
 
 
 def unknown_id(id_: int, position: int, row: int | None = None) -> Invalid:

@@ -3,24 +3,15 @@
 Then a long text can be prepared a part at a time, and a chunk's count can be read off the tokens of its text.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
-from mergebook.cancellation import reserve
-from mergebook.errors import TooLarge
-from mergebook.kernels.arrays import Ints, as_array
-from mergebook.kernels.prepare.gaps import next_gap
-from mergebook.tokenizer.batch import Batch, Joiner
+from mergebook.kernels.arrays import as_array
 from mergebook.tokenizer.pipeline import Matching
 from mergebook.tokenizer.prepare.character_steps import NAMES
-from mergebook.tokenizer.prepare.draft import MAX_TEXT_BYTES, MEMORY_PER_BYTE
-from mergebook.tokenizer.prepare.preparer import MAX_INPUT_BYTES, Preparer, normalized_spellings
+from mergebook.tokenizer.prepare.preparer import Preparer, normalized_spellings
 from mergebook.tokenizer.steps import Precompiled
 from mergebook.tokenizer.table import Table
 from mergebook.tokenizer.table_kinds import Unigram
-
-STRETCH_BYTES = 1 << 20
 
 
 def matchings_that_part(table: Table, preparer: Preparer) -> tuple[Matching, ...]:
@@ -38,28 +29,6 @@ def matchings_that_part(table: Table, preparer: Preparer) -> tuple[Matching, ...
     if any(not token.special for token in stripping):
         return ("ignore",)
     return ("ignore", "text") if stripping else ("ignore", "text", "parse")
-
-
-def is_long(text: bytes) -> bool:
-    """One that is over the limit is left whole, to be refused."""
-    return 2 * STRETCH_BYTES < len(text) <= MAX_INPUT_BYTES
-
-
-def encode_in_stretches(text: bytes, encode: Callable[[bytes], tuple[Batch, Ints | None]]) -> tuple[Batch, Ints]:
-    """Joins the ids that `encode` gives for each stretch, and the spans if it gives any."""
-    ids, all_spans, start = Joiner(), Joiner(), 0
-    while start < len(text):
-        end = next_gap(as_array(text), min(start + STRETCH_BYTES, len(text)))
-        batch, spans = encode(text[start:end])
-        ids.add(batch.ids)
-        if spans is not None:
-            all_spans.add(spans + np.int32(start))
-        if ids.size > max(MAX_TEXT_BYTES, len(text)):
-            raise TooLarge(f"Once normalized, the text is over {MAX_TEXT_BYTES} bytes. Send it in parts.")
-        if ids.size > end:  # Only a normalizer that lengthens text gives so many.
-            reserve(MEMORY_PER_BYTE * ids.size)
-        start = end
-    return Batch.of_one(ids.result()), all_spans.result().reshape(-1, 2)
 
 
 def _keeps_gaps(table: Table, preparer: Preparer) -> bool:

@@ -14,6 +14,7 @@ from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.options import Unit
 from mergebook.tokenizer.pipeline import Special
 from mergebook.tokenizer.spans import encode_with_offsets
+from mergebook.tokenizer.texts import Text
 
 
 class Pairs(NamedTuple):
@@ -24,8 +25,8 @@ class Pairs(NamedTuple):
 
 def encode_pairs(
     tokenizer: TokenizerCore,
-    firsts: Sequence[str],
-    seconds: Sequence[str],
+    firsts: Sequence[Text],
+    seconds: Sequence[Text],
     special: Special = "text",
     add_template: bool = False,
     unit: Unit | None = None,
@@ -54,7 +55,7 @@ def _slots(definition: Definition, add_template: bool) -> list[Slot]:
     return [slot for slot in template or PLAIN_PAIR if add_template or isinstance(slot.holds, str)]
 
 
-def _encode(tokenizer: TokenizerCore, texts: Sequence[str], special: Special, unit: Unit | None) -> tuple[Batch, Ints]:
+def _encode(tokenizer: TokenizerCore, texts: Sequence[Text], special: Special, unit: Unit | None) -> tuple[Batch, Ints]:
     if unit:
         return encode_with_offsets(tokenizer, texts, unit, special)
     return tokenizer.encode_batch(texts, special), np.empty((0, 2), np.int32)

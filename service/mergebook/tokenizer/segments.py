@@ -16,6 +16,7 @@ class Segments(NamedTuple):
     added_ids: Ints  # The added token that each segment stands for, or PLAIN.
     document_ends: Ints  # How many segments there are up to the end of each document. Each has at least one.
     words: tuple[Ints, Ints] | None = None  # The fields of `Pieces`, if word steps have already cut them.
+    parsed: bool = False  # Whether special tokens were looked for, to be encoded as such.
 
 
 def plain_segments(text: bytes, ends: Ints) -> Segments:

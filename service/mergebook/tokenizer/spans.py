@@ -1,21 +1,21 @@
 """Token offsets: half-open spans into the text as it was sent."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
-from mergebook.kernels.arrays import Ints, as_array, ends_of
+from mergebook.kernels.arrays import Ints, as_array
 from mergebook.kernels.finish.offsets import count_characters
 from mergebook.tokenizer import trimming
 from mergebook.tokenizer.batch import Batch, Joiner
 from mergebook.tokenizer.core import TokenizerCore, by_document
-from mergebook.tokenizer.gaps import encode_in_stretches
+from mergebook.tokenizer.joined import Joined
+from mergebook.tokenizer.offset_rules import lead_spans_back, overlap_stripping_tokens
 from mergebook.tokenizer.options import Unit
 from mergebook.tokenizer.pipeline import Matching
-from mergebook.tokenizer.prepare.draft import Alignment
+from mergebook.tokenizer.stretches import NeedsWholeText
 from mergebook.tokenizer.texts import Text, groups, on_group
-
-_SPANS_AT_ONCE = 1 << 20
 
 
 def encode_with_offsets(
@@ -24,7 +24,7 @@ def encode_with_offsets(
     """The ids, and a (start, end) row for each. A template's tokens span (0, 0)."""
     all_spans = Joiner()
 
-    def encode(documents: list[bytes]) -> Batch:
+    def encode(documents: Sequence[bytes]) -> Batch:
         batch, spans = _encode_group(tokenizer, documents, unit, special, add_template)
         all_spans.add(spans)
         return batch
@@ -34,14 +34,14 @@ def encode_with_offsets(
 
 
 def _encode_group(
-    tokenizer: TokenizerCore, documents: list[bytes], unit: Unit, special: Matching, add_template: bool
+    tokenizer: TokenizerCore, documents: Sequence[bytes], unit: Unit, special: Matching, add_template: bool
 ) -> tuple[Batch, Ints]:
     batch, spans = encode_with_byte_spans(tokenizer, documents, special)
     rule = tokenizer.definition.configuration.offset_rule
     if rule != "whole":
         spaces = trimming.spaces_at_ends(tokenizer.table, batch.ids, b"".join(documents), spans, unit == "bytes")
     if len(documents) > 1:
-        ends = ends_of(documents)
+        ends = Joined.of(documents).ends
         # Each document's own span goes through the same conversion, to give its start in the unit.
         spans = np.concatenate([spans, np.column_stack([np.append(np.int32(0), ends[:-1]), ends])])
     if unit != "bytes" and not all(map(bytes.isascii, documents)):
@@ -57,24 +57,23 @@ def _encode_group(
     return tokenizer.with_template(batch), np.insert(spans, places, 0, axis=0)
 
 
-def encode_with_byte_spans(tokenizer: TokenizerCore, documents: list[bytes], special: Matching) -> tuple[Batch, Ints]:
+def encode_with_byte_spans(
+    tokenizer: TokenizerCore, documents: Sequence[bytes], special: Matching
+) -> tuple[Batch, Ints]:
     """The spans count from the start of the joined documents."""
-    if tokenizer.goes_in_stretches(documents, special):
-        return encode_in_stretches(documents[0], lambda text: _whole_with_byte_spans(tokenizer, [text], special))
-    return _whole_with_byte_spans(tokenizer, documents, special)
+    pipeline = tokenizer.table.pipeline
 
+    def encode(texts: Sequence[bytes], is_stretch: bool = False) -> tuple[Batch, Ints]:
+        draft = tokenizer.preparer.prepare_for_offsets(texts, special)
+        if is_stretch and draft.lags:
+            raise NeedsWholeText
+        batch, spans = tokenizer.encode_segments_with_spans(draft.segments)
+        lead_spans_back(tokenizer, draft, batch, spans)
+        if pipeline.offsets_as == "tokenizers" and len(draft.segments.ends) > len(texts):
+            overlap_stripping_tokens(pipeline, draft, texts, batch, spans)
+        return by_document(batch, draft.segments), spans
 
-def _whole_with_byte_spans(tokenizer: TokenizerCore, documents: list[bytes], special: Matching) -> tuple[Batch, Ints]:
-    segments, alignment = tokenizer.preparer.prepare_aligned(documents, special)
-    batch, spans = tokenizer.encode_segments_with_spans(segments)
-    if alignment is not None and tokenizer.table.pipeline.offsets_as == "sentencepiece":
-        _tile(spans, batch, alignment)
-    elif alignment is not None:
-        for first in range(0, len(spans), _SPANS_AT_ONCE):
-            starts, ends = spans[first : first + _SPANS_AT_ONCE].T
-            starts[:] = alignment.starts(starts)
-            ends[:] = np.maximum(alignment.ends(ends), starts)  # An inserted space spans nothing.
-    return by_document(batch, segments), spans
+    return tokenizer.stretches.encode(documents, special, partial(encode, is_stretch=True)) or encode(documents)
 
 
 def token_starts(tokenizer: TokenizerCore, text: bytes, special: Matching) -> Ints:
@@ -82,12 +81,3 @@ def token_starts(tokenizer: TokenizerCore, text: bytes, special: Matching) -> In
     segments, alignment = tokenizer.preparer.prepare_aligned([text], special)
     starts = tokenizer.spans_of(segments)[:, 0]
     return starts.copy() if alignment is None else alignment.starts(starts)
-
-
-def _tile(spans: Ints, by_segment: Batch, alignment: Alignment) -> None:
-    """In SentencePiece, a token ends where the next one starts."""
-    lasts = by_segment.ends[by_segment.counts() > 0] - 1
-    last_ends = alignment.ends(spans[lasts, 1])
-    spans[:, 0] = alignment.starts(spans[:, 0])
-    spans[:-1, 1] = spans[1:, 0]
-    spans[lasts, 1] = np.maximum(last_ends, spans[lasts, 0])

@@ -28,8 +28,8 @@ class Surfaces(NamedTuple):
     token_bytes: bytes  # What the ids read as in the middle of a text, laid out as in a table.
     token_ends: Ints
     opening: Opening | None = None
-    # How many bytes an id loses from its end when it is last.
-    closing: Callable[[int], int] | None = None
+    # How many bytes an id loses from its end when it is last, and what takes their place.
+    closing: Callable[[int], tuple[int, bytes]] | None = None
 
 
 def surfaces_of(table: Table) -> Surfaces:
@@ -52,6 +52,8 @@ class _Reader:
         self._fallback = {*table.byte_ids.tolist()} if table.pipeline.symbols == "characters" else set()
         # The spaces in these do not stand for U+2581.
         self._verbatim = {*self._fallback, *(token.id for token in table.pipeline.added_tokens if " " in token.text)}
+        if "metaspace" not in table.pipeline.normalizers:
+            self._verbatim |= {token.id for text, token in normalized_spellings(table.pipeline).items() if b" " in text}
 
     def middles(self) -> dict[int, bytes]:
         return {id_: self._read(id_, token, first=False) for id_, token in self._tokens.items()}
@@ -66,10 +68,17 @@ class _Reader:
             surface = self._read(id_, token, first=True)
         return self._otherwise_first(id_, surface) if self._otherwise_first else surface
 
-    def closing(self, id_: int) -> int:
-        return int(self._tokens.get(id_, b"").endswith(self._suffix))
+    def closing(self, id_: int) -> tuple[int, bytes]:
+        _, *after_suffixes = self._spelled(id_, self._tokens.get(id_, b""), first=False).split(self._suffix)
+        rest = b"".join(after_suffixes)
+        return len(after_suffixes) + len(rest), rest
 
     def _read(self, id_: int, token: bytes, first: bool) -> bytes:
+        token = self._spelled(id_, token, first)
+        return token.replace(self._suffix, b" ") if self._suffix else token
+
+    def _spelled(self, id_: int, token: bytes, first: bool) -> bytes:
+        """With its word suffix."""
         reading = self._reading
         if id_ == self._unknown_id and reading.unknown is not None:
             return reading.unknown.encode()
@@ -81,7 +90,7 @@ class _Reader:
         if reading.cleans_up and b" " in token:
             for old, new in _CLEANUP:
                 token = token.replace(old, new)
-        return token.replace(self._suffix, b" ") if self._suffix else token
+        return token
 
 
 def _normalized_added_tokens(table: Table) -> dict[int, bytes]:

@@ -21,9 +21,7 @@ def read_decoder(file: schema.File, pipeline: Pipeline) -> Pipeline:
         match part:
             case schema.Metaspace(replacement):
                 reading = _replacing(reading, pipeline, replacement, " ")
-                if part.scheme != "never" and pipeline.offsets_as == "mergebook" and pipeline.stores_spaces:
-                    strips_space = True
-                elif part.scheme != "never":
+                if part.scheme != "never":
                     is_stored = pipeline.stores_spaces and replacement == METASPACE
                     reading = replace(reading, first_drops=" " if is_stored else replacement)
             case schema.Replace(schema.Pattern(string=str(old)), new):

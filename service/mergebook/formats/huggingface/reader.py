@@ -84,12 +84,14 @@ def _with_unknown(model: schema.Model, pipeline: Pipeline, byte_ids: list[int]) 
         prefix, suffix = pipeline.continuing_prefix, pipeline.word_suffix
         names = (p + byte + s for byte in BYTE_CHARACTERS for p in ("", prefix) for s in ("", suffix))
         spells_all = all(name in model.vocab for name in names)
+    elif model.type == "BPE":
+        # No text needs the token of a byte that UTF-8 never has, or that is a token as a character.
+        lacking = {byte for byte, id_ in enumerate(byte_ids) if id_ == MISSING} - {0xC0, 0xC1, *range(0xF5, 0x100)}
+        spells_all = model.byte_fallback and all(byte < 0x80 and chr(byte) in model.vocab for byte in lacking)
     else:
         spells_all = model.type != "WordPiece" and MISSING not in byte_ids
     unknown_id = None if model.unk_token is None else model.vocab.get(model.unk_token)
-    # Between bytes and unknown tokens, tokenizers' BPE loses the order of the text. Such a text stays refused.
-    mixes = model.type == "BPE" and model.byte_fallback and any(id_ != MISSING for id_ in byte_ids)
-    if spells_all or mixes or unknown_id is None:
+    if spells_all or unknown_id is None:
         return pipeline
     return replace(pipeline, unknown_id=unknown_id, fuses_unknowns=model.type == "BPE" and model.fuse_unk)
 

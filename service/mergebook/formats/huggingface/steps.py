@@ -31,7 +31,6 @@ from mergebook.tokenizer.table import MAX_SPLITS
 
 _Part = TypeVar("_Part")
 
-# With only these, offsets follow our own rule.
 _PLAIN_NORMALIZERS = {"NFC", "NFD", "NFKC", "NFKD", "lowercase", "prepend_space", *spelling.SPACE_NORMALIZERS}
 _NAMES: dict[object, Normalizer] = {part: name for name, part in spelling.NORMALIZERS.items()}
 _SPACE_NAMES: dict[object, Normalizer] = {part: name for name, part in spelling.SPACE_NORMALIZERS.items()}
@@ -60,8 +59,9 @@ def read_pipeline(file: schema.File) -> Pipeline:
         word_suffix=model.end_of_word_suffix or "",
     )
     pipeline = _without_word_steps(pipeline) or pipeline
+    # Where no rule for offsets can show, the default stands, which keeps the fingerprints of such files.
     is_plain = model.type == "BPE" and not (pipeline.word_steps or pipeline.marks_words)
-    if not (is_plain and _PLAIN_NORMALIZERS.issuperset(pipeline.normalizers)):
+    if pipeline.rewrites or not is_plain or any(token.rstrip for token in pipeline.added_tokens):
         pipeline = replace(pipeline, offsets_as="tokenizers")
     return read_decoder(file, pipeline)
 

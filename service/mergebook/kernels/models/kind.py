@@ -16,7 +16,7 @@ from mergebook.kernels.machine_code import depends_on
 
 # In place of an id, a kernel may write a mark: `unknown` from MISSING on, and `widened` from here on.
 WIDENED = 1 << 30
-ID_MASK, MAX_EXTRA = MISSING - 1, WIDENED // MISSING - 1
+ID_MASK = MISSING - 1
 
 _KERNELS: dict[type, Callable[..., None]] = {}
 
@@ -65,6 +65,14 @@ def width_of(id_or_mark: int, widths: Ints) -> int:
     if id_or_mark < WIDENED:
         return unknown_size(id_or_mark)
     return signed(widths[id_or_mark & ID_MASK]) + (id_or_mark - WIDENED) // MISSING
+
+
+@kernel
+def total_width(ids: Ints, widths: Ints) -> int:
+    total = 0
+    for id_or_mark in ids:
+        total += width_of(signed(id_or_mark), widths)
+    return total
 
 
 @kernel

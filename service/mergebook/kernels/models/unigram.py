@@ -20,7 +20,8 @@ from mergebook.kernels.utf8 import character_size
 Floats = NDArray[np.float64]
 
 RING = 2 * MAX_TOKEN_BYTES  # Only the sums from the current character on are kept, so any piece needs just these.
-START, SO_FAR, WORK_SIZE = range(RING, RING + 3)  # After the ring: where a paused search goes on, and its sum there.
+# After the ring: where a search goes on, the sum that it starts with, and the sum at which the last one ended.
+START, SO_FAR, TOTAL, WORK_SIZE = range(RING, RING + 4)
 PAUSED, SLICE_BYTES = -1, 1 << 20
 _SUM_LIMIT = 100_000.0  # Beyond this, SentencePiece counts from zero again.
 
@@ -39,7 +40,7 @@ class Lattice(NamedTuple):
 
 @encodes_pieces(Lattice)
 def find_best_paths(lattice: Lattice, text: Bytes, spans: Ints, sums: Floats, out: Ints, id_ends: Ints) -> None:
-    """The ring in `sums` is all minus infinity and the rest zero, and they are left so.
+    """The ring in `sums` is all minus infinity, and is left so. START and SO_FAR are left zero.
 
     A piece of over SLICE_BYTES comes alone. While its `id_ends` is PAUSED, the same call is to be made again.
     """
@@ -101,6 +102,7 @@ def _search(lattice: Lattice, piece: Bytes, is_spaced: bool, sums: Floats, lasts
             start += 1
     is_done = start == len(piece)
     sums[START], sums[SO_FAR] = (0.0, 0.0) if is_done else (np.float64(start), so_far)
+    sums[TOTAL] = so_far
     return is_done
 
 

@@ -34,7 +34,7 @@ def spell_words(tables: WordPieces, text: Bytes, spans: Ints, work: None, out: I
 
 @inlined
 def _is_too_long(tables: WordPieces, text: Bytes, start: int, end: int) -> bool:
-    if end - start <= tables.max_chars or not tables.by_character:
+    if not (tables.by_character and tables.max_chars < end - start <= 4 * tables.max_chars):
         return end - start > tables.max_chars
     characters = 0
     for position in range(start, end):

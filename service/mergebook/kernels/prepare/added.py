@@ -50,12 +50,12 @@ def cut_at_added(text: Bytes, ends: Ints, ids: Ints, trie: Trie, skip_special: b
                 continue
             if flags & SINGLE_WORD and _touches_word(text, first, start, position, last, trie.word_edges):
                 continue
-            if start < done:  # It starts in whitespace that the token before has swallowed.
-                if flags & LSTRIP and position <= done:  # Nothing is left of it, so tokenizers drops it.
-                    continue
-                new_ends[count - 1] = start
             if flags & LSTRIP:
+                if position <= done:  # The token before has swallowed all of it, so tokenizers drops it.
+                    continue
                 start = skip_whitespace_back(text, start, done)
+            elif start < done:  # It starts in whitespace that the token before has swallowed.
+                new_ends[count - 1] = start
             if start > done:
                 new_ends[count], new_ids[count] = start, PLAIN
                 count += 1

@@ -72,7 +72,7 @@ def replace_graphemes(
         value_end = value + _append_replacement(charsmap, value, output)
         output.progress[READ] = end
         if value == value_end:
-            note(output, start, end, 0)
+            note_character(output, text, start, 0, characters)
         while value < value_end:
             size = character_size(charsmap.replacements[value])
             value += size

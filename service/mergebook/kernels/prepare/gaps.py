@@ -1,9 +1,11 @@
 """Gaps: places beside a space or a line feed that no grapheme, and no cluster of a normal form, reaches across."""
 
 from mergebook.kernels.arrays import Bytes
+from mergebook.kernels.byte_ranges import bytes_within, ranges_around
 from mergebook.kernels.jit import kernel, subroutine
 
-_NEWLINE, _SPACE, _DELETE = b"\n \x7f"
+_NEWLINE, _SPACE, _DELETE, _A, _Z = b"\n \x7faz"
+_BLANKS = ranges_around((_NEWLINE, _SPACE))
 
 
 @subroutine
@@ -19,8 +21,19 @@ def is_gap(text: Bytes, at: int) -> bool:
     return bool(text[at] == _NEWLINE or (text[at - 1] == _SPACE and at > 1 and text[at - 2] < _DELETE))
 
 
+@subroutine
+def _is_between_words(text: Bytes, at: int) -> bool:
+    """Before a space that has two small ASCII letters on each side."""
+    if not 2 <= at < len(text) - 2 or text[at] != _SPACE:
+        return False
+    around = text[at - 2], text[at - 1], text[at + 1], text[at + 2]
+    return bool(min(around) >= _A and max(around) <= _Z)
+
+
 @kernel
-def next_gap(text: Bytes, at: int) -> int:
-    while not is_gap(text, at):
-        at += 1
-    return at
+def next_gap(text: Bytes, at: int, only_between_words: bool) -> int:
+    while at < len(text):
+        if _is_between_words(text, at) if only_between_words else is_gap(text, at):
+            return at
+        at += 1 if bytes_within(_BLANKS, text, at, len(text)) else 64
+    return len(text)

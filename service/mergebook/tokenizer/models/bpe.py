@@ -5,6 +5,7 @@ import numpy as np
 from mergebook.cancellation import checkpoint
 from mergebook.kernels.arrays import Bytes, Ints, aligned_longs, as_array, random_seed, table_memory
 from mergebook.kernels.layout import LEFT, MAX_TOKEN_BYTES, MISSING, RANK, RESULT, RIGHT
+from mergebook.kernels.models.kind import total_width
 from mergebook.kernels.models.merge import NODE, PARTS_SIZE, Work
 from mergebook.kernels.models.merge_queue import queue_size
 from mergebook.kernels.models.rules import BUCKET, EMPTY, NEVER, MergeRules, add_merges
@@ -35,29 +36,30 @@ class BytePairModel(PieceModel):
         return merged_otherwise[(self.widths[merged_otherwise] > 1) & self._takes_whole_pieces]
 
     def encode_long(self, piece: Bytes, out: Ints) -> int:
-        """Merges one window after another, so that time and memory go in small steps.
+        return merge_in_windows(self, piece, out)
 
-        Tokens are the encoding of their text exactly if each two neighbours are the encoding of theirs. So a window
-        starts a few tokens before the end of the last. If its first token is the one that was there, the two join up.
-        If not, the text beyond has changed more than those few, and the window starts further back.
-        """
-        count = done = 0  # Of ids, and of the bytes that they stand for.
-        redone = 8
-        while done < len(piece):
-            checkpoint()
-            kept = max(count - redone, 0)
-            start = done - int(self._widths_of(out[kept:count]).sum())
-            end = character_end(piece.data, done + max(WINDOW_BYTES, done - start))
-            ids = self.encode(piece, np.array([start, end], np.int32), end - start).ids
-            if kept and ids[0] != out[kept]:
-                redone *= 4
-                continue
-            count, done = kept + len(ids), end
-            out[kept:count] = ids
-        return count
 
-    def _widths_of(self, ids: Ints) -> Ints:
-        return np.where(ids == MISSING, 1, self.widths.take(ids, mode="clip"))
+def merge_in_windows(model: PieceModel, piece: Bytes, out: Ints) -> int:
+    """Merges one window after another, so that time and memory go in small steps.
+
+    Tokens are the encoding of their text exactly if each two neighbours are the encoding of theirs. So a window
+    starts a few tokens before the end of the last. If its first token is the one that was there, the two join up.
+    If not, the text beyond has changed more than those few, and the window starts further back.
+    """
+    count = done = 0  # Of ids, and of the bytes that they stand for.
+    redone = 8
+    while done < len(piece):
+        checkpoint()
+        kept = max(count - redone, 0)
+        start = done - total_width(out[kept:count], model.widths)
+        end = character_end(piece.data, done + max(WINDOW_BYTES, done - start))
+        ids = model.encode(piece, np.array([start, end], np.int32), end - start).ids
+        if kept and ids[0] != out[kept]:
+            redone *= 4
+            continue
+        count, done = kept + len(ids), end
+        out[kept:count] = ids
+    return count
 
 
 def _merge_rules(table: Table, spare_merges: int) -> MergeRules:

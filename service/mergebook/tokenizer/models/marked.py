@@ -1,5 +1,7 @@
 """BPE whose tokens carry a prefix or a suffix that marks their place in a word, or that has an unknown token."""
 
+from copy import copy
+
 import numpy as np
 
 from mergebook.kernels.arrays import Bytes, Ints
@@ -13,7 +15,7 @@ from mergebook.kernels.models.marked import (
     Unknowns,
     group_unknowns,
 )
-from mergebook.tokenizer.models.bpe import BytePairModel
+from mergebook.tokenizer.models.bpe import BytePairModel, merge_in_windows
 from mergebook.tokenizer.models.model import PieceModel
 from mergebook.tokenizer.table import Table
 
@@ -35,8 +37,11 @@ class MarkedModel(PieceModel):
                 character_ids=np.arange(table.vocab_size, dtype=np.int32),
                 joinable=np.ones_like(rules.joinable),
             )
-        unknowns = Unknowns(self.widths, pipeline.symbols == "characters", pipeline.fuses_unknowns)
-        self.tables = MarkedRules(rules, unknowns, symbol_ids)
+        by_character = pipeline.symbols == "characters"
+        fallback = table.byte_ids if by_character else np.full_like(table.byte_ids, MISSING)
+        unknowns = Unknowns(self.widths, fallback, by_character, pipeline.fuses_unknowns)
+        mark_sizes = len(pipeline.continuing_prefix.encode()), len(pipeline.word_suffix.encode())
+        self.tables = MarkedRules(rules, unknowns, symbol_ids, table.token_lengths, *mark_sizes)
 
     def new_work(self, piece_bytes: int) -> MarkedWork:
         size = max(piece_bytes, MAX_TOKEN_BYTES) * (SYMBOL_BYTES if self._is_marked else 1)
@@ -55,9 +60,11 @@ class MarkedModel(PieceModel):
         return self._plain.whole_tokens(merged_otherwise)
 
     def encode_long(self, piece: Bytes, out: Ints) -> int:
-        if self._is_marked:
-            return super().encode_long(piece, out)
-        return group_unknowns(self.tables.unknowns, piece, out[: self._plain.encode_long(piece, out)])
+        if not self._is_marked:
+            return group_unknowns(self.tables.unknowns, piece, out[: self._plain.encode_long(piece, out)])
+        windowed = copy(self)
+        windowed.tables = self.tables._replace(in_windows=True)
+        return merge_in_windows(windowed, piece, out)
 
 
 def _symbol_ids(table: Table) -> Ints:

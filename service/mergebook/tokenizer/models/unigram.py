@@ -4,9 +4,9 @@ import numpy as np
 
 from mergebook.cancellation import checkpoint
 from mergebook.kernels.arrays import Bytes, Ints, as_array
-from mergebook.kernels.layout import MISSING
+from mergebook.kernels.layout import MAX_TOKEN_BYTES, MISSING
 from mergebook.kernels.models.kind import WIDENED, encode_uncached
-from mergebook.kernels.models.unigram import PAUSED, RING, WORK_SIZE, Floats, Lattice
+from mergebook.kernels.models.unigram import PAUSED, RING, SLICE_BYTES, SO_FAR, TOTAL, WORK_SIZE, Floats, Lattice
 from mergebook.tokenizer.byte_characters import BYTE_PIECES
 from mergebook.tokenizer.models.model import PieceModel
 from mergebook.tokenizer.table import Table
@@ -33,8 +33,11 @@ class UnigramModel(PieceModel):
             opens_word = as_array(table.token_bytes + b" ")[table.token_ends - table.token_lengths] == ord(" ")
             self.widths = self.widths - (opens_word & (self.widths > 0))
         scored = {*np.flatnonzero(~np.isnan(scores)).tolist()}.difference(table.special_tokens.values())
+        ids = {key: id_ for id_, key in keys.items() if id_ in scored}
+        # Then every way through a piece has a token that starts at the space after a word.
+        self._parts_at_spaces = b" " in ids and not any(b" " in key.lstrip(b" ") for key in ids)
         self.tables = Lattice(
-            trie=trie_of({key: id_ for id_, key in keys.items() if id_ in scored}),
+            trie=trie_of(ids),
             scores=scores,
             sizes=sizes,
             results=results,
@@ -51,10 +54,21 @@ class UnigramModel(PieceModel):
         return work
 
     def encode_long(self, piece: Bytes, out: Ints) -> int:
-        """It needs no memory but `out`, so no piece is too long."""
-        span, ends = np.array([0, len(piece)], np.int32), np.array([PAUSED], np.int32)
-        work = self.new_work(len(piece))
-        while ends[0] == PAUSED:
-            checkpoint()
-            encode_uncached(self.tables, piece, span, work, out, ends)
-        return int(ends[0])
+        """It needs no memory but an entry of `out` for each byte of a part, so no piece is too long."""
+        work, start, count = self.new_work(len(piece)), 0, 0
+        while start < len(piece):
+            end = self._part_end(piece, start + SLICE_BYTES)
+            span, ends = np.array([start, end], np.int32), np.array([PAUSED], np.int32)
+            work[SO_FAR] = work[TOTAL]  # Rounding depends on the sum, and close calls on the rounding.
+            while ends[0] == PAUSED:
+                checkpoint()
+                encode_uncached(self.tables, piece, span, work, out[count:], ends)
+            start, count = end, count + int(ends[0])
+        return count
+
+    def _part_end(self, piece: Bytes, earliest: int) -> int:
+        for start in range(earliest, len(piece), MAX_TOKEN_BYTES) if self._parts_at_spaces else ():
+            window = piece[start : start + MAX_TOKEN_BYTES].tobytes().lstrip(b" ")
+            if (space := window.find(b" ")) > 0:
+                return min(start + MAX_TOKEN_BYTES, len(piece)) - len(window) + space
+        return len(piece)

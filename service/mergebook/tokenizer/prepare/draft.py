@@ -13,13 +13,13 @@ from mergebook.kernels.prepare.alignment import lead_back
 from mergebook.kernels.prepare.one_text import bound
 from mergebook.kernels.prepare.output import CHANGED, EDIT, NOTED, PADDING, SEGMENT, WRITTEN, Output
 from mergebook.kernels.prepare.parts import Parts, pick_lasts, rewrite
-from mergebook.tokenizer.segments import Segments, starts_of
+from mergebook.tokenizer.segments import Segments
 
 MAX_TEXT_BYTES = 1 << 28
 MAX_GROWTH, SPARE_BYTES = 32, 1024  # For each text. A normal form alone can make it eleven times longer.
 MAX_ALONE_BYTES = 1 << 17  # A quick step reserves no memory.
 MEMORY_PER_BYTE = 16  # What the later stages take.
-_NO_EDITS = np.empty(0, np.int32)
+_NOTHING = np.empty(0, np.int32)
 
 
 class Alignment:
@@ -27,7 +27,7 @@ class Alignment:
 
     def __init__(self, rounds: Sequence[Ints]) -> None:
         """Each round has the edits of one step."""
-        self._rounds = rounds[::-1]
+        self._rounds = [edits for edits in reversed(rounds) if len(edits)]
 
     def starts(self, positions: Ints) -> Ints:
         return self._lead_back(positions, are_ends=False)
@@ -43,17 +43,16 @@ class Alignment:
 
 
 class Draft:
-    def __init__(self, segments: Segments, aligned: bool, by_character: bool = False) -> None:
+    def __init__(self, segments: Segments, aligned: bool, by_character: bool = False, slips: bool = False) -> None:
         """Edits are noted only if it is `aligned`. `by_character` notes them as tokenizers does."""
-        self.segments, self.aligned, self.by_character = segments, aligned, by_character
+        self.segments, self.aligned, self.by_character, self.slips = segments, aligned, by_character, slips
+        self.sent = segments._replace(text=b"")  # Where the segments were before any step.
         self.rounds: list[Ints] = []
-        # Where each document opens in the text as it was sent, for a step that needs to know.
-        self.openings: Ints | None = None
+        # The same, but with the places where tokenizers `slips`. If it `lags`, that lasts to the end of a segment.
+        self.told: list[Ints] = []
+        self.lags = False
+        self.openings = _NOTHING  # For word steps that ask: where each segment's document opens, as it was sent.
         self._limit = min(MAX_GROWTH * len(segments.text) + SPARE_BYTES * len(segments.ends), MAX_TEXT_BYTES)
-
-    def document_origins(self) -> Ints:
-        """Where what is left of each document starts in the text as it was sent."""
-        return Alignment(self.rounds).starts(starts_of(self.segments.ends)[starts_of(self.segments.document_ends)])
 
     def map(self, kernel: Callable[..., None], *tables: object) -> bool:
         """Runs a kernel that rewrites all plain segments. If it gives up, nothing changes and this is False."""
@@ -64,7 +63,7 @@ class Draft:
 
     def map_alone(self, step: "TextStep") -> bool:
         """False if this is not one short plain text, or if the step gives up."""
-        text, ends, added_ids, document_ends, _ = self.segments
+        text, ends, added_ids, document_ends, *_ = self.segments
         if self.aligned or len(ends) != 1 or len(text) > MAX_ALONE_BYTES or added_ids[0] != PLAIN:
             return False
         if (new := step(text)) is None or len(new) > self._limit:
@@ -88,7 +87,7 @@ class Draft:
         text = as_array(self.segments.text)
         room = 2 * len(text) + 64  # Memory that is never written to costs nothing.
         while True:
-            edits = np.empty(EDIT * (len(text) + 2 * len(ends)), np.int32) if self.aligned else _NO_EDITS
+            edits = np.empty(EDIT * (len(text) + 2 * len(ends)), np.int32) if self.aligned else _NOTHING
             output = Output(np.empty(room + PADDING, np.uint8), np.empty_like(ends), edits, np.zeros(5, np.int64))
             kernel(text, ends, *arguments, output)
             progress = output.progress.tolist()
@@ -101,9 +100,13 @@ class Draft:
             room = progress[WRITTEN]
             reserve(MEMORY_PER_BYTE * room)
         if progress[CHANGED]:
+            del text
+            self.segments = self.segments._replace(text=b"")  # Else there would be three copies at once.
             self.segments = self.segments._replace(text=output.text[: progress[WRITTEN]].tobytes())
-        if progress[NOTED]:
-            self.rounds.append(edits[: EDIT * progress[NOTED]].copy())
+        if self.aligned:
+            edits.resize(EDIT * progress[NOTED], refcheck=False)  # In place. No view of it is left.
+            self.rounds.append(edits)
+            self.told.append(edits)
         return output.ends
 
 

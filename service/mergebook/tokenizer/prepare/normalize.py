@@ -88,16 +88,16 @@ def _prepending(content: bytes) -> Step:
 
 
 def _strip(draft: Draft, at_start: bool, only_spaces: bool) -> None:
-    text, ends, ids, *_ = draft.segments
+    ends, ids = draft.segments.ends, draft.segments.added_ids
     parts = _room_for_parts(2 * len(ends), len(ends))
-    choose_edges(as_array(text), ends, ids, at_start, only_spaces, parts)
+    choose_edges(as_array(draft.segments.text), ends, ids, at_start, only_spaces, parts)
     draft.rewrite(parts)
 
 
 def _collapse_spaces(draft: Draft) -> None:
-    text, ends, ids, *_ = draft.segments
-    parts = _room_for_parts(len(text) + 3 * len(ends), len(ends))
-    choose_extra_spaces(as_array(text), ends, ids, parts)
+    ends, ids = draft.segments.ends, draft.segments.added_ids
+    parts = _room_for_parts(len(draft.segments.text) + 3 * len(ends), len(ends))
+    choose_extra_spaces(as_array(draft.segments.text), ends, ids, parts)
     count = parts.totals[-1] if len(ends) else 0
     draft.rewrite(Parts(parts.ends[:count], parts.chosen[:count], parts.totals))
 

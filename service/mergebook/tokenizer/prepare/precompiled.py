@@ -11,7 +11,8 @@ from mergebook.kernels.prepare import graphemes
 from mergebook.kernels.prepare.characters import JOINS, LEADS, STOPS
 from mergebook.kernels.prepare.charsmap import Charsmap, replace_graphemes, replace_longest
 from mergebook.kernels.prepare.one_text import map_text
-from mergebook.kernels.prepare.output import PADDING
+from mergebook.kernels.prepare.output import EDIT, PADDING
+from mergebook.kernels.prepare.slips import slip
 from mergebook.tokenizer.prepare import pinned
 from mergebook.tokenizer.prepare.character_table import Replacements, character_table, codes_of
 from mergebook.tokenizer.prepare.draft import Draft, QuickStep, Step, text_step
@@ -51,13 +52,15 @@ def precompiled_step(step: Precompiled) -> Step:
 
 
 def _replace_graphemes(tables: tuple[object, ...], draft: Draft) -> None:
-    """tokenizers loses track of what this step drops from the start of a text, so the rest still opens it."""
-    if draft.openings is None:
+    if not draft.slips:
         draft.map(replace_graphemes, *tables)
         return
-    is_whole = draft.document_origins() <= draft.openings
+    text, ends = as_array(draft.segments.text), draft.segments.ends
     draft.map(replace_graphemes, *tables)
-    draft.openings = np.where(is_whole, draft.document_origins(), draft.openings)
+    edits, lags = draft.told.pop().copy(), np.empty(EDIT * len(text), np.int32)
+    used = slip(text, ends, as_array(draft.segments.text), edits, lags)
+    draft.told += lags[:used], edits
+    draft.lags |= used > 0
 
 
 def read_charsmap(data: bytes) -> Charsmap:

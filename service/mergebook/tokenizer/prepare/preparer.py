@@ -41,13 +41,15 @@ class Preparer:
     def prepare_aligned(self, texts: Sequence[bytes], special: Matching) -> tuple[Segments, Alignment | None]:
         """The alignment leads back to the joined texts. It is None where no position has moved."""
         draft = self._draft(_documents(texts), special, aligned=True)
-        return draft.segments, Alignment(draft.rounds) if draft.rounds else None
+        return draft.segments, Alignment(draft.rounds) if any(map(len, draft.rounds)) else None
 
-    def _draft(self, documents: Segments, special: Matching, aligned: bool) -> Draft:
-        pipeline, needs_openings = self._pipeline, self._words.needs_openings
-        segments = self._verbatim.cut(documents, special)
-        draft = Draft(segments, aligned or needs_openings, pipeline.offsets_as == "tokenizers")
-        draft.openings = starts_of(documents.ends) if needs_openings else None
+    def prepare_for_offsets(self, texts: Sequence[bytes], special: Matching) -> Draft:
+        return self._draft(_documents(texts), special, aligned=True, slips=True)
+
+    def _draft(self, documents: Segments, special: Matching, aligned: bool, slips: bool = False) -> Draft:
+        pipeline, traces = self._pipeline, self._words.needs_openings
+        by_character = pipeline.offsets_as == "tokenizers"
+        draft = Draft(self._verbatim.cut(documents, special), aligned or traces, by_character, slips or traces)
         for step in self._steps:
             step(draft)
         draft.segments = self._normalized.cut(draft.segments, special)
@@ -57,6 +59,8 @@ class Preparer:
             _add_prefix_space(draft, only_first=pipeline.prefix_space == "first")
         if pipeline.word_steps:
             self._words.cut(draft)
+        if special == "parse":
+            draft.segments = draft.segments._replace(parsed=True)
         return draft
 
     def _reject_special(self, documents: Segments, draft: Draft) -> None:

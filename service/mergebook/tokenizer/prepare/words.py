@@ -35,19 +35,18 @@ class Words:
         self._may_leave_empty = not (steps and isinstance(steps[-1], Split))
 
     def cut(self, draft: Draft) -> None:
-        segments = draft.segments
-        if draft.openings is not None:
-            draft.openings = draft.openings.repeat(_counts(segments.document_ends))
+        _, ends, added_ids, document_ends, *_ = draft.segments
+        if self.needs_openings:
+            openings = starts_of(draft.sent.ends)[starts_of(draft.sent.document_ends)]
+            draft.openings = openings.repeat(_counts(document_ends))
         # Each segment counts its words, as a document counts its segments.
-        draft.segments = segments._replace(document_ends=np.arange(1, len(segments.ends) + 1, dtype=np.int32))
+        draft.segments = draft.segments._replace(document_ends=np.arange(1, len(ends) + 1, dtype=np.int32))
         for step in self._steps:
             step(draft)
         if self._may_leave_empty and np.any(draft.segments.ends == starts_of(draft.segments.ends)):
             _make_words(draft, unprefixed(draft.segments), "isolated")
-        text, ends, _, counts, _ = draft.segments
-        draft.segments = Segments(
-            text, at_totals(ends, counts), segments.added_ids, segments.document_ends, (ends, counts)
-        )
+        text, ends, _, counts, *_ = draft.segments
+        draft.segments = Segments(text, at_totals(ends, counts), added_ids, document_ends, (ends, counts))
 
 
 def _steps(stored: tuple[WordStep, ...]) -> Iterator[Step]:
@@ -93,11 +92,10 @@ def _make_words(draft: Draft, parts: Parts, behavior: Behavior) -> None:
 
 
 def _prefix(prefix: bytes, only_first: bool, draft: Draft) -> None:
-    words = draft.segments
-    parts = unprefixed(words, prefix)
-    if only_first and draft.openings is not None:
-        origins = Alignment(draft.rounds).starts(starts_of(words.ends))
-        parts.chosen[origins > draft.openings.repeat(_counts(words.document_ends))] = False
+    parts = unprefixed(draft.segments, prefix)
+    if only_first:
+        origins = Alignment(draft.told).starts(starts_of(parts.ends))
+        parts.chosen[origins > draft.openings.repeat(_counts(draft.segments.document_ends))] = False
     draft.rewrite(parts, prefix, keeps=True)
 
 

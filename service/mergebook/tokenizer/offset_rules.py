@@ -1,0 +1,101 @@
+"""Leads tokens' spans in the prepared text back to the text as it was sent, as the model's own library does."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from mergebook.kernels.arrays import Ints, as_array
+from mergebook.kernels.layout import MISSING
+from mergebook.kernels.prepare.output import EDIT
+from mergebook.kernels.prepare.whitespace import WHITESPACE
+from mergebook.tokenizer.batch import Batch
+from mergebook.tokenizer.core import TokenizerCore
+from mergebook.tokenizer.pipeline import Pipeline
+from mergebook.tokenizer.prepare.draft import Alignment, Draft
+from mergebook.tokenizer.segments import starts_of
+from mergebook.tokenizer.steps import Precompiled
+from mergebook.tokenizer.table_kinds import Unigram
+
+_SPANS_AT_ONCE = 1 << 20
+_BLANKS = re.compile(b"(?:%s)++" % b"|".join(chr(code).encode() for code in WHITESPACE))
+
+
+def lead_spans_back(tokenizer: TokenizerCore, draft: Draft, by_segment: Batch, spans: Ints) -> None:
+    """In place."""
+    table, alignment = tokenizer.table, Alignment(draft.told)
+    if table.pipeline.offsets_as == "sentencepiece":
+        _tile(table.pipeline, draft, spans)
+        return
+    if isinstance(table.kind, Unigram) and table.byte_ids.min() < MISSING:
+        _share_unknown_runs(tokenizer, draft, by_segment.ids, spans)
+    for first in range(0, len(spans), _SPANS_AT_ONCE) if draft.told else ():
+        starts, ends = spans[first : first + _SPANS_AT_ONCE].T
+        starts[:] = alignment.starts(starts)
+        ends[:] = np.maximum(alignment.ends(ends), starts)  # By our own rule, an inserted space spans nothing.
+
+
+def _share_unknown_runs(tokenizer: TokenizerCore, draft: Draft, ids: Ints, spans: Ints) -> None:
+    """In tokenizers' Unigram, each byte token spans all the unknown characters around it in its piece."""
+    starts, ends = spans.T
+    is_byte = np.isin(ids, tokenizer.table.byte_ids) & (ends - starts == 1)  # Not one that the text spells by name.
+    if not is_byte.any():
+        return
+    continues = np.append(False, is_byte[:-1]) & is_byte
+    continues[continues] = ~np.isin(starts[continues], tokenizer.splitter.split(draft.segments).ends)
+    firsts = np.flatnonzero(~continues)
+    sizes = np.diff(firsts, append=len(ids))
+    starts[:], ends[:] = starts[firsts].repeat(sizes), ends[firsts + sizes - 1].repeat(sizes)
+
+
+def _tile(pipeline: Pipeline, draft: Draft, spans: Ints) -> None:
+    """In SentencePiece, a token ends where the next one starts. So of a character's bytes, only the last spans it."""
+    alignment, text, sent_ends = Alignment(draft.told), as_array(draft.segments.text), draft.sent.ends
+    starts, ends = spans.T
+    inside = np.flatnonzero(text[starts] & 0xC0 == 0x80)
+    while len(inside):
+        starts[inside] -= 1
+        inside = inside[text[starts[inside]] & 0xC0 == 0x80]
+    starts[:] = alignment.starts(starts)
+
+    totals = starts.searchsorted(sent_ends)
+    has_tokens = totals > starts_of(totals)
+    firsts, lasts, closings = starts_of(totals)[has_tokens], totals[has_tokens] - 1, sent_ends[has_tokens]
+    if "collapse_spaces" in pipeline.normalizers:
+        # The spaces around a text are left out, but not from a character on that the rules drop.
+        drop_starts, drop_ends = _dropped_runs(pipeline, draft)
+        if "dummy_prefix" in pipeline.normalizers:
+            openings = starts_of(sent_ends)[has_tokens]
+            drops = np.maximum(drop_starts[drop_ends.searchsorted(openings, "right")], openings)
+            starts[firsts] = np.minimum(starts[firsts], drops)
+        last_ends = alignment.ends(ends[lasts])
+        runs = drop_starts.searchsorted(last_ends)
+        closings = np.minimum(closings, np.where(drop_starts[runs] == last_ends, drop_ends[runs], last_ends))
+    ends[:-1] = starts[1:]
+    ends[lasts] = np.maximum(closings, starts[lasts])
+
+
+def _dropped_runs(pipeline: Pipeline, draft: Draft) -> tuple[Ints, Ints]:
+    """Where the rules, which are the first step, drop text. A last run beyond any text gives each search a result."""
+    edits = draft.rounds[0] if isinstance(pipeline.normalizers[0], Precompiled) else np.empty(0, np.int32)
+    starts, ends, sizes = edits.reshape(-1, EDIT).T
+    starts, ends = (np.append(edges[sizes == 0], np.int32(2**31 - 1)) for edges in (starts, ends))
+    is_apart = starts[1:] != ends[:-1]
+    return starts[np.append(True, is_apart)], ends[np.append(is_apart, True)]
+
+
+def overlap_stripping_tokens(
+    pipeline: Pipeline, draft: Draft, texts: Sequence[bytes], by_segment: Batch, spans: Ints
+) -> None:
+    """In tokenizers, a token spans all the whitespace that it swallows, even if the next added token starts in it."""
+    segments = draft.segments
+    for normalized in {token.normalized for token in pipeline.added_tokens if token.rstrip}:
+        tokens = [token for token in pipeline.added_tokens if token.normalized == normalized]
+        text, text_ends = b"".join(texts), draft.sent.ends[draft.sent.document_ends - 1]
+        stripping = np.isin(segments.added_ids[:-1], [token.id for token in tokens if token.rstrip])
+        blank = [token.id for token in tokens if ord(token.text[0]) in WHITESPACE and not token.lstrip]
+        chosen = np.flatnonzero(stripping & np.isin(segments.added_ids[1:], blank))
+        limits = text_ends[segments.document_ends.searchsorted(chosen, "right")]
+        for index, limit in zip((by_segment.ends[chosen] - 1).tolist(), limits.tolist(), strict=True):
+            if blanks := _BLANKS.match(text, spans[index, 1], limit):
+                spans[index, 1] = blanks.end()
