@@ -15,15 +15,20 @@ from mergebook.training.corpus.naming import BOOKKEEPING, LEFT_OUT, compression_
 
 STDIN = Path("-")
 
-Files = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+FileName = str | os.PathLike[str]
+Files = FileName | Iterable[FileName]
 # Is told the stage, such as "Uploading", how much of it is done, and its total if that is known.
 Progress = Callable[[str, float, float | None], object]
+
+
+def listed(files: Files) -> list[FileName]:
+    return [files] if isinstance(files, str | os.PathLike) else list(files)
 
 
 def expand_paths(files: Files) -> list[Path]:
     """Files, folders and globs, in the order given. Matches are sorted, since order decides ties in training."""
     paths: list[Path] = []
-    for given in [files] if isinstance(files, str | os.PathLike) else files:
+    for given in listed(files):
         argument = os.fspath(given)
         if argument == "-":
             paths.append(STDIN)
@@ -37,7 +42,7 @@ def expand_paths(files: Files) -> list[Path]:
     return paths
 
 
-def folders_among(files: Iterable[str | os.PathLike[str]]) -> list[str]:
+def folders_among(files: Iterable[FileName]) -> list[str]:
     """The folders that these name or match, but for those that lie in an earlier one."""
     folders: list[Path] = []
     for given in files:
@@ -48,27 +53,35 @@ def folders_among(files: Iterable[str | os.PathLike[str]]) -> list[str]:
 
 
 def _named_by(argument: str) -> list[str]:
-    return [argument] if Path(argument).exists() else _matches(argument)
-
-
-def _matches(pattern: str) -> list[str]:
-    """As in a folder, what is no part of a corpus is left out, unless the pattern spells it."""
+    """Of a glob's matches, what is no part of a corpus is left out as in a folder, unless the pattern spells it."""
+    if Path(argument).exists():
+        return [argument]
+    pattern = os.path.expanduser(argument)  # noqa: PTH111 (Path would refuse an unknown user)
     spelled = set(Path(pattern).parts)
     matches = glob.glob(pattern, recursive=True)  # noqa: PTH207
     return sorted(each for each in matches if not any(map(BOOKKEEPING.fullmatch, set(Path(each).parts) - spelled)))
 
 
-def _files_under(path: Path) -> Iterator[Path]:
-    if not path.is_dir():
-        yield path
-        return
-    for child in sorted(path.iterdir()):
-        if LEFT_OUT.fullmatch(child.name):
-            continue
-        if not child.exists():
-            raise Invalid(f"{child} is a link to a file that is not there. Mend or remove it.")
-        if child.is_file() or (child.is_dir() and not child.is_symlink()):
-            yield from _files_under(child)
+def _files_under(top: Path) -> Iterator[Path]:
+    """Follows links to folders, but neither into `top`, nor above it, nor to the same folder again."""
+    root, seen = top.resolve(), set[Path]()
+
+    def walk(folder: Path) -> Iterator[Path]:
+        for child in sorted(folder.iterdir()):
+            if LEFT_OUT.fullmatch(child.name):
+                continue
+            if not child.exists():
+                raise Invalid(f"{child} is a link to a file that is not there. Mend or remove it.")
+            if child.is_file():
+                yield child
+            elif child.is_dir():
+                target = child.resolve()
+                leads_back = child.is_symlink() and (target.is_relative_to(root) or root.is_relative_to(target))
+                if not leads_back and target not in seen:
+                    seen.add(target)
+                    yield from walk(child)
+
+    return walk(top) if top.is_dir() else iter([top])
 
 
 def is_pipe(path: Path) -> bool:

@@ -10,6 +10,7 @@ from distributed import LocalCluster
 from msgspec.structs import replace
 
 import mergebook
+from mergebook.files import expand_paths
 from mergebook.library.bulk import encoder
 from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.pipeline import AddedToken, Pipeline
@@ -182,3 +183,11 @@ def test_a_file_that_a_link_has_lost_is_not_left_out_in_silence(tok):
     Path("corpus/b.jsonl").symlink_to("unmounted/b.jsonl")
     with pytest.raises(mergebook.Invalid, match=r"b\.jsonl is a link"):
         tok.encode_files("corpus", "a.bin")
+
+
+def test_a_linked_folder_is_read_once():
+    write_jsonl("corpus/a.jsonl", ["a"])
+    write_jsonl("elsewhere/b.jsonl", ["b"])
+    for name, target in {"data": "../elsewhere", "data-again": "../elsewhere", "itself": ".", "parent": ".."}.items():
+        Path("corpus", name).symlink_to(target)
+    assert expand_paths("corpus") == [Path("corpus/a.jsonl"), Path("corpus/data/b.jsonl")]

@@ -1,16 +1,14 @@
 """The HTTP client, under both the library and the command line. It imports neither numpy nor numba."""
 
-from mergebook.client.copies import Copies
-from mergebook.client.history import History
-from mergebook.client.keys import Keys
 from mergebook.client.models import Models
 from mergebook.client.tokens import Tokens
 from mergebook.client.training import Training
 from mergebook.client.transfer import Transfer
+from mergebook.client.upkeep import Upkeep
 from mergebook.client.vocabulary import Vocabulary
 
 
-class Client(Copies, History, Keys, Models, Tokens, Training, Transfer, Vocabulary):
+class Client(Models, Tokens, Training, Transfer, Upkeep, Vocabulary):
     """A Mergebook server, with one method for each thing that its API does.
 
     `url` and `key` default to MERGEBOOK_URL and MERGEBOOK_KEY. `timeout` is how many seconds the server may stay

@@ -59,7 +59,7 @@ class Models(Resource):
 
     def remove_alias(self, name: str, alias: str) -> None:
         """Removes an alias. Its version stays."""
-        self._send("DELETE", f"{self._name_path(name)}/aliases/{segment(alias)}", {})
+        self._send("DELETE", f"{self._name_path(name)}/aliases/{segment(alias)}")
 
     def share(self, name: str, teams: Sequence[str]) -> Sharing:
         """Lets exactly these teams use a model: `["*"]` is every team, and `[]` none."""

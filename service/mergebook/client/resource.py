@@ -1,13 +1,11 @@
-"""What the methods of every resource share: turning a model's id into a path, and reading lists and uploads."""
+"""What the methods of every resource share: turning a model's id into a path, and reading lists."""
 
 from collections.abc import Callable, Iterator, Sequence
-from datetime import date, datetime
 from functools import cached_property
 from typing import TypeVar
 
 from mergebook.answers.keys import Identity
 from mergebook.answers.models import ModelRecord
-from mergebook.client.form import Form
 from mergebook.client.transport import Transport
 from mergebook.errors import Invalid
 
@@ -37,23 +35,12 @@ class Resource(Transport):
         team, _, name = self.full_name(model).partition("/")
         return f"/models/{segment(team)}/{segment(name)}"
 
-    def _upload(self, path: str, answer: type[T], form: Form) -> T:
-        headers = {"Content-Type": form.media_type}
-        return self._read(self._send("POST", path, {}, form, headers, once=not form.can_repeat), answer)
-
 
 def segment(name: str) -> str:
     """A name as part of a path, where a slash or dots would lead to another route."""
     if "/" in name or not name.strip("."):
         raise Invalid(f"{name[:100]!r} is not a valid name.", "invalid_name")
     return name
-
-
-def time_text(moment: date | str | None) -> str | None:
-    """A datetime without a zone is local time, as everywhere in Python."""
-    if isinstance(moment, datetime):
-        moment = moment.astimezone()
-    return moment.isoformat() if isinstance(moment, date) else moment
 
 
 def every_page(page_at: Callable[[int], Sequence[T]]) -> Iterator[T]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from mergebook.answers.jobs import JobAccepted, JobPage, JobRecord, JobState
 from mergebook.answers.models import ModelRecord
-from mergebook.client.form import Form
+from mergebook.client.bodies import Form
 from mergebook.client.resource import PAGE_SIZE, Resource, every_page, segment
 from mergebook.client.tokens import text_field
 from mergebook.errors import Conflict, Invalid, Unavailable, problem_of
@@ -56,7 +56,7 @@ class Training(Resource):
             weights_of(map(label, paths), weights)
         if tokens := options.get("special_tokens"):
             options["special_tokens"] = json.dumps(list(tokens))  # Alone in a field, `[]` would be read as a list.
-        return self._upload("/train", JobAccepted, Form(options, paths, reading, progress))
+        return self._call("POST", "/train", JobAccepted, Form(options, paths, reading, progress))
 
     def wait(self, job_id: str, *, progress: Progress | None = None) -> ModelRecord:
         """The model that a job makes, once it has ended. Raises what made it fail."""

@@ -3,9 +3,8 @@
 import os
 import random
 import time
-from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 from urllib.parse import quote, urlencode
 
 import msgspec
@@ -13,8 +12,9 @@ import urllib3
 from urllib3 import BaseHTTPResponse as Response
 from urllib3.exceptions import HTTPError, InvalidHeader, LocationParseError, ProtocolError
 
+from mergebook.client.bodies import Form, as_json, spelled
 from mergebook.errors import Invalid, Problem, Unavailable, problem_of
-from mergebook.validation import as_builtin
+from mergebook.files import is_pipe
 
 T = TypeVar("T")
 
@@ -61,44 +61,33 @@ class Transport:
         if pool := self._pools.pop(os.getpid(), None):
             pool.close()
 
-    def _get(self, path: str, answer: type[T], **query: object) -> T:
-        return self._read(self._send("GET", path, query), answer)
+    def _get(self, path: str, answer: type[T], **query: Any) -> T:
+        return self._call("GET", path, answer, **query)
 
-    def _call(
-        self, method: str, path: str, answer: type[T], fields: object = None, *, safe: bool = False, **query: object
-    ) -> T:
-        """Sends `fields` as JSON. `safe` says that the request changes nothing."""
-        if fields is None:
-            return self._read(self._send(method, path, query, safe=safe), answer)
-        headers = {"Content-Type": "application/json"}
-        return self._read(self._send(method, path, query, _json(fields), headers, safe=safe), answer)
-
-    def _read(self, response: Response, answer: type[T]) -> T:
+    def _call(self, method: str, path: str, answer: type[T], content: object = None, **options: Any) -> T:
         try:
-            return msgspec.json.decode(response.data or b"null", type=answer)
+            return msgspec.json.decode(self._send(method, path, content, **options).data, type=answer)
         except msgspec.DecodeError as error:
             cure = "Is MERGEBOOK_URL a Mergebook server, and as new as this client?"
             raise Unavailable(f"{self.url} gave an unexpected answer ({error}). {cure}", "bad_answer") from None
 
-    def _send(
-        self,
-        method: str,
-        path: str,
-        query: Mapping[str, object],
-        body: bytes | Iterable[bytes] | None = None,
-        headers: Mapping[str, str] | None = None,
-        *,
-        safe: bool = False,
-        once: bool = False,
-    ) -> Response:
-        """A body that is not `bytes` is streamed; `once` says that it cannot be read a second time."""
-        safe = safe or method == "GET"
-        target = (self._address.path or "") + quote(path, safe="/@", errors="replace") + _query_string(query)
-        headers = {**({"Authorization": f"Bearer {self._key}"} if self._key else {}), **(headers or {})}
+    def _send(self, method: str, path: str, content: object = None, *, safe: bool = False, **query: object) -> Response:
+        """`content` is a form, or else goes as JSON. `safe` says that the request changes nothing."""
+        safe, retries = safe or method == "GET", self.retries
+        target = (self._address.path or "") + quote(path, safe="/@", errors="replace")
+        if pairs := spelled(query):
+            target += f"?{urlencode(pairs, errors='replace')}"
+        headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
+        body: Form | bytes | None = None
+        if isinstance(content, Form):
+            body, headers["Content-Type"] = content, f"multipart/form-data; boundary={content.boundary}"
+            retries = 0 if any(map(is_pipe, content.paths)) else retries  # A pipe cannot be read again.
+        elif content is not None:
+            body, headers["Content-Type"] = as_json(content), "application/json"
         timeout = urllib3.Timeout(connect=min(CONNECT_SECONDS, self.timeout), read=self.timeout)
         attempt = 0
         while True:
-            may_repeat = attempt < self.retries and not once
+            may_repeat = attempt < retries
             pause = FIRST_PAUSE_SECONDS * 2**attempt * random.SystemRandom().uniform(1, 1.5)
             try:
                 response = self._pool().urlopen(method, target, body, headers, False, False, timeout=timeout)
@@ -147,28 +136,6 @@ def _address_of(url: str) -> urllib3.util.Url:
         if address.scheme in ("http", "https") and address.host and " " not in url:
             return address._replace(auth=None, path=(address.path or "").rstrip("/"), query=None, fragment=None)
     raise Invalid(f"The server's address (MERGEBOOK_URL) must look like {DEFAULT_URL}.")
-
-
-def spelled(options: Mapping[str, object]) -> list[tuple[str, str]]:
-    """Options as a query or a form gives them: a list repeats its name, None is left out, and a dict is JSON."""
-    return [
-        (name, _json(value).decode() if isinstance(value, bool | dict) else str(value))
-        for name, given in options.items()
-        for value in (given if isinstance(given, list | tuple) else [given])
-        if value is not None
-    ]
-
-
-def _query_string(query: Mapping[str, object]) -> str:
-    pairs = spelled(query)
-    return f"?{urlencode(pairs, errors='replace')}" if pairs else ""
-
-
-def _json(value: object) -> bytes:
-    try:
-        return msgspec.json.encode(value, enc_hook=as_builtin)
-    except UnicodeEncodeError as error:
-        raise Invalid(f"A text has a lone surrogate at position {error.start}. Send valid Unicode.") from None
 
 
 def _retry_after(response: Response) -> float:

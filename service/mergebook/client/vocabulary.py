@@ -1,16 +1,15 @@
 """Looking inside a model, and comparing several."""
 
 import json
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from mergebook.answers.comparison import Comparison
 from mergebook.answers.vocabulary import Curve, MergePage, NewToken, NewTokenPage, TokenPage
-from mergebook.client.form import Form
+from mergebook.client.bodies import Form
 from mergebook.client.resource import PAGE_SIZE, Resource, every_page
 from mergebook.errors import Invalid
-from mergebook.files import Files, expand_paths, folders_among
+from mergebook.files import Files, expand_paths, folders_among, listed
 from mergebook.training.corpus.local import Reading
 from mergebook.training.corpus.naming import Format
 
@@ -50,7 +49,7 @@ class Vocabulary(Resource):
             return self._call("POST", "/compare", Comparison, options | {"samples": samples or {}}, safe=True)
         if samples is not None:
             raise Invalid("Give either `on` or `samples`.")
-        files = [on] if isinstance(on, str | os.PathLike) else list(on)
+        files = listed(on)
         options["folders"] = json.dumps(folders_among(files))
         form = Form(options, expand_paths(files), Reading(format, options.get("text_field")))
-        return self._upload("/compare", Comparison, form)
+        return self._call("POST", "/compare", Comparison, form)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from mergebook.answers.comparison import Comparison
 from mergebook.errors import Invalid
-from mergebook.files import Files, expand_paths, folders_among
+from mergebook.files import Files, expand_paths, folders_among, listed
 from mergebook.library.arguments import each_text
 from mergebook.library.loading import load
 from mergebook.library.tokenizer import Tokenizer
@@ -36,7 +36,7 @@ def compare(
     """
     labelled: Iterable[comparison.Labelled]
     if on is not None and samples is None:
-        files = [on] if isinstance(on, str | os.PathLike) else list(on)
+        files = listed(on)
         sources = Reading(format, text_field, charset).sources(expand_paths(files))
         labelled = comparison.labelled_files(sources, folders_among(files), Limits())
     elif on is None and samples is not None:

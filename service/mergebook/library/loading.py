@@ -5,9 +5,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import asdict
+
 from mergebook import tokenizer_files
 from mergebook.errors import Invalid, NotFound, Unavailable
 from mergebook.library.tokenizer import Tokenizer
+from mergebook.validation import checked
 
 
 def load(
@@ -29,9 +32,17 @@ def load(
 
 
 def _from_disk(path: Path, options: dict[str, object]) -> Tokenizer:
-    from mergebook.library.local_files import read  # A model from a server needs no file's reader.
+    from mergebook.formats import read_files  # A model from a server needs no file's reader.
+    from mergebook.formats.options import FileOptions
 
-    imported = read(path, options)
+    class LoadOptions(FileOptions, kw_only=True):
+        special_tokens: dict[str, int] | None = None
+
+    if not path.exists():
+        raise NotFound(f"{path}: no such file or folder.")
+    paths = tokenizer_files.in_folder(path) if path.is_dir() else {path.name: path}
+    files = {name: file.read_bytes() for name, file in paths.items()}
+    imported = read_files(files, **asdict(checked(LoadOptions, **options)))
     return Tokenizer(imported, merge_counts=imported.merge_counts)
 
 

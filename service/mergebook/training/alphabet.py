@@ -6,7 +6,7 @@ import numpy as np
 
 from mergebook.kernels.arrays import as_array
 from mergebook.kernels.layout import MISSING
-from mergebook.kernels.training.characters import count_characters
+from mergebook.kernels.training.count import count_characters
 from mergebook.tokenizer.pipeline import Pipeline
 from mergebook.tokenizer.table import Table
 from mergebook.training.pipelines import space_of

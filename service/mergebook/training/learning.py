@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Set
 from dataclasses import replace
-from itertools import pairwise
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -35,7 +34,7 @@ def learn(start: Table, tally: Tally, wanted: int, criteria: Criteria, taken: Se
     case that it loses, the careful way starts over. Both give the same merges whenever the bet holds.
     """
     rows, lengths = _rows(start, tally), _mergeable_lengths(start)
-    taken = {*taken, *_token_list(start)}
+    taken = {*taken, *start.token_list()}
 
     merging = Merging(rows, lengths, wanted, criteria)
     guess = max(criteria.min_count, _likely_min_count(merging, rows, tally, wanted, criteria))
@@ -96,7 +95,7 @@ def _nth_highest(counts: Longs, n: int) -> int:
 
 def _merge_carefully(merging: Merging, wanted: int, start: Table, taken: Set[bytes], report: Progress) -> None:
     """One merge at a time, passing over each pair that spells a token in `taken`."""
-    tokens = _token_list(start)
+    tokens = start.token_list()
     while (done := len(merging.merges)) < wanted and (pair := merging.next_pair()):
         joined = tokens[pair[0]] + tokens[pair[1]]
         if joined in taken:
@@ -112,15 +111,10 @@ def _spelled(start: Table, merging: Merging) -> list[bytes]:
     """The tokens that the merges make."""
     if len(start.token_bytes) + merging.new_bytes > MAX_VOCAB_BYTES:
         raise Invalid(f"The tokens would total over {MAX_VOCAB_BYTES} bytes; lower `max_token_bytes`.")
-    tokens = _token_list(start)
+    tokens = start.token_list()
     for left, right in zip(*merging.merges[:, :2].T.tolist(), strict=True):
         tokens.append(tokens[left] + tokens[right])
     return tokens[start.vocab_size :]
-
-
-def _token_list(table: Table) -> list[bytes]:
-    """By id."""
-    return [table.token_bytes[start:end] for start, end in pairwise([0, *table.token_ends.tolist()])]
 
 
 def _extended(start: Table, new: list[bytes], merges: Longs) -> Table:

@@ -59,11 +59,6 @@ def space_of(pipeline: Pipeline) -> str:
     return METASPACE if Replace(" ", METASPACE) in pipeline.normalizers else " "
 
 
-def superword_pattern(digits: int | None) -> str:
-    """Cuts only at numbers. A group of digits takes the spaces and signs before it, but never a letter."""
-    return rf"[^\p{{L}}\p{{N}}]*\p{{N}}{{1,{digits or 3}}}|\P{{N}}*\p{{L}}|\P{{N}}+"
-
-
 def _words_pattern(space: str, digits: int | None) -> str:
     """The words of a model of characters: spaces, and then either letters or other signs.
 

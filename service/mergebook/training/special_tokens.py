@@ -27,16 +27,12 @@ def with_special_tokens(table: Table, start: Definition, options: TrainOptions) 
     added = (AddedToken(text, id_) for id_, text in enumerate(spellings, table.vocab_size))
     if spellings:
         table = table.with_added_tokens((*table.pipeline.added_tokens, *added))
-    _check_roles(options, table.pipeline)
-    configuration = replace(start.configuration, roles=start.configuration.roles | options.roles)
-    return _with_template(start.changed(table, configuration), options)
-
-
-def _check_roles(options: TrainOptions, pipeline: Pipeline) -> None:
-    known = {added.text for added in pipeline.added_tokens}
+    known = {added.text for added in table.pipeline.added_tokens}
     for role, text in options.roles.items():
         if text not in known:
             raise Invalid(f"`roles` makes {text!r} the {role}, but it is not one of the `special_tokens`. Add it.")
+    configuration = replace(start.configuration, roles=start.configuration.roles | options.roles)
+    return _with_template(start.changed(table, configuration), options)
 
 
 def _with_template(model: Definition, options: TrainOptions) -> Definition:

@@ -19,7 +19,7 @@ from mergebook.training.learning import Learnt, Progress, learn
 from mergebook.training.options import DEFAULT_COVERAGE, DEFAULT_PATTERN, TrainOptions
 from mergebook.training.pipelines import SENTENCEPIECE_ROLES, counting_pipeline, model_pipeline
 from mergebook.training.special_tokens import new_special_tokens, with_special_tokens
-from mergebook.training.superwords import add_superwords
+from mergebook.training.superwords import learn_with_superwords
 from mergebook.training.tally import Tally
 
 
@@ -86,14 +86,9 @@ def _learn_merges(table: Table, tally: Tally, options: TrainOptions, taken: Set[
         min_count=options.min_frequency,
         max_token_bytes=options.max_token_bytes,
     )
-    if not options.superwords:
-        return learn(table, tally, wanted, criteria, taken, report)
-    subword_merges = max(wanted - round(options.superwords * options.vocab_size), 0)
-    subwords = learn(table, tally, subword_merges, criteria, taken, lambda share: report(share / 3))
-    rest = wanted - len(subwords.counts)
-    return add_superwords(
-        subwords, tally, rest, options.digits, criteria, taken, lambda share: report((1 + 2 * share) / 3)
-    )
+    if options.superwords:
+        return learn_with_superwords(table, tally, wanted, criteria, taken, report, options)
+    return learn(table, tally, wanted, criteria, taken, report)
 
 
 def _taken_spellings(table: Table, special_tokens: list[str]) -> set[bytes]:

@@ -7,6 +7,7 @@ from mergebook.kernels.intrinsics import prefetch
 from mergebook.kernels.jit import inlined, kernel, unsigned
 from mergebook.kernels.pieces.cache import HIGH, LOW, SLOT, holds_key, is_free
 from mergebook.kernels.pieces.keys import SHORT, hash_key, piece_key, same_long_bytes
+from mergebook.kernels.utf8 import character_at
 
 COUNT, PLACE = 2, 3  # A slot has a key like the cache's, then the piece's count and its place in first-seen order.
 BATCH = 64  # Slots are fetched from memory this many at a time.
@@ -95,3 +96,13 @@ def gather_counts(slots: Longs, counts_in_order: Longs) -> None:
     """Copy each piece's count to its place in first-seen order."""
     for slot in range(0, len(slots), SLOT):
         counts_in_order[slots[slot + PLACE]] += slots[slot + COUNT]  # An empty slot adds nothing.
+
+
+@kernel
+def count_characters(text: Bytes, ends: Ints, weights: Longs, by_code_point: Longs) -> None:
+    """How often the corpus holds each character, for choosing an alphabet."""
+    position = 0
+    for piece in range(len(ends)):
+        while position < ends[piece]:
+            code, position = character_at(text, position)
+            by_code_point[unsigned(code)] += weights[piece]

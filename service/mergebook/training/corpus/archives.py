@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from typing import IO, Any, Self, cast
 
 from mergebook.errors import Invalid, Malformed
-from mergebook.training.corpus.compression import Readable
+from mergebook.training.corpus.compression import Readable, Stream
 from mergebook.training.corpus.limits import BLOCK_BYTES
 from mergebook.training.corpus.naming import LEFT_OUT
 
@@ -30,7 +30,7 @@ def files_of(stream: Readable) -> Iterator[tuple[str, Readable]]:
                 cure = "Pack it with `tar --dereference --hard-dereference`, and without `--sparse`."
                 raise Invalid(f"{path} is a link or a sparse file, so its text is not there to read. {cure}")
             if member.isfile():
-                yield str(path), _Member(archive.extractfile(member))
+                yield str(path), Stream(_reporting_damage()(archive.extractfile(member).read))
         while rest := archive.fileobj.read(BLOCK_BYTES):
             if rest.strip(b"\0"):
                 raise Malformed("More follows the end of the archive. Send each archive as a file.", "bad_archive")
@@ -52,15 +52,6 @@ class _Header(tarfile.TarInfo):
         if not self.isfile() and self.size > _MAX_HEADER_BYTES:
             raise _damaged()
         return super()._proc_member(archive)  # type: ignore[misc]
-
-
-class _Member:
-    def __init__(self, file: Readable) -> None:
-        self._file = file
-
-    def read(self, size: int) -> bytes:
-        with _reporting_damage():
-            return self._file.read(size)
 
 
 @contextmanager

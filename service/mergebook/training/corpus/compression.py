@@ -8,7 +8,7 @@ import lzma
 import sys
 import zlib
 from collections.abc import Callable
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from mergebook.errors import Malformed, UnsupportedMedia
 
@@ -23,6 +23,12 @@ _WINDOW_LOG = 31  # As `zstd --long=31` writes. A window takes memory only as it
 
 class Readable(Protocol):
     def read(self, size: int, /) -> bytes: ...
+
+
+class Stream(NamedTuple):
+    """A `Readable` made of a function."""
+
+    read: Callable[[int], bytes]
 
 
 class _Decompressor(Protocol):

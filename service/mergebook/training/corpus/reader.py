@@ -1,11 +1,12 @@
 """The one way in for a corpus: from sources of any format to their documents, a block at a time."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from mergebook.cancellation import checkpoint
 from mergebook.errors import Invalid, TooLarge, at_place
-from mergebook.training.corpus.compression import Readable
+from mergebook.training.corpus.compression import Readable, Stream
 from mergebook.training.corpus.documents import Documents, Pending, in_blocks
 from mergebook.training.corpus.limits import Limits
 from mergebook.training.corpus.source import Source
@@ -43,7 +44,7 @@ class Reader:
             with at_place(file.name):
                 yield from self._parts_of_file(file.recognized())
 
-    def read(self, stream: Readable, size: int) -> bytes:
+    def _read(self, stream: Readable, size: int) -> bytes:
         checkpoint()
         data = stream.read(min(size, self._limits.block_bytes))
         self._bytes_read += len(data)
@@ -55,7 +56,7 @@ class Reader:
         return data
 
     def _metered(self, source: Source) -> Source:
-        return source._replace(stream=_Metered(source.stream, self))
+        return source._replace(stream=Stream(partial(self._read, source.stream)))
 
     def _files(self, source: Source, depth: int) -> Iterator[Source]:
         if source.format != "tar":
@@ -96,14 +97,6 @@ class Reader:
         from mergebook.training.corpus.tables import read_table
 
         return in_blocks(read_parquet(file) if file.format == "parquet" else read_table(file))
-
-
-class _Metered(NamedTuple):
-    stream: Readable
-    reader: Reader
-
-    def read(self, size: int) -> bytes:
-        return self.reader.read(self.stream, size)
 
 
 def read_documents(sources: Iterable[Source], limits: Limits) -> Iterator[tuple[str, Documents]]:

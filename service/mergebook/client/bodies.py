@@ -1,4 +1,4 @@
-"""Files as a multipart/form-data body. It is streamed, so memory does not grow with their size."""
+"""What a request carries: JSON, a query, or a form with files."""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -6,26 +6,23 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote
 
-from mergebook.client.transport import spelled
+import msgspec
+
+from mergebook.errors import Invalid
 from mergebook.files import Progress, total_size
 from mergebook.training.corpus.local import Reading
+from mergebook.validation import as_builtin
 
 
 @dataclass
 class Form:
+    """It is streamed, so memory does not grow with the files' size."""
+
     options: Mapping[str, object]  # Fields, since a URL is too short for many special tokens.
     paths: Sequence[Path]
     reading: Reading = field(default_factory=Reading)
     progress: Progress | None = None
     boundary: str = field(default_factory=lambda: os.urandom(16).hex())
-
-    @property
-    def media_type(self) -> str:
-        return f"multipart/form-data; boundary={self.boundary}"
-
-    @property
-    def can_repeat(self) -> bool:
-        return total_size(self.paths) is not None
 
     def __iter__(self) -> Iterator[bytes]:
         for name, value in spelled(self.options):
@@ -45,3 +42,20 @@ class Form:
 
     def _heading(self, disposition: str) -> bytes:
         return f"--{self.boundary}\r\nContent-Disposition: form-data; {disposition}\r\n\r\n".encode()
+
+
+def spelled(options: Mapping[str, object]) -> list[tuple[str, str]]:
+    """Options as a query or a form gives them: a list repeats its name, None is left out, and a dict is JSON."""
+    return [
+        (name, as_json(value).decode() if isinstance(value, bool | dict) else str(value))
+        for name, given in options.items()
+        for value in (given if isinstance(given, list | tuple) else [given])
+        if value is not None
+    ]
+
+
+def as_json(value: object) -> bytes:
+    try:
+        return msgspec.json.encode(value, enc_hook=as_builtin)
+    except UnicodeEncodeError as error:
+        raise Invalid(f"A text has a lone surrogate at position {error.start}. Send valid Unicode.") from None
