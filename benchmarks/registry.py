@@ -16,7 +16,6 @@ from sqlalchemy import Connection, Table
 
 from benchmarks.measure import Row, best, require_equal, seconds
 from benchmarks.servers import MODEL, Endpoint, mergebook
-from mergebook.api.monitor import tokens_by_model
 from mergebook.registry.meter import Meter
 from mergebook.settings import Settings
 from mergebook.store import Store, schema
@@ -124,7 +123,7 @@ def counting(requests: int = 5000) -> Iterator[Row]:
         meter = Meter(store.usage)
 
         def count() -> None:
-            meter.count((now, READER, tokens_by_model(None, "search/docs@1", 3)) for _ in range(requests))
+            meter.count((now, READER, {"search/docs@1": 3}) for _ in range(requests))
 
         encoding, metering = best(partial(seconds, partial(endpoint.send_all, encodes)), partial(seconds, count))
         meter.save()

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from mergebook.api.http import id_json
-from mergebook.api.http.id_json import from_json
+from mergebook.api.http.id_json import ids_from_json
 from mergebook.api.http.replies import reply_of_parts
 from mergebook.errors import Invalid, TooLarge
 from mergebook.tokenizer.batch import Batch
@@ -44,8 +44,8 @@ def test_written_lists_equal_those_of_the_json_module(monkeypatch, at_once):
 def test_lists_are_read_back(style):
     rng = random.Random(2)
     for rows in (random_rows(rng, 7) for _ in range(50)):
-        assert from_json(json.dumps(rows[0], **style).encode(), 5).tolist() == rows[0]
-        batch = from_json(json.dumps(rows, **style).encode(), 5)
+        assert ids_from_json(json.dumps(rows[0], **style).encode()).tolist() == rows[0]
+        batch = ids_from_json(json.dumps(rows, **style).encode())
         assert isinstance(batch, Batch)
         assert [row.tolist() for row in batch.rows()] == rows
 
@@ -70,9 +70,10 @@ def test_lists_are_read_back(style):
 )
 def test_anything_else_is_refused_with_its_place(text, detail):
     with pytest.raises(Invalid, match=re.escape(detail)):
-        from_json(text.encode(), 5)
+        ids_from_json(text.encode())
 
 
-def test_too_many_lists_are_refused():
+def test_too_many_lists_are_refused(monkeypatch):
+    monkeypatch.setattr(id_json, "MAX_BATCH", 2)
     with pytest.raises(TooLarge):
-        from_json(b"[[],[],[]]", 2)
+        ids_from_json(b"[[],[],[]]")

@@ -22,7 +22,7 @@ from mergebook.api.isolation.budget import Budget
 from mergebook.api.isolation.forks import Forks
 from mergebook.api.isolation.helper import Helper, help_with_request
 from mergebook.api.isolation.ticket import NeedsHelper, Ticket
-from mergebook.api.monitor import Monitor
+from mergebook.api.monitor import Monitor, Note
 from mergebook.api.openapi import describe, method_of
 from mergebook.api.routes import (
     comparison,
@@ -61,22 +61,19 @@ BLUEPRINTS = [
 
 
 def create_app(settings: Settings) -> "App":
-    registry, budget = Registry(settings), Budget(settings)
-    services = Services(registry, Jobs(registry), Monitor(registry, budget))
-    app = App(services, budget)
-    app.extensions.update(services._asdict())
-    app.wsgi_app = services.monitor.wrap(app.wsgi_app)  # type: ignore[method-assign,assignment]
-    return app
+    return App(settings)
 
 
 class App(Flask):
     """Flask holds the routes, but does not dispatch: its request context costs more than a short encode."""
 
-    def __init__(self, services: Services, budget: Budget) -> None:
+    def __init__(self, settings: Settings) -> None:
         super().__init__(__name__, static_folder=None)
-        self.services, self.budget = services, budget
+        registry, self.budget = Registry(settings), Budget(settings)
+        self.services = Services(registry, Jobs(registry), Monitor(registry, self.budget))
+        self.extensions.update(self.services._asdict())
         self.forks = Forks(partial(help_with_request, answer_of=self._answer_as_helper))
-        self._gateway = Gateway(services.registry.settings)
+        self._gateway = Gateway(settings)
         self.url_map.merge_slashes = False
         for blueprint in BLUEPRINTS:
             self.register_blueprint(blueprint)
@@ -91,13 +88,17 @@ class App(Flask):
             yield rule, route
 
     def wsgi_app(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        note = self.services.monitor.open(environ)
         ticket = Ticket(self.budget, environ.get("mergebook.client"), has_helpers=bool(self.forks.pid))
         try:
-            reply = self._gateway.leave(environ, self._gateway.enter(environ) or self._answer(environ, ticket))
-            start_response(STATUS_LINES[reply.status], reply.all_headers())
+            reply = self._gateway.leave(environ, self._gateway.enter(environ) or self._answer(environ, note, ticket))
+            note.status = reply.status
+            start_response(STATUS_LINES[reply.status], [*reply.all_headers(), ("X-Request-Id", note.request_id)])
         except BaseException:
             ticket.release()
             raise
+        finally:
+            self.services.monitor.close(note)
         if environ["REQUEST_METHOD"] == "HEAD":
             reply = NO_CONTENT
         if reply.rest or len(reply.body) > SHORT_BYTES:
@@ -107,52 +108,52 @@ class App(Flask):
         ticket.release()
         return (reply.body,)
 
-    def _answer(self, environ: WSGIEnvironment, ticket: Ticket) -> Reply:
-        route, arguments = self._route_of(environ)
+    def _answer(self, environ: WSGIEnvironment, note: Note, ticket: Ticket) -> Reply:
+        route, arguments = self._route_of(environ, note)
         try:
-            caller = admit(self.services.registry, environ, route.access)
-            call = Call(self.services, environ, Body(environ, ticket.charge_body), caller, ticket)
-            ticket.start(caller.team)
+            admit(self.services.registry, environ, route.access, note)
+            call = Call(self.services, environ, Body(environ, ticket.charge_body), note, ticket)
+            ticket.start(call.caller.team)
             if route.is_upload:
                 ticket.take_upload_slot()
-            answer = _run_here(route, call, arguments) or Helper(self.forks, ticket).run(environ, call.body)
+            answer = _run_here(route, call, arguments) or Helper(self.forks, ticket).run(environ, call.body, note)
             if isinstance(answer, Later):
                 ticket.release()
                 call.body.forget()
                 return answer.finish(call, *answer.arguments)
             return answer
         except Exception as error:
-            return _refusal(error, route, environ)
+            return _refusal(error, route, note)
         finally:
             ticket.stop()
 
-    def _answer_as_helper(self, environ: WSGIEnvironment) -> Reply | Later:
+    def _answer_as_helper(self, environ: WSGIEnvironment, note: Note) -> Reply | Later:
         """The worker has admitted the caller, and watches the memory and the client."""
-        route, arguments = self._route_of(environ)
+        route, arguments = self._route_of(environ, note)
         ticket = Ticket(self.budget, None, has_helpers=False)
         try:
-            call = Call(self.services, environ, Body(environ, None), environ["mergebook.caller"], ticket)
-            return _run(route, call, arguments)
+            return _run(route, Call(self.services, environ, Body(environ, None), note, ticket), arguments)
         except Exception as error:
-            return _refusal(error, route, environ)
+            return _refusal(error, route, note)
 
-    def _route_of(self, environ: WSGIEnvironment) -> tuple[Route, dict[str, Any]]:
+    def _route_of(self, environ: WSGIEnvironment, note: Note) -> tuple[Route, dict[str, Any]]:
         method, path = environ["REQUEST_METHOD"], environ.get("PATH_INFO") or "/"
         if route := self._fixed_paths.get((method, path)):
-            environ["mergebook.route"] = path
+            note.route = path
             return route, {}
         path = path.encode("latin-1").decode(errors="replace")  # WSGI gives bytes as Latin-1.
         try:
             rule, arguments = self._router.match(path, method, return_rule=True)
         except HTTPException as error:
             return _no_route(f"{method} {path}", getattr(error, "valid_methods", None)), {}
-        environ["mergebook.route"] = rule.rule
+        note.route = rule.rule
         return cast(Route, self.view_functions[rule.endpoint]), dict(arguments)
 
 
 def _run(route: Route, call: Call, arguments: dict[str, Any]) -> Reply | Later:
     answer = route(call, arguments)
-    call.environ["mergebook.tokens"] = call.tokens
+    if call.note.model:
+        call.note.tokens_by_model[call.note.model] += int(call.tokens)
     return answer if isinstance(answer, (Reply, Later)) else json_reply(answer)
 
 
@@ -161,7 +162,7 @@ def _run_here(route: Route, call: Call, arguments: dict[str, Any]) -> Reply | La
     try:
         return _run(route, call, arguments.copy())
     except NeedsHelper:
-        call.forget_use()
+        call.note.tokens_by_model.clear()
         return None
 
 
@@ -175,8 +176,8 @@ def _no_route(request: str, other_methods: Iterable[str] | None) -> Route:
     return Route(refuse, Access.PUBLIC, error_headers=lambda _: headers)
 
 
-def _refusal(error: Exception, route: Route, environ: WSGIEnvironment) -> Reply:
-    problem = _as_problem(error, environ)
+def _refusal(error: Exception, route: Route, note: Note) -> Reply:
+    problem = _as_problem(error, note.request_id)
     _clear_frames(error)
     return problem_reply(problem, list(route.error_headers(problem).items()) if route.error_headers else ())
 
@@ -188,10 +189,9 @@ def _clear_frames(error: BaseException | None) -> None:
         error.__traceback__, error = None, error.__context__
 
 
-def _as_problem(error: Exception, environ: WSGIEnvironment) -> Problem:
+def _as_problem(error: Exception, request_id: str) -> Problem:
     if isinstance(error, Problem):
         return error
-    request_id = environ.get("mergebook.request_id")
     logs.failure("request_failed", error, request_id=request_id)
     if isinstance(error, MemoryError):
         return Unavailable("The server is out of memory. Retry later, or send less at a time.", "out_of_memory")

@@ -6,10 +6,10 @@ import secrets
 import threading
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, get_args
-from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
+from typing import get_args
+from wsgiref.types import WSGIEnvironment
 
 from msgspec import Struct
 
@@ -29,85 +29,63 @@ _PROBES = {"/healthz", "/readyz", "/metrics"}
 _GIVEN_ID = re.compile(r"(?!mb_)[\w-]{8,64}", re.ASCII)
 
 
-class _Note(Struct, gc=False):
+class Note(Struct, gc=False):
+    """What is known of a request. Each step of its way adds to it."""
+
     request_id: str
-    ended_at: float
-    seconds: float
-    route: str
     method: str
-    status: str
-    tokens: int
-    caller: Caller | None
-    model: str | None
-    token_shares: dict[str, int] | None
-    target: str | None
+    started: float
+    tokens_by_model: dict[str, int]
+    route: str = "unmatched"
+    caller: Caller | None = None
+    model: str | None = None  # The one that it took last.
+    target: str | None = None  # What it changed.
+    status: int = 500
+    seconds: float = 0
+    ended_at: float = 0
+
+    @property
+    def tokens(self) -> int:
+        return sum(self.tokens_by_model.values())
 
 
 class Monitor:
     def __init__(self, registry: Registry, budget: Budget) -> None:
         self._registry, self._budget = registry, budget
         self._metrics = Metrics()
-        self._notes: deque[_Note] = deque()
+        self._notes: deque[Note] = deque()
         self._flushing = threading.Lock()
         self._ids = _fresh_ids()
 
-    def wrap(self, app: WSGIApplication) -> WSGIApplication:
-        """The app says what it did in the `mergebook.*` entries of the environ."""
-        notes, clock = self._notes, time.perf_counter
+    def open(self, environ: WSGIEnvironment) -> Note:
+        request_id, method = environ.get("HTTP_X_REQUEST_ID"), environ["REQUEST_METHOD"]
+        if request_id is None or not _GIVEN_ID.fullmatch(request_id):
+            request_id = f"{next(self._ids):024x}"
+        return Note(request_id, method if method in _METHODS else "other", time.perf_counter(), {})
 
-        def monitored(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-            started, status, get = clock(), "500", environ.get
-            request_id = get("HTTP_X_REQUEST_ID")
-            if request_id is None or not _GIVEN_ID.fullmatch(request_id):
-                request_id = f"{next(self._ids):024x}"
-            environ["mergebook.request_id"] = request_id
-
-            def respond(status_line: str, headers: list[tuple[str, str]], exc_info: Any = None) -> Any:
-                nonlocal status
-                status = status_line[:3]
-                return start_response(status_line, [*headers, ("X-Request-Id", request_id)], exc_info)
-
-            try:
-                return app(environ, respond)
-            finally:
-                method = environ["REQUEST_METHOD"]
-                notes.append(
-                    _Note(
-                        request_id,
-                        time.time(),
-                        clock() - started,
-                        get("mergebook.route", "unmatched"),
-                        method if method in _METHODS else "other",
-                        status,
-                        get("mergebook.tokens", 0),
-                        get("mergebook.caller"),
-                        get("mergebook.model"),
-                        get("mergebook.token_shares"),
-                        get("mergebook.target"),
-                    )
-                )
-                if len(notes) > _MAX_NOTES:
-                    self.flush()
-
-        return monitored
+    def close(self, note: Note) -> None:
+        note.seconds, note.ended_at = time.perf_counter() - note.started, time.time()
+        if note.status >= 400:
+            note.tokens_by_model = {}
+        self._notes.append(note)
+        if len(self._notes) > _MAX_NOTES:
+            self.flush()
 
     def start(self) -> None:
         """Call in each worker, after the fork."""
         self._ids, registry = _fresh_ids(), self._registry
         # A thread each, so that a database that hangs or is locked does not hold the others up.
-        chores = dict.fromkeys(
-            [self._measure, registry.refresh, registry.meter.save_if_due, registry.hub_cache.sweep_if_due],
-            _ROUND_SECONDS,
-        )
-        for chore, pause in (chores | {self.flush: _FLUSH_SECONDS}).items():
-            threading.Thread(target=_repeat, args=(chore, pause), daemon=True).start()
+        for chore in (self._measure, registry.refresh, registry.meter.save_if_due, registry.hub_cache.sweep_if_due):
+            threading.Thread(target=_repeat, args=(chore, _ROUND_SECONDS), daemon=True).start()
+        threading.Thread(target=_repeat, args=(self.flush, _FLUSH_SECONDS), daemon=True).start()
 
     def flush(self) -> None:
         with self._flushing:
             if notes := [self._notes.popleft() for _ in range(len(self._notes))]:
-                self._registry.meter.count((note.ended_at, note.caller, _used(note)) for note in notes if note.caller)
+                uses = ((note.ended_at, note.caller, note.tokens_by_model) for note in notes if note.caller)
+                self._registry.meter.count(uses)
                 self._count(notes)
-                logged = (note for note in notes if note.route not in _PROBES or note.status != "200")
+                logged = (note for note in notes if note.route not in _PROBES or note.status != 200)
                 logs.info_in_bulk("request", map(_log_entry, logged))
 
     def save_usage(self) -> None:
@@ -135,8 +113,8 @@ class Monitor:
         levels["loaded_bytes"].set(tokenizers.nbytes)
         levels["request_bytes"].set(self._budget.bytes_in_use)
 
-    def _count(self, notes: list[_Note]) -> None:
-        kinds: dict[tuple[str, str, str], list[_Note]] = defaultdict(list)
+    def _count(self, notes: list[Note]) -> None:
+        kinds: dict[tuple[str, str, int], list[Note]] = defaultdict(list)
         for note in notes:
             kinds[note.route, note.method, note.status].append(note)
         for (route, method, status), alike in kinds.items():
@@ -146,17 +124,6 @@ class Monitor:
             observe = self._metrics.latency.labels(route).observe
             for note in alike:
                 observe(note.seconds)
-
-
-def tokens_by_model(shares: dict[str, int] | None, model: str, tokens: int) -> dict[str, int]:
-    """The model that a request took last has those of its `tokens` that are not in `shares`."""
-    if not shares:
-        return {model: tokens}
-    return shares | {model: shares.get(model, 0) + tokens - sum(shares.values())}
-
-
-def _used(note: _Note) -> dict[str, int]:
-    return tokens_by_model(note.token_shares, note.model, note.tokens) if note.model and note.status < "400" else {}
 
 
 def _fresh_ids() -> "itertools.count[int]":
@@ -174,15 +141,15 @@ def _repeat(chore: Callable[[], object], pause: float) -> None:
         time.sleep(pause)
 
 
-def _log_entry(note: _Note) -> tuple[float, dict[str, object]]:
+def _log_entry(note: Note) -> tuple[float, dict[str, object]]:
     return note.ended_at, {
         "request_id": note.request_id,
         "method": note.method,
         "route": note.route,
-        "status": int(note.status),
+        "status": note.status,
         "microseconds": int(note.seconds * 1e6),
         "caller": note.caller and note.caller.name,
         "model": note.model,
         "target": note.target,
-        "tokens": int(note.tokens),
+        "tokens": note.tokens,
     }

@@ -23,7 +23,10 @@ def serve(**options: object) -> None:
       MERGEBOOK_ADMIN_KEY=$(cat admin.key) mergebook serve --host 0.0.0.0 --workers 4
     """
     settings = _prepare(options)
-    from mergebook.server import master
+    from mergebook.server import allocator
+
+    with allocator.kept_for_good():
+        from mergebook.server import master
 
     master.serve(settings)
 

@@ -40,7 +40,7 @@ class Meter:
                     key = (self._day, caller.team, model_id)
                     use = models.get(key) or self._start_use(UseKey(*key))  # type: ignore[call-overload]
                     use.requests += 1
-                    use.tokens += int(tokens)
+                    use.tokens += tokens
                     use.last_at = moment
 
     def save_if_due(self) -> None:

@@ -1,6 +1,5 @@
 """The first process of `mergebook serve`. It prepares everything once, then forks workers and trainers."""
 
-import gc
 import ipaddress
 import logging
 import math
@@ -42,7 +41,7 @@ def serve(settings: Settings) -> None:
             "127.0.0.1."
         )
     allocator.keep_freed_memory()
-    with logs.printed_as("starting"):
+    with logs.printed_as("starting"), allocator.kept_for_good():
         warm_up()
     url = f"http://[{address}]:{port}" if listener.family == socket.AF_INET6 else f"http://{address}:{port}"
     url += settings.path_prefix.rstrip("/")
@@ -52,7 +51,6 @@ def serve(settings: Settings) -> None:
         "when_ready": lambda _: print(banner, flush=True),
     }
     registry.store.database.disconnect()
-    gc.freeze()  # Workers then neither scan nor copy what was loaded here.
     _Master(_Application(app, settings, options), Supervisor(registry.store, settings.trainers)).run()
 
 

@@ -3,6 +3,7 @@
 from io import BytesIO
 
 import numpy as np
+from msgspec import Raw
 
 from mergebook.api.http import decoding, id_json
 from mergebook.api.http.body import SHORT_BYTES
@@ -46,7 +47,7 @@ def warm_up() -> None:
 def _read_and_write_json() -> None:
     long = b"a" * SHORT_BYTES
     decoding.from_json(b'{"model_id":"a","text":"%b","now":"%b"}' % (long, long), CountRequest)
-    ids = id_json.from_json(b"[[1]]", max_lists=1)
+    ids = id_json.ids_from_json(Raw(b"[[1]]"))
     assert isinstance(ids, Batch)
     id_json.to_json(*ids, nested=True)
     count_digits(ids.ids)

@@ -1,5 +1,6 @@
 """A process that answers requests. gunicorn starts, watches and stops it, and `event_loop` does its work."""
 
+import math
 import os
 import signal
 import socket
@@ -18,6 +19,7 @@ from mergebook.settings import Settings
 from mergebook.telemetry import logs
 
 _ROUND_SECONDS = 0.1
+_CALM_SECONDS = 0.5  # Without large requests, before their memory goes back to the system.
 # How long a thread may keep the GIL from one that wants it. The loop needs it after each system call.
 _SWITCH_SECONDS = 0.0002
 
@@ -49,7 +51,9 @@ class LoopWorker(Worker):  # type: ignore[misc]
         while self.alive and self.ppid == os.getppid() and app.forks.is_running():
             self.notify()
             loop.keep_watch(_ROUND_SECONDS)
-            allocator.give_back_when_idle(app.budget.large)
+            if time.monotonic() > app.budget.large.idle_since + _CALM_SECONDS:
+                app.budget.large.idle_since = math.inf
+                allocator.give_back_freed_memory()
         loop.is_stopping = True
         # A long training would outlast the drain. Its client is told where to follow it.
         app.services.jobs.stop_waiting(self._settings.drain_timeout / 2)

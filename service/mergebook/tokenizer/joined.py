@@ -1,7 +1,7 @@
 """Many texts in one buffer."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 from mergebook.kernels.arrays import Ints, ends_of
@@ -21,7 +21,7 @@ class Joined(Sequence[bytes]):
         return len(self.ends)
 
     def __iter__(self) -> Iterator[bytes]:
-        return (self.text[start:end] for start, end in pairwise([0, *self.ends.tolist()]))
+        return (self.text[start:end] for start, end in pairwise(chain([0], self.ends.data)))
 
     def __getitem__(self, index: Any) -> Any:
         chosen = range(len(self))[index]

@@ -7,12 +7,10 @@ from enum import Enum
 from functools import lru_cache
 from wsgiref.types import WSGIEnvironment
 
+from mergebook.api.monitor import Note
 from mergebook.errors import Forbidden, Unavailable
 from mergebook.registry import Registry
-from mergebook.store.records import Caller
 
-# Has no team, and a role that no model is open to.
-_ANYONE = Caller("", "metrics", "")
 _LOOPBACK = re.compile(r"(?:(?:[\w-]+\.)*localhost|127(?:\.\d{1,3}){3}|\[::1\])(:\d+)?", re.ASCII | re.IGNORECASE)
 _PROXY_HEADERS = ("HTTP_FORWARDED", "HTTP_VIA", "HTTP_X_FORWARDED_FOR", "HTTP_X_FORWARDED_HOST", "HTTP_X_REAL_IP")
 
@@ -35,17 +33,17 @@ _ROLES = {
 }
 
 
-def admit(registry: Registry, environ: WSGIEnvironment, access: Access) -> Caller:
+def admit(registry: Registry, environ: WSGIEnvironment, access: Access, note: Note) -> None:
+    """Notes the caller, also one that it then refuses."""
     if access is Access.PUBLIC:
         with suppress(Unavailable):  # The health routes must answer while the database does not.
             _refuse_foreign_site(registry, environ)
-        return _ANYONE
-    caller = environ["mergebook.caller"] = registry.authenticate(_key_in(environ.get("HTTP_AUTHORIZATION", "")))
+        return
+    caller = note.caller = registry.authenticate(_key_in(environ.get("HTTP_AUTHORIZATION", "")))
     if caller.role == "admin":
         _refuse_foreign_site(registry, environ)
     elif caller.role not in _ROLES[access]:
         raise Forbidden(f"This route needs {access.value}; yours is a {caller.role} key.")
-    return caller
 
 
 def _key_in(authorization: str) -> str | None:

@@ -15,12 +15,13 @@ from mergebook.api.http.decoding import from_pairs, query_pairs
 from mergebook.api.http.multipart import Form
 from mergebook.api.http.replies import BINARY, JSON
 from mergebook.api.isolation.ticket import Ticket
-from mergebook.api.monitor import Monitor
+from mergebook.api.monitor import Monitor, Note
 from mergebook.errors import UnsupportedMedia
 from mergebook.jobs import Jobs
 from mergebook.registry import LoadedModel, Registry
 from mergebook.store.records import Caller
 from mergebook.training.corpus.compression import decompressed
+from mergebook.training.corpus.limits import Limits
 from mergebook.training.corpus.naming import TYPE_SYNONYMS
 
 S = TypeVar("S", bound=Struct)
@@ -29,6 +30,8 @@ R = TypeVar("R", bound=ModelRecord)
 # A compressed body may expand to this many times its size, and this many bytes more. Real text gives 3 to 30 times.
 MAX_EXPANSION = 100
 FREE_EXPANDED_BYTES = 4 << 20
+# Of a public route. It has no team, and a role that no model is open to.
+_ANYONE = Caller("", "metrics", "")
 
 
 class Services(NamedTuple):
@@ -38,20 +41,17 @@ class Services(NamedTuple):
 
 
 class Call:
-    __slots__ = ("body", "caller", "environ", "registry", "services", "settings", "store", "ticket", "tokens")
-
-    def __init__(
-        self, services: Services, environ: WSGIEnvironment, body: Body, caller: Caller, ticket: Ticket
-    ) -> None:
+    def __init__(self, services: Services, environ: WSGIEnvironment, body: Body, note: Note, ticket: Ticket) -> None:
         self.services = services
         self.registry = services.registry
         self.settings = services.registry.settings
         self.store = services.registry.store
         self.environ = environ
         self.body = body
-        self.caller = caller
+        self.note = note
+        self.caller = note.caller or _ANYONE
         self.ticket = ticket
-        self.tokens = 0  # How many the view encoded or decoded, for the metrics.
+        self.tokens = 0  # How many the view encoded or decoded with the model that it took last.
 
     @property
     def media_type(self) -> str:
@@ -89,11 +89,15 @@ class Call:
         if encoding := self.content_encoding:
             subject = f"The body, expanded from {len(data)} bytes,"
             expanded = decompressed(BytesIO(data), encoding)
-            return read_within(expanded.read, self.expansion_limit(len(data)), subject, self.ticket.charge_body)
+            return read_within(expanded.read, self._expansion_limit(len(data)), subject, self.ticket.charge_body)
         return data
 
-    def expansion_limit(self, compressed_size: int) -> int:
+    def _expansion_limit(self, compressed_size: int) -> int:
         return min(self.settings.max_body_bytes, FREE_EXPANDED_BYTES + MAX_EXPANSION * compressed_size)
+
+    def limits_for(self, body: bytes) -> Limits:
+        """For reading a corpus out of a body that was read whole."""
+        return Limits(max_bytes=self._expansion_limit(len(body)), max_document_bytes=self.settings.max_body_bytes)
 
     def form(self) -> Form:
         if self.content_encoding:
@@ -112,12 +116,6 @@ class Call:
         self._note_use(record)
         return record
 
-    def add_tokens(self, model_id: str, tokens: int) -> None:
-        """For a view that takes several models, to say whose the tokens are. Otherwise all are the last one's."""
-        shares = self.environ.setdefault("mergebook.token_shares", {})
-        shares[model_id] = shares.get(model_id, 0) + tokens
-        self.tokens += tokens
-
     def record(self, model_id: str) -> ModelRecord:
         return self.shown(self.registry.resolve(self.caller, model_id))
 
@@ -126,15 +124,8 @@ class Call:
 
     def changed(self, target: str) -> None:
         """Names the target of a change in the request's log line."""
-        self.environ["mergebook.target"] = target
-
-    def forget_use(self) -> None:
-        """Before the request starts afresh."""
-        for name in ("mergebook.model", "mergebook.token_shares"):
-            self.environ.pop(name, None)
+        self.note.target = target
 
     def _note_use(self, record: ModelRecord) -> None:
-        environ = self.environ
-        if previous := environ.get("mergebook.model"):
-            self.add_tokens(previous, 0)
-        environ["mergebook.model"] = record.model_id
+        self.note.model = record.model_id
+        self.note.tokens_by_model.setdefault(record.model_id, 0)

@@ -22,6 +22,8 @@ S = TypeVar("S", bound=Struct)
 _MAX_QUERY_FIELDS = 10_000
 # A value that takes two bytes in JSON becomes an object, and is then copied once or twice.
 _BYTES_PER_VALUE = 128
+# So does a byte of a string, which may take four as a str. This sends to a helper what would hold the GIL for long.
+_BYTES_PER_STRING_BYTE = 32
 
 
 @cache
@@ -49,7 +51,7 @@ def from_json(data: bytes, schema: type[S]) -> S:
 
 def _decoded(data: bytes, schema: type[S]) -> S:
     if len(data) > SHORT_BYTES:
-        reserve(_BYTES_PER_VALUE * most_values(as_array(data)))
+        reserve(max(_BYTES_PER_VALUE * most_values(as_array(data)), _BYTES_PER_STRING_BYTE * len(data)))
     try:
         value: S = _decoder(schema).decode(data)
     except msgspec.ValidationError as error:

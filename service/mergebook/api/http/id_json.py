@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterator
 
 import numpy as np
+from msgspec import Raw
 
 from mergebook.api.http.replies import Stream
+from mergebook.api.schemas.tokens import MAX_BATCH
 from mergebook.errors import Invalid, TooLarge
 from mergebook.kernels.arrays import Ints, as_array
 from mergebook.kernels.finish import digits
@@ -51,12 +53,12 @@ def _lists_in_blocks(values: Ints, ends: Ints, nested: bool) -> Iterator[bytes]:
     yield b"]]" if nested else b"]"
 
 
-def from_json(well_formed: bytes | memoryview, max_lists: int, field: str = "ids") -> Ints | Batch:
+def ids_from_json(well_formed: Raw, field: str = "ids") -> Ints | Batch:
     """Reads a list of ids, or a list of such lists."""
-    text = b"".join((well_formed, bytes(digits.PADDING)))
+    text = b"".join((memoryview(well_formed), bytes(digits.PADDING)))
     lists = text.count(b"[") - 1 if _NESTED.match(text) else 0
-    if lists > max_lists:
-        raise TooLarge(f"`{field}` holds more than {max_lists} lists. Send them in several requests.")
+    if lists > MAX_BATCH:
+        raise TooLarge(f"`{field}` holds more than {MAX_BATCH} lists. Send them in several requests.")
     ids, ends = np.empty(len(text) // 2, np.int32), np.empty(lists, np.int32)
     count, rows, stop = digits.read_lists(as_array(text), ids, ends)
     if stop < len(well_formed):

@@ -1,17 +1,14 @@
-"""Token ids on the wire: JSON and little-endian uint32."""
+"""Token ids as little-endian uint32, and the limits on what ids may spell."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import msgspec
 import numpy as np
 
-from mergebook.api.http import id_json
 from mergebook.api.http.call import Call
 from mergebook.api.http.replies import BINARY, Reply, reply_of_parts
 from mergebook.api.schemas.tokens import (
     FREE_DECODED_BYTES,
-    MAX_BATCH,
     MAX_BYTES_PER_CHAR,
     MAX_BYTES_PER_ID,
     MAX_DESCRIBED_TOKENS,
@@ -27,10 +24,6 @@ from mergebook.tokenizer.texts import Text, total_length
 # For each token of an answer, beside its text: with offsets, and with a readable form as well.
 _SPAN_BYTES, _DESCRIPTION_BYTES = 24, 128
 _ESCAPED_BYTES = 12  # JSON takes up to six bytes for one of a token, and its buffer grows by doubling.
-
-
-def ids_from_json(raw: msgspec.Raw, field: str = "ids") -> Ints | Batch:
-    return id_json.from_json(memoryview(raw), MAX_BATCH, field)
 
 
 def ids_from_binary(data: bytes) -> Ints:

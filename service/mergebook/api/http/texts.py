@@ -19,7 +19,6 @@ from mergebook.tokenizer.batch import Joiner
 from mergebook.tokenizer.joined import Joined, Rows
 from mergebook.tokenizer.texts import Text, decoded_slices
 from mergebook.training.corpus.documents import Documents
-from mergebook.training.corpus.limits import Limits
 from mergebook.training.corpus.reader import read_documents
 from mergebook.training.corpus.source import known_charset, not_in_charset
 
@@ -63,8 +62,7 @@ def text_readers(options: type[CountQuery], schema: type[CountRequest]) -> dict[
         else:
             query = call.query(options)
             sources = iter([body_source(call, query, BytesIO(data))._replace(first_line=query.first_line)])
-        limits = Limits(max_bytes=call.expansion_limit(len(data)), max_document_bytes=call.settings.max_body_bytes)
-        texts = _rows(read_documents(sources, limits))
+        texts = _rows(read_documents(sources, call.limits_for(data)))
         return msgspec.structs.replace(msgspec.convert(query, schema, from_attributes=True), texts=texts)
 
     return {TEXT: read_text} | dict.fromkeys([*DOCUMENT_TYPES, MULTIPART], read_corpus)

@@ -1,60 +1,20 @@
 """Makes processes for a worker. A process with threads cannot fork safely, so one that has none does it instead."""
 
 import os
-import pickle
-import select
 import signal
 import socket
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, NoReturn
+from multiprocessing.connection import Connection as Channel
+from typing import NoReturn
 
 import psutil
 
 from mergebook.telemetry import logs
 
 _NICENESS = 5  # Short requests go first when cores are short.
-_SIZE_BYTES = 8
 _BUFFER_BYTES = 1 << 20
-
-
-class Channel:
-    """Messages between a worker and a helper. Raises EOFError or OSError once the other end has gone."""
-
-    def __init__(self, end: socket.socket) -> None:
-        end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _BUFFER_BYTES)
-        self._end = end
-        self._poll = select.poll()
-        self._poll.register(end, select.POLLIN)
-
-    def send(self, value: object) -> None:
-        self.send_bytes(pickle.dumps(value))
-
-    def receive(self) -> Any:
-        return pickle.loads(self.receive_bytes())
-
-    def send_bytes(self, data: bytes) -> None:
-        self._end.sendall(len(data).to_bytes(_SIZE_BYTES))
-        self._end.sendall(data)
-
-    def receive_bytes(self) -> bytes:
-        return self._exactly(int.from_bytes(self._exactly(_SIZE_BYTES)))
-
-    def has_message(self, within_seconds: float) -> bool:
-        return bool(self._poll.poll(1000 * within_seconds))
-
-    def close(self) -> None:
-        self._end.close()
-
-    def _exactly(self, size: int) -> bytes:
-        data = b""
-        while len(data) < size:
-            part = self._end.recv(size - len(data), socket.MSG_WAITALL)
-            if not part:
-                raise EOFError
-            data += part
-        return data
 
 
 class Forks:
@@ -80,10 +40,12 @@ class Forks:
 
     def fork(self) -> tuple[psutil.Process, Channel]:
         ours, theirs = socket.socketpair()
+        for end in (ours, theirs):
+            end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _BUFFER_BYTES)
         with theirs, self._lock:
             socket.send_fds(self._orders, [b"!"], [theirs.fileno()])
-        channel = Channel(ours)
-        return psutil.Process(channel.receive()), channel
+        channel = Channel(ours.detach())
+        return psutil.Process(channel.recv()), channel
 
     def _fork_on_order(self, orders: socket.socket) -> None:
         # These processes end with their worker, which may yet need them while it drains. None is left a zombie.
@@ -93,7 +55,7 @@ class Forks:
             with socket.socket(fileno=descriptors[0]) as end, suppress(OSError):
                 if os.fork() == 0:
                     orders.close()
-                    _exit_after(lambda: self._be_helper(Channel(end)))
+                    _exit_after(lambda: self._be_helper(Channel(end.detach())))
         for child in psutil.Process().children():
             with suppress(psutil.Error):
                 child.kill()

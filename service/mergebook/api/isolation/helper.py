@@ -7,6 +7,7 @@ and it can be stopped at any moment. The worker keeps the client: it passes the 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from io import BufferedReader, BytesIO, RawIOBase
+from multiprocessing.connection import Connection as Channel
 from typing import Any, cast
 from wsgiref.types import WSGIEnvironment
 
@@ -14,8 +15,9 @@ import psutil
 
 from mergebook.api.http.body import Body
 from mergebook.api.http.replies import BLOCK_BYTES, Later, Reply, Stream
-from mergebook.api.isolation.forks import Channel, Forks
+from mergebook.api.isolation.forks import Forks
 from mergebook.api.isolation.ticket import Ticket
+from mergebook.api.monitor import Note
 from mergebook.errors import Unavailable
 from mergebook.settings import MIB
 from mergebook.telemetry import logs
@@ -34,16 +36,15 @@ class Helper:
     def __init__(self, forks: Forks, ticket: Ticket) -> None:
         self._forks, self._ticket = forks, ticket
 
-    def run(self, environ: WSGIEnvironment, body: Body) -> Reply | Later:
-        """What the request notes in the environ is noted here too."""
+    def run(self, environ: WSGIEnvironment, body: Body, note: Note) -> Reply | Later:
         self._ticket.hold_for_helper()
         try:
             self._process, self._channel = self._forks.fork()
             self._ticket.end_helper = self._end
             self._inherited = self._process.memory_info().rss
-            return self._converse(self._channel, environ, body)
+            return self._converse(self._channel, environ, body, note)
         except (EOFError, OSError, psutil.Error) as error:
-            logs.failure("helper_died", error, request_id=environ.get("mergebook.request_id"))
+            logs.failure("helper_died", error, request_id=note.request_id)
             raise Unavailable(
                 "The process that ran this request died, most likely for lack of memory. Retry, or send less.",
                 "out_of_memory",
@@ -54,13 +55,13 @@ class Helper:
             self._process.kill()
         self._channel.close()
 
-    def _converse(self, channel: Channel, environ: WSGIEnvironment, body: Body) -> Reply | Later:
-        channel.send({name: value for name, value in environ.items() if name not in _OF_THE_CONNECTION})
+    def _converse(self, channel: Channel, environ: WSGIEnvironment, body: Body, note: Note) -> Reply | Later:
+        channel.send(({name: value for name, value in environ.items() if name not in _OF_THE_CONNECTION}, note))
         blocks = body.blocks()
         while (message := self._next_message(channel)) == _MORE:
             channel.send_bytes(next(blocks, b""))
-        answer, size, notes = cast(tuple[Reply | Later, int, WSGIEnvironment], message)
-        environ.update(notes)
+        answer, size, noted = cast(tuple[Reply | Later, int, Note], message)
+        note.model, note.tokens_by_model, note.target = noted.model, noted.tokens_by_model, noted.target
         if isinstance(answer, Later):
             return answer
         if size <= BLOCK_BYTES:
@@ -74,8 +75,8 @@ class Helper:
         while True:
             self._ticket.watch()
             self._pay_for_memory()
-            if channel.has_message(_MEASURE_SECONDS):
-                return channel.receive()
+            if channel.poll(_MEASURE_SECONDS):
+                return channel.recv()
 
     def _used(self) -> int:
         return self._process.memory_info().rss - self._inherited + _MARGIN_BYTES
@@ -90,23 +91,22 @@ class Helper:
 
 def _blocks(channel: Channel, size: int) -> Iterator[bytes]:
     while size:
-        block = channel.receive_bytes()
+        block = channel.recv_bytes()
         size -= len(block)
         yield block
 
 
-def help_with_request(channel: Channel, answer_of: Callable[[WSGIEnvironment], Reply | Later]) -> None:
+def help_with_request(channel: Channel, answer_of: Callable[[WSGIEnvironment, Note], Reply | Later]) -> None:
     """The helper's side."""
-    environ = channel.receive() | {"wsgi.input": BufferedReader(_RelayedBody(channel))}
-    answer = answer_of(environ)
-    notes = {name: value for name, value in environ.items() if name.startswith("mergebook.")}
+    environ, note = channel.recv()
+    answer = answer_of(environ | {"wsgi.input": BufferedReader(_RelayedBody(channel))}, note)
     if isinstance(answer, Later):
-        channel.send((answer, 0, notes))
+        channel.send((answer, 0, note))
     else:
-        channel.send((answer._replace(body=b"", rest=()), answer.size, notes))
+        channel.send((answer._replace(body=b"", rest=()), answer.size, note))
         for block in answer.blocks():
             channel.send_bytes(block)
-    channel.receive()  # Stays until the worker ends it, so that the process id is not reused before that.
+    channel.recv()  # Stays until the worker ends it, so that the process id is not reused before that.
 
 
 class _RelayedBody(RawIOBase):
@@ -122,5 +122,5 @@ class _RelayedBody(RawIOBase):
         if size := self._block.readinto(buffer):
             return size
         self._channel.send(_MORE)
-        self._block = BytesIO(self._channel.receive_bytes())
+        self._block = BytesIO(self._channel.recv_bytes())
         return self._block.readinto(buffer)

@@ -18,7 +18,6 @@ from mergebook.errors import TooLarge
 from mergebook.tokenizer.texts import utf8
 from mergebook.training import comparison
 from mergebook.training.comparison import Labelled
-from mergebook.training.corpus.limits import Limits
 
 _BYTES_PER_ID = 256  # The models stay loaded meanwhile, whatever their own budget says.
 
@@ -35,8 +34,7 @@ def _read_form(call: Call) -> Upload:
     data = call.read_body()
     form = Form(BytesIO(data), call.media_parameters.get("boundary"))
     order, sources = form_sources(call, form, schemas.CompareQuery)
-    limits = Limits(max_bytes=call.expansion_limit(len(data)), max_document_bytes=call.settings.max_body_bytes)
-    return Upload(order, comparison.labelled_files(sources, order.folders, limits))
+    return Upload(order, comparison.labelled_files(sources, order.folders, call.limits_for(data)))
 
 
 @route(
@@ -65,7 +63,7 @@ def compare(call: Call, body: schemas.CompareRequest | Upload) -> Comparison:
     models = [(model.record.model_id, model.tokenizer) for model in map(call.model, order.model_ids)]
     answer = comparison.compare(models, _limited(call, samples, len(models)), order.curve)
     for model in answer.models:
-        call.add_tokens(model.model_id, model.total.tokens)
+        call.note.tokens_by_model[model.model_id] += model.total.tokens
     return answer
 
 

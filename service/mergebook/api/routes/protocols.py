@@ -8,8 +8,8 @@ from flask import Blueprint
 
 from mergebook import formats
 from mergebook.api.http.call import Call
-from mergebook.api.http.id_json import to_json
-from mergebook.api.http.ids import decoded_bytes_limit, describe_each, ids_from_json
+from mergebook.api.http.id_json import ids_from_json, to_json
+from mergebook.api.http.ids import decoded_bytes_limit, describe_each
 from mergebook.api.http.replies import Part, Reply, object_reply
 from mergebook.api.http.routing import Access, route
 from mergebook.api.routes.models import MODEL

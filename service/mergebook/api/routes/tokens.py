@@ -12,13 +12,12 @@ from flask import Blueprint
 
 from mergebook.answers.tokens import Chunk, Chunked, Counted, Decoded, Encoded, Truncated
 from mergebook.api.http.call import Call
-from mergebook.api.http.id_json import to_json
+from mergebook.api.http.id_json import ids_from_json, to_json
 from mergebook.api.http.ids import (
     binary_ids_reply,
     decoded_bytes_limit,
     describe_each,
     ids_from_binary,
-    ids_from_json,
     limit_described,
 )
 from mergebook.api.http.replies import BINARY, Reply, object_reply
