@@ -1,7 +1,7 @@
 // Key entry, and who the caller is.
 import { html, useEffect, useRef, useState } from "./core/html.js";
 import { changeKey, session } from "./core/session.js";
-import { Field, Input, submitting } from "./widgets/controls.js";
+import { Field, submitting } from "./widgets/controls.js";
 import { Title } from "./widgets/layout.js";
 
 export function KeyForm() {
@@ -14,9 +14,8 @@ export function KeyForm() {
       <${Title} text="Enter your key" />
       <p class="muted">This server needs an API key. Its admin makes one with <code>mergebook keys create TEAM</code>.</p>
       ${refusal && html`<p class="error" role="alert">${refusal}</p>`}
-      <${Field} label="API key" hint="It is kept in this tab only.">
-        <${Input} type="password" required pattern="\\s*[!-~][ -~]*\\s*" value=${key} set=${setKey} />
-      <//>
+      <${Field} label="API key" hint="It is kept in this tab only."
+        type="password" required pattern="\\s*[!-~][ -~]*\\s*" value=${key} set=${setKey} />
       <div><button class="primary">Continue</button></div>
     </form>`;
 }

@@ -1,12 +1,27 @@
-// The list of models.
+// The list of models, or the first steps if there are none.
 import { modelLink } from "./core/address.js";
 import { useAnswer } from "./core/answer.js";
-import { date, number } from "./core/format.js";
 import { html } from "./core/html.js";
-import { mayWrite, nameOf } from "./core/models.js";
-import { Welcome } from "./welcome.js";
-import { Badges, Table, Title } from "./widgets/layout.js";
+import { mayWrite, nameOf, RECORD_COLUMNS } from "./core/models.js";
+import { Badges, Title } from "./widgets/layout.js";
 import { Paged, SearchBox } from "./widgets/paging.js";
+
+const COMMANDS = "mergebook train docs corpus/ --vocab-size 32768\nmergebook import gpt2 tokenizer.json";
+
+const FirstSteps = () => html`
+  <p class="muted">Train a vocabulary on your own text, or import one that you already use. Imports keep every id.</p>
+  <div class="row">
+    <a class="button primary" href="#/new">Train a model</a>
+    <a class="button" href="#/new/import">Import a tokenizer</a>
+  </div>
+  <p class="muted small">Or from a terminal:</p>
+  <pre>${COMMANDS}</pre>`;
+
+export const Welcome = ({ caller }) => html`
+  <section class="card stack narrow welcome">
+    <${Title} text="No models yet" />
+    ${mayWrite(caller) ? html`<${FirstSteps} />` : html`<p class="muted">Your team has none, and none is shared with it.</p>`}
+  </section>`;
 
 /** A search for one version or alias leads to it. */
 function name(record, search = "") {
@@ -29,19 +44,12 @@ export function Catalog({ options, caller }) {
     ["Model", (record) => name(record, options.q)],
     ["Newest", (record) => `@${record.version}`],
     ["Aliases", aliases, "minor"],
-    ["Tokens", (record) => number(record.vocab_size), "number"],
-    ["Created", (record) => date(record.created_at), "number minor"],
-    ["Last used", (record) => (record.last_used_at ? date(record.last_used_at) : "–"), "number minor"],
+    ...RECORD_COLUMNS,
   ];
   return html`
-    <div class="row spread">
-      <${Title} text="Models" />
-      ${mayWrite(caller) && html`<a class="button primary" href="#/new">New model</a>`}
-    </div>
+    <${Title} text="Models">${mayWrite(caller) && html`<a class="button primary" href="#/new">New model</a>`}<//>
     <section class="card stack">
       <${SearchBox} label="Search by name, id, alias or description" />
-      <${Paged} path="models" query=${{ q: options.q?.trim() }} list="models" limit=${25}>
-        ${(models) => html`<${Table} columns=${columns} rows=${models} />`}
-      <//>
+      <${Paged} path="models" query=${{ q: options.q?.trim() }} list="models" limit=${25} columns=${columns} />
     </section>`;
 }

@@ -4,8 +4,8 @@ import { change, useAction, useAnswer } from "./core/answer.js";
 import { date, number, percent } from "./core/format.js";
 import { html } from "./core/html.js";
 import { mayChange, mayWrite, shortfall } from "./core/models.js";
-import { confirmed } from "./widgets/confirm.js";
-import { Facts, ModelLink, Table, Title } from "./widgets/layout.js";
+import { agreement } from "./widgets/confirm.js";
+import { Facts, ModelLink, Title } from "./widgets/layout.js";
 import { Paged } from "./widgets/paging.js";
 import { Failure, Loaded } from "./widgets/status.js";
 
@@ -25,18 +25,17 @@ export async function cancelJob(jobId) {
   });
 }
 
-const State = ({ job }) => html`<span class="badge ${job.state}">${job.state}</span>`;
+const stateOf = (job) => html`<span class="badge ${job.state}">${job.state}</span>`;
 
 function Cancel({ job, caller, action }) {
   if (!isActive(job) || !mayChange(caller, job.name.split("/")[0])) return null;
   async function cancel() {
     const consequence = `${job.created_by} started it. Its work is lost, and its corpus must be sent again.`;
     const isOwn = job.created_by === caller.name;
-    if (isOwn || (await confirmed(`Cancel the training of ${job.name}?`, consequence, "Cancel training"))) {
-      await cancelJob(job.job_id);
-    }
+    if (!isOwn) await agreement(`Cancel the training of ${job.name}?`, consequence, "Cancel training");
+    await cancelJob(job.job_id);
   }
-  return html`<button aria-label="Cancel ${job.name}" onClick=${() => action.run(cancel)}>Cancel</button>`;
+  return html`<button aria-label="Cancel ${job.name}" onClick=${action.doing(cancel)}>Cancel</button>`;
 }
 
 function Published({ job }) {
@@ -61,7 +60,7 @@ function Job({ jobId, caller }) {
   const answer = useAnswer({ path: `jobs/${jobId}` }, { again: (job) => isActive(job) && ACTIVE_MILLISECONDS });
   const action = useAction();
   const view = (job) => html`
-    <div class="row"><${Title} text="Training ${job.name}" /><${State} job=${job} /></div>
+    <${Title} text="Training ${job.name}" badges=${stateOf(job)} />
     <section class="card stack">
       <${Failure} of=${action} />
       <div class="stack" aria-live=${isActive(job) ? "off" : "polite"}><${Outcome} job=${job} /></div>
@@ -85,21 +84,17 @@ function AllJobs({ caller }) {
   const again = ({ jobs }) => (jobs.some(isActive) ? ACTIVE_MILLISECONDS : IDLE_MILLISECONDS);
   const columns = [
     ["Training", (job) => html`<a href=${linkTo("jobs", job.job_id)}><b>${job.name}</b></a>`],
-    ["State", (job) => html`<${State} job=${job} />`],
+    ["State", stateOf],
     ["Outcome", (job) => html`<${Outcome} job=${job} />`, "wide"],
     ["Started", (job) => date(job.created_at), "number minor"],
     ["", (job) => html`<${Cancel} ...${{ job, caller, action }} />`, "number"],
   ];
   return html`
-    <div class="row spread">
-      <${Title} text="Jobs" />
-      ${mayWrite(caller) && html`<a class="button primary" href="#/new">Train a model</a>`}
-    </div>
+    <${Title} text="Jobs">${mayWrite(caller) && html`<a class="button primary" href="#/new">Train a model</a>`}<//>
     <section class="card stack">
       <${Failure} of=${action} />
-      <${Paged} path="jobs" list="jobs" limit=${15} again=${again} empty="No trainings yet.">
-        ${(jobs) => html`<${Table} columns=${columns} rows=${jobs} keyOf=${(job) => job.job_id} />`}
-      <//>
+      <${Paged} path="jobs" list="jobs" limit=${15} again=${again} empty="No trainings yet."
+        columns=${columns} keyOf=${(job) => job.job_id} />
     </section>`;
 }
 

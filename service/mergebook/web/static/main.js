@@ -70,9 +70,6 @@ function Page() {
 }
 
 /** Each session gets a page of its own, so no view's state can pass from one key to the next. */
-function App() {
-  const { id } = session.use();
-  return html`<${Page} key=${id} />`;
-}
+const App = () => html`<${Page} key=${session.use().id} />`;
 
 render(html`<${App} />`, document.body);

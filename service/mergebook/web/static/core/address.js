@@ -1,4 +1,5 @@
 // The address says what is shown: `#/section/rest?options`.
+import { queryOf } from "./format.js";
 import { kept, session } from "./session.js";
 import { store } from "./store.js";
 
@@ -21,17 +22,11 @@ function follow() {
 /** Only a key that works does so: a link must still lead to its place after a mistyped key. */
 export const claimAddress = () => history.replaceState({ session: session.get().id }, "");
 
-export function linkTo(section, rest, options = {}) {
-  const given = Object.entries(options).filter(([, value]) => value !== undefined);
-  const query = String(new URLSearchParams(given)).replaceAll("%2F", "/").replaceAll("%40", "@");
-  return `#/${section}${rest && `/${rest}`}${query && `?${query}`}`;
-}
+export const linkTo = (section, rest, options) => `#/${section}${rest && `/${rest}`}${queryOf(options)}`;
 
 export const modelLink = (modelId, options) => linkTo("models", modelId, options);
 
-export function go(link) {
-  location.hash = link;
-}
+export const go = (link) => location.assign(link);
 
 /** Changes options of the address, with no new step for Back. `undefined` removes one. */
 export function setOptions(changes) {

@@ -51,12 +51,13 @@ export function useAnswer(request, { delay = 0, again, occasion } = {}) {
   return { data, error, busy, earlier: asked && last.data ? last : null, mayRetry: error && mayPass(error) };
 }
 
-/** For a control that changes something. `run(work)` does one piece of work at a time, and keeps its `error`. */
+/** For a control that changes something. Its handlers, `doing(work)`, work one at a time and keep the `error`. */
 export function useAction() {
   const [state, setState] = useState({});
   const isWorking = useRef(false);
 
-  async function run(work) {
+  const doing = (work) => async (event) => {
+    event.preventDefault();
     if (isWorking.current) return;
     isWorking.current = true;
     setState({ busy: true });
@@ -67,9 +68,9 @@ export function useAction() {
       setState({ error });
     }
     isWorking.current = false;
-  }
+  };
 
-  return { ...state, run };
+  return { ...state, doing };
 }
 
 /** Also a refusal or a lost answer may mean that what is shown is out of date. */

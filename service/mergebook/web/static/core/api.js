@@ -1,13 +1,12 @@
 // Calls to the server. Paths are relative, so the page also works under a gateway's prefix.
+import { queryOf } from "./format.js";
 import { changeKey, session } from "./session.js";
-
-const UNREACHABLE = "The server did not answer. Check that it is running, then try again.";
 
 export const serverUrl = new URL(".", location.href).href.replace(/\/$/, "");
 
 export const authorization = ({ key }) => (key ? { Authorization: `Bearer ${key}` } : {});
 
-export const unreachable = () => new Error(UNREACHABLE);
+export const unreachable = () => new Error("The server did not answer. Check that it is running, then try again.");
 
 /** The error for an answer that is no success. A 401 also ends the session that it was meant for. */
 export function refusal(sender, status, body) {
@@ -26,10 +25,9 @@ export function refusal(sender, status, body) {
 // JSON can hold half a surrogate pair, but no text can.
 const wellFormed = (_, value) => (typeof value === "string" ? value.toWellFormed() : value);
 
-async function send({ path, query = {}, body, method = body ? "POST" : "GET" }, signal) {
+async function send({ path, query, body, method = body ? "POST" : "GET" }, signal) {
   const sender = session.get();
-  const given = Object.entries(query).filter(([, value]) => value !== undefined);
-  const response = await fetch(given.length ? `${path}?${new URLSearchParams(given)}` : path, {
+  const response = await fetch(path + queryOf(query), {
     method,
     headers: { ...authorization(sender), ...(body && { "Content-Type": "application/json" }) },
     body: body && JSON.stringify(body, wellFormed),

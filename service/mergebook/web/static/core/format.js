@@ -8,9 +8,17 @@ export const percent = (share) => `${Math.floor(100 * share)}%`;
 
 export const date = (iso) => new Date(iso).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 
+export const sum = (items, amountOf) => items.reduce((total, item) => total + amountOf(item), 0);
+
 export function size(bytes) {
   const power = Math.min(4, Math.floor(Math.log10(Math.max(bytes, 1)) / 3));
   return `${Number((bytes / 1000 ** power).toFixed(1))} ${["B", "kB", "MB", "GB", "TB"][power]}`;
+}
+
+/** The end of an address. Options that are `undefined` are left out. */
+export function queryOf(options = {}) {
+  const query = new URLSearchParams(Object.entries(options).filter(([, value]) => value !== undefined));
+  return query.size ? `?${query}`.replaceAll("%2F", "/").replaceAll("%40", "@") : "";
 }
 
 const MARKS = { "\n": "↵", "\t": "⇥", " ": "␣" };

@@ -1,6 +1,8 @@
 // Model ids, and what a caller may do with a model.
+import { go, modelLink } from "./address.js";
 import { useAnswer } from "./answer.js";
-import { counted, number } from "./format.js";
+import { call } from "./api.js";
+import { counted, date, number } from "./format.js";
 
 /** Those that the forms offer. */
 export const ROLES = ["bos", "eos", "pad"];
@@ -13,6 +15,20 @@ export const mayChange = (caller, team) => caller.role === "admin" || (mayWrite(
 
 export const aliasesOf = (family, version) =>
   Object.keys(family.aliases).filter((alias) => family.aliases[alias] === version);
+
+/** The columns that lists of models and of versions share. */
+export const RECORD_COLUMNS = [
+  ["Tokens", (record) => number(record.vocab_size), "number"],
+  ["Created", (record) => date(record.created_at), "number minor"],
+  ["Last used", (record) => (record.last_used_at ? date(record.last_used_at) : "–"), "number minor"],
+];
+
+/** Makes a version from another, and shows it unless the user has gone elsewhere meanwhile. */
+export async function derive(record, way, body) {
+  const place = location.hash;
+  const stored = await call({ path: `models/${record.model_id}/${way}`, body });
+  if (location.hash === place) go(modelLink(stored.model_id));
+}
 
 function versionIn({ versions, aliases }, wanted = "latest") {
   if (wanted === "latest" || wanted === "main") return versions.findLast((each) => !each.deleted) ?? versions.at(-1);

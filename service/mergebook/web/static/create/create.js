@@ -83,7 +83,7 @@ export function Create({ rest, caller }) {
   const refusal = html`<p class="notice">Your key may only read. Storing a model takes a write key.</p>`;
   return html`
     <div class="stack narrow">
-      <div class="row spread"><${Title} text=${kind.title} /><${Tabs} label="Way" links=${TABS} current=${kind.verb} /></div>
+      <${Title} text=${kind.title}><${Tabs} label="Way" links=${TABS} current=${kind.verb} /><//>
       ${mayWrite(caller) ? html`<${Form} kind=${kind} />` : refusal}
     </div>`;
 }

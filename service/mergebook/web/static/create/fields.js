@@ -1,6 +1,6 @@
 // Fields that are described as data. Each has the `name` of its option, a `label`, and its control's attributes.
 import { html } from "../core/html.js";
-import { Field, Input, Select, TextArea } from "../widgets/controls.js";
+import { Field } from "../widgets/controls.js";
 
 export const NAME = {
   name: "name",
@@ -10,6 +10,7 @@ export const NAME = {
   hint: "A name in use gets its next version.",
 };
 export const DESCRIPTION = { name: "description", label: "Description", isWide: true };
+export const REGEX = { name: "regex", label: "Custom pattern", class: "mono", isExact: true };
 export const PATTERNS = ["gpt4", "gpt2", "cl100k", "o200k", "none"];
 
 export const choiceOf = (byDefault, ...others) => ({ choices: [["", byDefault], ...others] });
@@ -26,16 +27,8 @@ export function entriesOf(groups, values) {
 
 /** A group with a `title` is folded away, and says how many of its options are set. */
 export function Group({ title, fields, values, set }) {
-  function field({ name, label, hint, isWide, isExact: _isExact, parts: _parts, ...attributes }) {
-    const Control = attributes.choices ? Select : attributes.rows ? TextArea : Input;
-    return html`
-      <div class=${isWide && "full"}>
-        <${Field} label=${label} hint=${hint}>
-          <${Control} ...${attributes} value=${values[name]} set=${(value) => set({ ...values, [name]: value })} />
-        <//>
-      </div>`;
-  }
-
+  const field = ({ name, isExact: _isExact, parts: _parts, ...attributes }) =>
+    html`<${Field} ...${attributes} value=${values[name]} set=${(value) => set({ ...values, [name]: value })} />`;
   const grid = html`<div class="columns">${fields.map(field)}</div>`;
   if (!title) return grid;
   const count = fields.filter(({ name }) => values[name]).length;

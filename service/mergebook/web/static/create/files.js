@@ -1,6 +1,6 @@
 // Choosing files or a folder. Each is `{path, file}`. The rules are the server's, and so the command line's.
 import { useAnswer } from "../core/answer.js";
-import { counted, size } from "../core/format.js";
+import { counted, size, sum } from "../core/format.js";
 import { html, useRef, useState } from "../core/html.js";
 import { Failure } from "../widgets/status.js";
 
@@ -29,7 +29,6 @@ export function tokenizerIn(files, rules) {
 }
 
 function Listing({ files, set }) {
-  const total = files.reduce((sum, { file }) => sum + file.size, 0);
   const entry = ({ path, file }) =>
     html`<li class="row spread"><code>${path}</code><span class="muted">${size(file.size)}</span></li>`;
   return html`
@@ -38,7 +37,7 @@ function Listing({ files, set }) {
       ${files.length > MAX_LISTED && html`<li class="muted">and ${files.length - MAX_LISTED} more</li>`}
     </ul>
     <div class="row spread small">
-      <b>${counted(files.length, "file")}, ${size(total)}</b>
+      <b>${counted(files.length, "file")}, ${size(sum(files, ({ file }) => file.size))}</b>
       <button type="button" class="quiet" onClick=${() => set([])}>Clear</button>
     </div>`;
 }

@@ -1,6 +1,6 @@
 // The form that imports a tokenizer.
 import { modelLink } from "../core/address.js";
-import { choiceOf, DESCRIPTION, NAME, PATTERNS } from "./fields.js";
+import { choiceOf, DESCRIPTION, NAME, PATTERNS, REGEX } from "./fields.js";
 import { tokenizerIn } from "./files.js";
 
 const GROUPS = [
@@ -9,7 +9,7 @@ const GROUPS = [
     title: "For a rank file that is not OpenAI's",
     fields: [
       { name: "pattern", label: "Split pattern", ...choiceOf("Not given", ...PATTERNS) },
-      { name: "regex", label: "Custom pattern", class: "mono", isExact: true },
+      REGEX,
       { name: "special_tokens", label: "Special tokens, as JSON", placeholder: '{"<|end|>": 128001}', isWide: true },
     ],
   },

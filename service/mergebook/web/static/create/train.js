@@ -2,14 +2,12 @@
 import { linkTo } from "../core/address.js";
 import { ROLES } from "../core/models.js";
 import { cancelJob } from "../jobs.js";
-import { choiceOf, DESCRIPTION, NAME, PATTERNS } from "./fields.js";
+import { choiceOf, DESCRIPTION, NAME, PATTERNS, REGEX } from "./fields.js";
 import { corpusIn } from "./files.js";
 
-const linesOf = (text) =>
-  text
-    .split("\n")
-    .map((line) => line.trim())
-    .filter(Boolean);
+/** Trimmed, and without the blank ones. */
+const linesOf = (text) => text.match(/\S(?:[^\n]*\S)?/g);
+const LINES = { rows: 2, class: "mono", isWide: true };
 const whole = (min, placeholder) => ({ type: "number", min, placeholder });
 const share = (placeholder) => ({ type: "number", min: 0, max: 1, step: "any", placeholder });
 const YES_OR_NO = choiceOf("Default", ["true", "Yes"], ["false", "No"]);
@@ -48,9 +46,7 @@ const GROUPS = [
         label: "Special tokens",
         hint: "One on each line.",
         placeholder: "<|endoftext|>",
-        rows: 2,
-        class: "mono",
-        isWide: true,
+        ...LINES,
         parts: (text) => [["special_tokens", JSON.stringify(linesOf(text))]],
       },
       DESCRIPTION,
@@ -66,9 +62,7 @@ const GROUPS = [
         label: "Weights",
         hint: "On each line, files as listed above, and for how many copies they stand.",
         placeholder: "corpus/ko/** = 3",
-        rows: 2,
-        class: "mono",
-        isWide: true,
+        ...LINES,
         parts: weights,
       },
     ],
@@ -79,7 +73,7 @@ const GROUPS = [
       { name: "symbols", label: "Start from", ...choiceOf("bytes", ["characters", "characters, as SentencePiece"]) },
       { name: "character_coverage", label: "Character coverage", ...share(0.9995), hint: "Only with characters." },
       { name: "pattern", label: "Split pattern", ...choiceOf("Default", ...PATTERNS) },
-      { name: "regex", label: "Custom pattern", class: "mono", isExact: true },
+      REGEX,
       { name: "digits", label: "Most digits in a piece", ...whole(1), max: 16 },
       {
         name: "normalize",

@@ -1,7 +1,7 @@
 // Who used a model, and who changed it.
 import { setOptions } from "../core/address.js";
 import { useAnswer } from "../core/answer.js";
-import { date, number } from "../core/format.js";
+import { date, number, sum } from "../core/format.js";
 import { html } from "../core/html.js";
 import { nameOf } from "../core/models.js";
 import { Switch } from "../widgets/controls.js";
@@ -14,7 +14,7 @@ const PERIODS = { "30 days": 30, "90 days": 90, "1 year": 365 };
 const DAY_MILLISECONDS = 86_400_000;
 
 const versionOf = (modelId) => modelId.slice(nameOf(modelId).length);
-const sum = (rows, field) => rows.reduce((total, row) => total + row[field], 0);
+const total = (rows, field) => sum(rows, (row) => row[field]);
 
 /** In UTC, as the server counts. */
 const lastDays = (count) =>
@@ -25,8 +25,8 @@ const lastDays = (count) =>
 const USERS = [
   ["Team", (rows) => rows[0].team],
   ["Version", (rows) => versionOf(rows[0].model_id)],
-  ["Requests", (rows) => number(sum(rows, "requests")), "number"],
-  ["Tokens", (rows) => number(sum(rows, "tokens")), "number"],
+  ["Requests", (rows) => number(total(rows, "requests")), "number"],
+  ["Tokens", (rows) => number(total(rows, "tokens")), "number"],
   ["Last day", (rows) => rows[0].day, "number minor"],
 ];
 
@@ -35,10 +35,10 @@ function UsageRows({ rows, days }) {
   const byDay = Map.groupBy(rows, (row) => row.day);
   const users = [...Map.groupBy(rows, (row) => `${row.team} ${row.model_id}`).values()];
   const chart = (label, field) => html`
-    <div><h3>${label}</h3><${Bars} label=${label} days=${days.map((day) => [day, sum(byDay.get(day) ?? [], field)])} /></div>`;
+    <div><h3>${label}</h3><${Bars} label=${label} days=${days.map((day) => [day, total(byDay.get(day) ?? [], field)])} /></div>`;
   return html`
     <div class="columns">${chart("Requests a day", "requests")}${chart("Tokens a day", "tokens")}</div>
-    <${Table} columns=${USERS} rows=${users.sort((a, b) => sum(b, "requests") - sum(a, "requests"))} />`;
+    <${Table} columns=${USERS} rows=${users.sort((a, b) => total(b, "requests") - total(a, "requests"))} />`;
 }
 
 function Usage({ name, options, title }) {
@@ -81,17 +81,11 @@ const MOVES = [
   ["When", (move) => date(move.moved_at), "number"],
 ];
 
-export function Activity({ record, family, options, caller }) {
-  const name = nameOf(record.model_id);
+export function Activity({ name, record, family, options, caller }) {
   // Other teams see only their own use, and of the changes only the aliases'.
   const seesAll = caller.role === "admin" || caller.team === record.team;
-  const events = html`
-    <${Paged} path="audit" query=${{ model: name }} list="events" limit=${15}>
-      ${(rows) => html`<${Table} columns=${EVENTS} rows=${rows} />`}
-    <//>`;
-  const moves = family.history.length
-    ? html`<${Table} columns=${MOVES} rows=${family.history} />`
-    : html`<p class="muted">No alias has been set.</p>`;
+  const events = html`<${Paged} path="audit" query=${{ model: name }} list="events" limit=${15} columns=${EVENTS} />`;
+  const moves = html`<${Table} columns=${MOVES} rows=${family.history} empty="No alias has been set." />`;
   return html`
     <${Usage} name=${name} options=${options} title=${seesAll ? "Usage" : "Your team's usage"} />
     <${Card} title="History">${seesAll ? events : moves}<//>`;

@@ -1,11 +1,9 @@
 // Stores the next version with another length, roles or chat template.
-import { go, modelLink } from "../core/address.js";
 import { useAction } from "../core/answer.js";
-import { call } from "../core/api.js";
-import { html, useRef, useState } from "../core/html.js";
-import { nameOf, ROLES } from "../core/models.js";
-import { confirmed } from "../widgets/confirm.js";
-import { Field, Input, submitting, TextArea } from "../widgets/controls.js";
+import { html, useState } from "../core/html.js";
+import { derive, ROLES } from "../core/models.js";
+import { agreement } from "../widgets/confirm.js";
+import { Field } from "../widgets/controls.js";
 import { Failure } from "../widgets/status.js";
 
 /** Only what was edited is sent, so that an assumed role does not become a stated one. */
@@ -18,38 +16,29 @@ function amendment({ max_length: length, chat_template: template, ...roles }) {
   };
 }
 
-export function Amend({ record, isOwner }) {
+export function Amend({ name, record, isOwner }) {
   const [edits, setEdits] = useState({});
   const action = useAction();
-  const form = useRef();
   if (!isOwner) return null;
-  const bound = (name, stored) => ({
-    value: edits[name] ?? stored ?? "",
-    set: (value) => setEdits({ ...edits, [name]: value }),
-  });
+  const field = (key, label, stored, attributes) => html`
+    <${Field} label=${label} ...${attributes} value=${edits[key] ?? stored ?? ""} set=${(value) => setEdits({ ...edits, [key]: value })} />`;
 
   async function store() {
-    const name = nameOf(record.model_id);
     const consequence = `It becomes the newest version, which whoever names only ${name} gets from then on.`;
-    if (!(await confirmed(`Store a new version of ${name}?`, consequence, "Store it"))) return;
-    const body = { ...amendment(edits), description: record.description };
-    const stored = await call({ path: `models/${record.model_id}/amend`, body });
-    if (form.current?.isConnected) go(modelLink(stored.model_id));
+    await agreement(`Store a new version of ${name}?`, consequence, "Store it");
+    await derive(record, "amend", { ...amendment(edits), description: record.description });
   }
 
-  const role = (name) =>
-    html`<${Field} label="${name.toUpperCase()} token"><${Input} ...${bound(name, record.roles[name])} /><//>`;
   const hasOneTemplate = typeof (record.chat_template ?? "") === "string";
-  const template = html`<${TextArea} class="mono" rows="5" ...${bound("chat_template", record.chat_template)} />`;
   return html`
     <details class="card">
       <summary>Change the length, roles or chat template</summary>
-      <form ref=${form} class="stack" onSubmit=${submitting(() => action.run(store))}>
+      <form class="stack" onSubmit=${action.doing(store)}>
         <div class="columns">
-          <${Field} label="Length"><${Input} type="number" min="1" ...${bound("max_length", record.max_length)} /><//>
-          ${ROLES.map(role)}
+          ${field("max_length", "Length", record.max_length, { type: "number", min: 1 })}
+          ${ROLES.map((role) => field(role, `${role.toUpperCase()} token`, record.roles[role]))}
         </div>
-        ${hasOneTemplate && html`<${Field} label="Template, in Jinja">${template}<//>`}
+        ${hasOneTemplate && field("chat_template", "Template, in Jinja", record.chat_template, { class: "mono", rows: 5 })}
         <${Failure} of=${action} />
         <div><button disabled=${!Object.keys(edits).length}>Store as a new version</button></div>
       </form>

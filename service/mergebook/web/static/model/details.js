@@ -11,8 +11,8 @@ export function Figures({ record }) {
   return html`
     <div class="figures">
       <${Figure} value=${record.kind} label="kind" />
-      <${Figure} value=${number(record.vocab_size)} label="tokens" />
-      ${record.merge_count > 0 && html`<${Figure} value=${number(record.merge_count)} label="merges" />`}
+      <${Figure} value=${record.vocab_size} label="tokens" />
+      ${record.merge_count > 0 && html`<${Figure} value=${record.merge_count} label="merges" />`}
       ${perToken > 0 && html`<${Figure} value=${perToken.toFixed(2)} label="bytes per token" />`}
     </div>`;
 }
@@ -61,17 +61,16 @@ export function ChatTemplate({ record: { chat_template: stored, model_id: id } }
     <//>`;
 }
 
+function shown(name, value) {
+  if (typeof value === "number") return name === "bytes" ? size(value) : number(value);
+  return typeof value === "object" ? Object.keys(value).length > 0 && JSON.stringify(value) : String(value);
+}
+
 export function Training({ record: { training } }) {
   if (!training) return null;
-  const isSet = ([, value]) => value && (typeof value !== "object" || Object.keys(value).length);
-  function shown([name, value]) {
-    if (typeof value === "number") return [name, name === "bytes" ? size(value) : number(value)];
-    return [name, typeof value === "string" ? value : JSON.stringify(value)];
-  }
+  const { special_tokens: _inDetails, ...options } = training;
   const entries = Object.fromEntries(
-    Object.entries({ ...training, special_tokens: null })
-      .filter(isSet)
-      .map(shown),
+    Object.entries(options).map(([name, value]) => [name, value && shown(name, value)]),
   );
   return html`<${Card} title="Corpus and options"><${Facts} entries=${entries} /><//>`;
 }

@@ -1,7 +1,7 @@
 // One version of a model, among its other versions.
 import { linkTo, modelLink } from "../core/address.js";
 import { html } from "../core/html.js";
-import { aliasesOf, mayChange, shortfall, useModel } from "../core/models.js";
+import { aliasesOf, mayChange, nameOf, shortfall, useModel } from "../core/models.js";
 import { Badges, Tabs, Title } from "../widgets/layout.js";
 import { Loaded } from "../widgets/status.js";
 import { Activity } from "./activity.js";
@@ -40,13 +40,12 @@ function Version({ record, family, rest, options, caller }) {
   const tabs = TABS.filter((each) => each.isAboutName || !record.deleted);
   const { label, View, isAboutName } = tabs.find((each) => each.tab === options.tab) ?? tabs[0];
   const links = Object.fromEntries(tabs.map(({ label, tab }) => [label, modelLink(rest, { tab })]));
-  const model = { record, family, options, caller, isOwner: mayChange(caller, record.team) };
+  const model = { name: nameOf(id), record, family, options, caller, isOwner: mayChange(caller, record.team) };
   const gone = record.purged ? "This version was erased for good." : "This version is deleted, and cannot be used.";
   return html`
-    <div class="row spread">
-      <div class="row"><${Title} text=${id} /><${Badges} names=${aliasesOf(family, record.version)} /></div>
+    <${Title} text=${id} badges=${html`<${Badges} names=${aliasesOf(family, record.version)} />`}>
       ${!record.deleted && html`<a class="button primary" href=${linkTo("playground", "", { a: id })}>Try it</a>`}
-    </div>
+    <//>
     ${record.description && html`<p class="muted">${record.description}</p>`}
     ${record.deleted && html`<p class="notice">${gone}</p>`}
     <div><${Tabs} label="Parts of the model" links=${links} current=${label} /></div>

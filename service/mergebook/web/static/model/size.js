@@ -1,11 +1,9 @@
 // Choosing a smaller vocabulary, and storing it.
-import { go, modelLink } from "../core/address.js";
 import { useAction, useAnswer } from "../core/answer.js";
-import { call } from "../core/api.js";
 import { number } from "../core/format.js";
-import { html, useRef, useState } from "../core/html.js";
-import { mayWrite } from "../core/models.js";
-import { Field, Input, submitting } from "../widgets/controls.js";
+import { html, useState } from "../core/html.js";
+import { derive, mayWrite } from "../core/models.js";
+import { Field, Input } from "../widgets/controls.js";
 import { Card } from "../widgets/layout.js";
 import { Failure, Loaded } from "../widgets/status.js";
 import { Curve } from "./charts.js";
@@ -32,10 +30,7 @@ function pointAt(points, size) {
 function Reading({ points, size, setSize }) {
   const stops = roundSizes(points[0].vocab_size, points.at(-1).vocab_size);
   const point = pointAt(points, size);
-  const position = Math.max(
-    0,
-    stops.findLastIndex((stop) => stop <= size),
-  );
+  const position = stops.findLastIndex((stop, at) => stop <= size || at === 0);
   return html`
     <${Curve} points=${points} chosen=${point} />
     <${Input} type="range" max=${stops.length - 1} aria-label="Size on the chart" aria-valuetext=${size}
@@ -48,26 +43,19 @@ function Reading({ points, size, setSize }) {
 function Chooser({ record, points, caller, isOwner }) {
   const [typed, setTyped] = useState(record.vocab_size);
   const action = useAction();
-  const form = useRef();
   const size = Number(typed);
   // Under its own name, the smaller model would become the newest version for everyone who uses this one.
   const name = `${isOwner ? record.team : caller.team}/${record.name}-${size}`;
   const isSmaller = size > 0 && size < record.vocab_size;
-
-  async function store() {
-    const stored = await call({ path: `models/${record.model_id}/shrink`, body: { vocab_size: size, name } });
-    if (form.current?.isConnected) go(modelLink(stored.model_id));
-  }
-
+  const store = () => mayWrite(caller) && derive(record, "shrink", { vocab_size: size, name });
   const hasCurve = points.length > 1;
   if (!hasCurve && !mayWrite(caller)) return null;
   return html`
     <${Card} title=${hasCurve ? "Bytes per token by vocabulary size" : "A smaller vocabulary"}>
       ${hasCurve && html`<${Reading} points=${points} size=${size} setSize=${setTyped} />`}
-      <form ref=${form} class="row bottom" onSubmit=${submitting(() => mayWrite(caller) && action.run(store))}>
-        <${Field} label="Vocabulary size">
-          <${Input} type="number" required min=${points[0]?.vocab_size ?? 1} max=${record.vocab_size} value=${typed} set=${setTyped} />
-        <//>
+      <form class="row bottom" onSubmit=${action.doing(store)}>
+        <${Field} label="Vocabulary size" type="number" required min=${points[0]?.vocab_size ?? 1} max=${record.vocab_size}
+          value=${typed} set=${setTyped} />
         ${mayWrite(caller) && html`<button disabled=${!isSmaller}>${isSmaller ? `Store as ${name}` : "Store this size"}</button>`}
       </form>
       <${Failure} of=${action} />

@@ -23,7 +23,7 @@ function Downloads({ record, formats, refused }) {
     const { label, ending } = FILES[format];
     const request = { path: `models/${record.model_id}/export`, query: { format } };
     const save = () => download(request, `${record.model_id.replace("/", "--")}.${ending}`);
-    return html`<button aria-label="Download ${label}" onClick=${() => action.run(save)}>↓ ${label}</button>`;
+    return html`<button aria-label="Download ${label}" onClick=${action.doing(save)}>↓ ${label}</button>`;
   }
 
   const reasons = Object.entries(refused).map(([format, reason]) => [FILES[format].label, reason]);

@@ -1,30 +1,29 @@
 // A model's versions, which its team can delete and restore.
 import { modelLink } from "../core/address.js";
 import { change, useAction } from "../core/answer.js";
-import { date, number } from "../core/format.js";
 import { html } from "../core/html.js";
-import { aliasesOf, nameOf } from "../core/models.js";
-import { confirmed } from "../widgets/confirm.js";
+import { aliasesOf, nameOf, RECORD_COLUMNS } from "../core/models.js";
+import { agreement } from "../widgets/confirm.js";
 import { Badges, Card, Table } from "../widgets/layout.js";
 import { Failure } from "../widgets/status.js";
 import { origin } from "./details.js";
 
 async function deleteVersion({ model_id: id }) {
   const consequence = "Every request that names it will fail, for all teams, until it is restored.";
-  if (!(await confirmed(`Delete ${id}?`, consequence, "Delete"))) return;
+  await agreement(`Delete ${id}?`, consequence, "Delete");
   const request = { path: `models/${id}`, method: "DELETE" };
   await change(request).catch(async (error) => {
     if (error.code !== "in_use") throw error;
     const [users] = error.message.split(". ");
-    const isForced = await confirmed("Other teams use it", `${users}. Their requests will fail.`, "Delete anyway");
-    if (isForced) await change({ ...request, query: { force: true } });
+    await agreement("Other teams use it", `${users}. Their requests will fail.`, "Delete anyway");
+    await change({ ...request, query: { force: true } });
   });
 }
 
 async function restoreVersion({ model_id: id, version }, family) {
   const becomesNewest = family.versions.every((each) => each.deleted || each.version < version);
   const consequence = `It becomes the newest version, which whoever names only ${nameOf(id)} gets from then on.`;
-  if (becomesNewest && !(await confirmed(`Restore ${id}?`, consequence, "Restore"))) return;
+  if (becomesNewest) await agreement(`Restore ${id}?`, consequence, "Restore");
   await change({ path: `models/${id}/restore`, method: "POST" });
 }
 
@@ -42,17 +41,10 @@ export function Versions({ record, family, isOwner }) {
     if (!isOwner || each.purged) return null;
     if (aliasesOf(family, each.version).length) return html`<span class="muted small">has an alias</span>`;
     const [verb, work] = each.deleted ? ["Restore", restoreVersion] : ["Delete", deleteVersion];
-    return html`<button aria-label="${verb} @${each.version}" onClick=${() => action.run(() => work(each, family))}>${verb}</button>`;
+    return html`<button aria-label="${verb} @${each.version}" onClick=${action.doing(() => work(each, family))}>${verb}</button>`;
   }
 
-  const columns = [
-    ["Version", label],
-    ["Origin", origin, "minor"],
-    ["Tokens", (each) => number(each.vocab_size), "number"],
-    ["Created", (each) => date(each.created_at), "number minor"],
-    ["Last used", (each) => (each.last_used_at ? date(each.last_used_at) : "–"), "number minor"],
-    ["", control, "number"],
-  ];
+  const columns = [["Version", label], ["Origin", origin, "minor"], ...RECORD_COLUMNS, ["", control, "number"]];
   return html`
     <${Card} title="Versions">
       <${Failure} of=${action} />

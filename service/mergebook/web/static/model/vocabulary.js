@@ -3,18 +3,17 @@ import { setOptions } from "../core/address.js";
 import { number, unspelled } from "../core/format.js";
 import { html } from "../core/html.js";
 import { Switch } from "../widgets/controls.js";
-import { Card, Piece, Table } from "../widgets/layout.js";
+import { Card, Piece } from "../widgets/layout.js";
 import { Paged, SearchBox } from "../widgets/paging.js";
 
 const hex = (base64) => [...atob(base64)].map((byte) => byte.charCodeAt(0).toString(16).padStart(2, "0")).join(" ");
 
+const SPECIAL = html`<span class="badge">special</span>`;
+
 const COLUMNS = {
   tokens: [
     ["Id", (token) => token.id],
-    [
-      "Token",
-      ({ token, special }) => html`<${Piece} text=${token} /> ${special && html`<span class="badge">special</span>`}`,
-    ],
+    ["Token", (token) => html`<${Piece} text=${token.token} /> ${token.special && SPECIAL}`],
     ["Bytes", (token) => html`<code class="muted">${hex(token.bytes)}</code>`],
   ],
   merges: [
@@ -33,8 +32,6 @@ export function Vocabulary({ record, options }) {
   return html`
     <${Card} title="Vocabulary" aside=${hasMerges && choice}>
       <${SearchBox} label="Search by text or id" />
-      <${Paged} key=${list} path="models/${record.model_id}/${list}" query=${query} list=${list} limit=${20}>
-        ${(rows) => html`<${Table} columns=${COLUMNS[list]} rows=${rows} />`}
-      <//>
+      <${Paged} key=${list} path="models/${record.model_id}/${list}" query=${query} list=${list} limit=${20} columns=${COLUMNS[list]} />
     <//>`;
 }

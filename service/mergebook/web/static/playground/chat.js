@@ -1,8 +1,8 @@
 // The playground's view of a chat: its prompt, who wrote which token, and whether it fits.
-import { number } from "../core/format.js";
+import { number, sum } from "../core/format.js";
 import { html, useMemo } from "../core/html.js";
 import { Figure } from "../widgets/layout.js";
-import { Failure, Following } from "../widgets/status.js";
+import { Failure } from "../widgets/status.js";
 import { spansOfMessages, withMarks } from "./authorship.js";
 import { Flag, SpecialFlag, specialOf } from "./input.js";
 import { Messages, useChat } from "./messages.js";
@@ -30,29 +30,25 @@ function Prompt({ answer, messages, marked, limit }) {
   const markedPrompt = marked.data?.rendered;
   const { isFromTemplate, added } = useMemo(() => authorship(answer, markedPrompt, messages), [answer, markedPrompt]);
   const shares = html`
-    <${Figure} value=${number(answer.count - added)} label=${html`<span class="token">from messages</span>`} />
-    <${Figure} value=${number(added ?? 0)} label=${html`<span class="token template">from the template</span>`} />`;
+    <${Figure} value=${answer.count - added} label=${html`<span class="token">from messages</span>`} />
+    <${Figure} value=${added} label=${html`<span class="token template">from the template</span>`} />`;
   return html`
-    <div class="figures"><${Figure} value=${number(answer.count)} label="tokens" />${isFromTemplate && shares}</div>
+    <div class="figures"><${Figure} value=${answer.count} label="tokens" />${isFromTemplate && shares}</div>
     <${Fit} count=${answer.count} limit=${limit} />
     <${Tokens} text=${answer.rendered} answer=${answer} isFromTemplate=${isFromTemplate} />
     ${!isFromTemplate && !marked.busy && html`<p class="muted small">For this chat, the template's tokens cannot be told from the messages'.</p>`}`;
 }
 
 function ChatPane({ side, body }) {
-  const asked = recordOf(side)?.chat_template && body;
-  const length = body?.messages.reduce((sum, message) => sum + message.content.length, 0) ?? 0;
+  const record = recordOf(side);
+  const asked = record?.chat_template && body;
+  const length = sum(body?.messages ?? [], (message) => message.content.length);
   const answer = useModelAnswer(side, "encode", asked && { ...body, ...DESCRIBED }, length);
   const marked = useModelAnswer(side, "count", asked && { ...body, messages: withMarks(body.messages) }, 0);
-
-  function result(record) {
-    if (!record.chat_template) return html`<p class="muted">This version has no chat template.</p>`;
-    const prompt = (data, request) =>
-      html`<${Prompt} answer=${data} messages=${request.body.messages} marked=${marked} limit=${record.max_length} />`;
-    return html`<${Following} answer=${answer}>${prompt}<//>`;
-  }
-
-  return html`<${Pane} side=${side}>${result}<//>`;
+  const obstacle = !record?.chat_template && "This version has no chat template.";
+  const prompt = (data, request) =>
+    html`<${Prompt} answer=${data} messages=${request.body.messages} marked=${marked} limit=${record.max_length} />`;
+  return html`<${Pane} side=${side} answer=${answer} obstacle=${obstacle}>${prompt}<//>`;
 }
 
 export function ChatView({ sides, options }) {

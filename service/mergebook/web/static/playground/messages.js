@@ -50,9 +50,8 @@ export function Messages({ chat: { messages, setMessages, more, setMore } }) {
       <div><button ref=${adder} onClick=${add}>Add a message</button></div>
       <details>
         <summary>Tools and template variables</summary>
-        <${Field} label="Other fields of the request, as JSON">
-          <${TextArea} class="mono" rows="3" placeholder=${MORE_EXAMPLE} value=${more} set=${setMore} />
-        <//>
+        <${Field} label="Other fields of the request, as JSON" class="mono" rows="3" placeholder=${MORE_EXAMPLE}
+          value=${more} set=${setMore} />
       </details>
     </section>`;
 }

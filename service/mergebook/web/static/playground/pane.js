@@ -4,7 +4,7 @@ import { useAnswer } from "../core/answer.js";
 import { html } from "../core/html.js";
 import { aliasesOf, nameOf } from "../core/models.js";
 import { Select } from "../widgets/controls.js";
-import { Loaded } from "../widgets/status.js";
+import { Following, Loaded } from "../widgets/status.js";
 
 export const recordOf = (side) => side.model.data?.record;
 
@@ -26,13 +26,15 @@ function Versions({ side, pick }) {
     <a class="small" href=${modelLink(record.model_id)}>Details</a>`;
 }
 
-/** `children(record)` draws the result. */
-export function Pane({ side, children }) {
+/** `children(data, request)` draws the `answer`, unless there is an `obstacle` to tell of. */
+export function Pane({ side, answer, obstacle, children }) {
   const { label, option, models, model, isOptional } = side;
   const name = nameOf(recordOf(side)?.model_id ?? side.id);
   const newest = new Map(models.map((record) => [nameOf(record.model_id), record.model_id]));
   const choices = [...(isOptional ? [["", "None"]] : []), ...new Set([...newest.keys(), name].filter(Boolean))];
   const pick = (id) => setOptions({ [option]: newest.get(id) ?? id });
+  const result = () =>
+    obstacle ? html`<p class="muted">${obstacle}</p>` : html`<${Following} answer=${answer}>${children}<//>`;
   return html`
     <section class="card stack pane" aria-label=${label}>
       <div class="row">
@@ -40,6 +42,6 @@ export function Pane({ side, children }) {
         ${model.data && html`<${Versions} side=${side} pick=${pick} />`}
       </div>
       ${!side.id && html`<p class="muted">Choose a second model to compare the two.</p>`}
-      <${Loaded} answer=${model}>${({ record }) => children(record)}<//>
+      <${Loaded} answer=${model}>${result}<//>
     </section>`;
 }

@@ -1,9 +1,9 @@
 // Type a text or a chat, and see what two models make of it.
+import { Welcome } from "../catalog.js";
 import { linkTo } from "../core/address.js";
 import { useAnswer } from "../core/answer.js";
 import { html } from "../core/html.js";
 import { nameOf, useModel } from "../core/models.js";
-import { Welcome } from "../welcome.js";
 import { Tabs, Title } from "../widgets/layout.js";
 import { Loaded } from "../widgets/status.js";
 import { ChatView } from "./chat.js";
@@ -27,7 +27,7 @@ function Bench({ models, rest, options, caller }) {
   ];
   const links = Object.fromEntries(VIEWS.map((view) => [view.label, linkTo("playground", view.path, options)]));
   return html`
-    <div class="row spread"><${Title} text="Playground" /><${Tabs} label="View" links=${links} current=${label} /></div>
+    <${Title} text="Playground"><${Tabs} label="View" links=${links} current=${label} /><//>
     <${View} sides=${sides} options=${options} />`;
 }
 

@@ -1,8 +1,6 @@
 // The playground's view of a text's tokens.
-import { number } from "../core/format.js";
 import { html, useMemo } from "../core/html.js";
 import { Figure } from "../widgets/layout.js";
-import { Following } from "../widgets/status.js";
 import { Flag, SpecialFlag, specialOf, TextInput, useText } from "./input.js";
 import { Pane, useModelAnswer } from "./pane.js";
 import { DESCRIBED, Tokens } from "./tokens.js";
@@ -18,9 +16,9 @@ function Result({ text, answer, other }) {
   const bytes = useMemo(() => new TextEncoder().encode(text).length, [text]);
   return html`
     <div class="figures">
-      <${Figure} value=${number(count)} label="tokens" />
+      <${Figure} value=${count} label="tokens" />
       <${Figure} value=${count ? (bytes / count).toFixed(2) : "–"} label="bytes per token" />
-      ${unknown > 0 && html`<${Figure} value=${number(unknown)} label="unknown" tone="bad" />`}
+      ${unknown > 0 && html`<${Figure} value=${unknown} label="unknown" tone="bad" />`}
       <${Difference} count=${count} other=${other} />
     </div>
     <${Tokens} text=${text} answer=${answer} />`;
@@ -38,7 +36,7 @@ export function TextView({ sides, options }) {
         at > 0 && first && answers[0].busy === answers[1].busy && first.request.body.text === request.body.text;
       return html`<${Result} text=${request.body.text} answer=${answer} other=${isComparable && first.data.count} />`;
     };
-    return html`<${Pane} side=${side}>${() => html`<${Following} answer=${answers[at]}>${result}<//>`}<//>`;
+    return html`<${Pane} side=${side} answer=${answers[at]}>${result}<//>`;
   }
 
   return html`

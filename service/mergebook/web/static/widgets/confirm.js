@@ -4,9 +4,9 @@ import { kept } from "../core/session.js";
 
 const pending = () => kept("question", null);
 
-/** Resolves to whether the user chose `verb`. */
-export const confirmed = (title, consequence, verb) =>
-  new Promise((answer) => pending().set({ title, consequence, verb, answer }));
+/** Resolves if the user chooses `verb`. Otherwise it rejects with nothing, which ends an action without an error. */
+export const agreement = (title, consequence, verb) =>
+  new Promise((agree, decline) => pending().set({ title, consequence, verb, agree, decline }));
 
 /** A question is dropped when `place` changes, since it was about what that showed. */
 export function Confirmation({ place }) {
@@ -14,23 +14,23 @@ export function Confirmation({ place }) {
   const question = questions.use();
   const dialog = useRef();
 
-  function settle(isAgreed) {
+  function settle(choice) {
     dialog.current?.close();
-    questions.get()?.answer(isAgreed);
+    questions.get()?.[choice]();
     questions.set(null);
   }
 
   useLayoutEffect(() => dialog.current?.showModal(), [question]);
-  useLayoutEffect(() => () => settle(false), [place]);
+  useLayoutEffect(() => () => settle("decline"), [place]);
   if (!question) return null;
   return html`
-    <dialog ref=${dialog} class="card" aria-label=${question.title} onCancel=${() => settle(false)}>
+    <dialog ref=${dialog} class="card" aria-label=${question.title} onCancel=${() => settle("decline")}>
       <div class="stack">
         <h2>${question.title}</h2>
         <p>${question.consequence}</p>
         <div class="row end">
-          <button onClick=${() => settle(false)}>Keep as it is</button>
-          <button class="primary" onClick=${() => settle(true)}>${question.verb}</button>
+          <button onClick=${() => settle("decline")}>Keep as it is</button>
+          <button class="primary" onClick=${() => settle("agree")}>${question.verb}</button>
         </div>
       </div>
     </dialog>`;

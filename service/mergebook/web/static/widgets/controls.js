@@ -1,16 +1,10 @@
 // Form controls. Each shows a `value` and reports a new one to `set`.
-import { html, useEffect, useState } from "../core/html.js";
+import { html, useState } from "../core/html.js";
 
 export const submitting = (work) => (event) => {
   event.preventDefault();
   work();
 };
-
-export const Field = ({ label, hint, children }) => html`
-  <div class="field">
-    <label><span>${label}</span>${children}</label>
-    ${hint && html`<p class="muted small">${hint}</p>`}
-  </div>`;
 
 export const Input = ({ value = "", set, ...attributes }) =>
   html`<input autocomplete="off" ...${attributes} value=${value} onInput=${(event) => set(event.target.value)} />`;
@@ -27,6 +21,16 @@ export function Select({ value = "", set, choices, ...attributes }) {
     </select>`;
 }
 
+/** A control with its label: a list if it has `choices`, and an area if it has `rows`. */
+export function Field({ label, hint, isWide, ...attributes }) {
+  const Control = attributes.choices ? Select : attributes.rows ? TextArea : Input;
+  return html`
+    <div class="field ${isWide ? "full" : ""}">
+      <label><span>${label}</span><${Control} ...${attributes} /></label>
+      ${hint && html`<p class="muted small">${hint}</p>`}
+    </div>`;
+}
+
 export const Check = ({ label, value, set }) => html`
   <label class="check">
     <input type="checkbox" checked=${Boolean(value)} onChange=${(event) => set(event.target.checked)} />${label}
@@ -41,10 +45,6 @@ export function Switch({ label, value, set, choices }) {
 /** `code` refers to the element whose text is copied. Without HTTPS there is no clipboard, so it is only selected. */
 export function CopyButton({ code }) {
   const [outcome, setOutcome] = useState(null);
-  useEffect(() => {
-    const timer = setTimeout(setOutcome, 2000, null);
-    return () => clearTimeout(timer);
-  }, [outcome]);
 
   async function copy() {
     try {
@@ -54,6 +54,7 @@ export function CopyButton({ code }) {
       getSelection().selectAllChildren(code.current);
       setOutcome("Selected");
     }
+    setTimeout(setOutcome, 2000, null);
   }
 
   return html`<button type="button" onClick=${copy}>${outcome ?? "Copy"}</button>`;

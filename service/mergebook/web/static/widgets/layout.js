@@ -1,17 +1,17 @@
 // Pieces that lay data out.
 import { modelLink } from "../core/address.js";
-import { spelled } from "../core/format.js";
+import { number, spelled } from "../core/format.js";
 import { html, useLayoutEffect } from "../core/html.js";
 
-/** The view's heading, which also names the tab. */
-export function Title({ text }) {
+/** The view's heading, which also names the tab. `children` go to the far end of its line. */
+export function Title({ text, badges, children }) {
   useLayoutEffect(() => {
     document.title = `${text} · Mergebook`;
     return () => {
       document.title = "Mergebook";
     };
   }, [text]);
-  return html`<h1>${text}</h1>`;
+  return html`<div class="row spread"><div class="row"><h1>${text}</h1>${badges}</div>${children}</div>`;
 }
 
 export const Card = ({ title, aside, children }) => html`
@@ -21,7 +21,7 @@ export const Card = ({ title, aside, children }) => html`
   </section>`;
 
 export const Figure = ({ value, label, tone = "" }) =>
-  html`<div class="figure ${tone}"><b>${value}</b> <span>${label}</span></div>`;
+  html`<div class="figure ${tone}"><b>${typeof value === "number" ? number(value) : value}</b> <span>${label}</span></div>`;
 
 export const Piece = ({ text, id }) => html`<span class="piece" title=${id}>${spelled(text)}</span>`;
 
@@ -36,7 +36,8 @@ export function Facts({ entries }) {
 }
 
 /** A column is `[heading, cell(row), class]`. The class `minor` leaves it out on a phone. */
-export function Table({ columns, rows, keyOf }) {
+export function Table({ columns, rows, keyOf, empty }) {
+  if (!rows.length) return html`<p class="muted">${empty}</p>`;
   const cells = (row) => columns.map(([, cell, kind]) => html`<td class=${kind}>${cell(row)}</td>`);
   return html`
     <div class="scroll">
