@@ -12,8 +12,8 @@ from tests.support.database import KINDS, fresh_database
 def _running_app(kind, data_dir, trains=True, **settings):
     # Imported late, so that tests with no use for the server do not load it.
     from mergebook.api import create_app
-    from mergebook.jobs import trainer_thread
     from mergebook.settings import Settings
+    from tests.support.trainer import trainer_thread
 
     with ExitStack() as stack:
         url = stack.enter_context(fresh_database(kind))

@@ -1,8 +1,11 @@
 """The cache of machine code, tried with one small kernel."""
 
 import os
+import shutil
 import subprocess
 import sys
+
+from tests.support.server import ROOT
 
 CALL_A_KERNEL = """
 import numpy as np
@@ -29,6 +32,16 @@ def test_eight_processes_compile_once_and_damage_heals(tmp_path):
     [code] = tmp_path.rglob("*.nbc")
     code.write_bytes(code.read_bytes()[:100])
     assert start_together(2, tmp_path)[0] == 1
+
+
+def test_a_change_to_a_module_that_a_kernel_imports_compiles_it_again(tmp_path, monkeypatch):
+    package = shutil.copytree(ROOT / "service/mergebook", tmp_path / "mergebook", ignore=shutil.ignore_patterns("web"))
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    assert start_together(1, tmp_path / "cache")[0] == 1
+    for module, compiled in (("settings.py", 0), ("kernels/arrays.py", 1)):
+        with (package / module).open("a") as file:
+            file.write("A_NEW_CONSTANT = 1\n")
+        assert start_together(1, tmp_path / "cache")[0] == compiled
 
 
 def test_with_nowhere_to_write_the_code_lasts_for_the_process(tmp_path):

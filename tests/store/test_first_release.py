@@ -10,11 +10,12 @@ import numpy as np
 import pytest
 
 from mergebook.errors import Gone
-from mergebook.jobs import Jobs, trainer_thread
+from mergebook.jobs import Jobs
 from mergebook.store.facts import facts_of
 from mergebook.store.records import ADMIN, Filters
 from tests.support.database import KINDS
 from tests.support.old_registries import opened
+from tests.support.trainer import trainer_thread
 
 FOLDER = Path(__file__).parent / "release_1"
 EXPECTED = json.loads((FOLDER / "expected.json").read_text())

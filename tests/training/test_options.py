@@ -12,7 +12,7 @@ import tokenizers
 import mergebook
 from mergebook import formats
 from mergebook.errors import Invalid
-from mergebook.jobs.order import Order
+from mergebook.jobs.runner import Order
 from mergebook.tokenizer.configuration import Configuration
 from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.definition import Definition

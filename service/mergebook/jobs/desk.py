@@ -13,7 +13,7 @@ from mergebook.answers.jobs import JobRecord
 from mergebook.answers.models import ModelRecord
 from mergebook.cancellation import checkpoint
 from mergebook.errors import Busy, Conflict, Unavailable, problem_of
-from mergebook.jobs.order import Order
+from mergebook.jobs.runner import Order
 from mergebook.registry import Registry
 from mergebook.store.records import Caller
 from mergebook.training.options import TrainOptions
@@ -33,8 +33,7 @@ class Jobs:
 
     def admit(self, caller: Caller, name: str) -> None:
         """Call before reading a corpus, so that a refusal comes before the upload and not after it."""
-        team = self._store.access.writable_name(caller, name).team
-        self._once_there_is_room(team, lambda: None)
+        self._once_there_is_room(caller, name, lambda: None)
 
     def submit(
         self,
@@ -48,8 +47,8 @@ class Jobs:
         # `options` may be a whole request, whose text must not be stored.
         bare = TrainOptions(**{field: getattr(options, field) for field in TrainOptions.__struct_fields__})
         order = msgspec.json.encode(Order(bare, base, description))
-        team = self._store.access.writable_name(caller, name).team
-        return self._once_there_is_room(team, partial(self._store.jobs.add, caller, name, order, tally.to_bytes()))
+        add = partial(self._store.jobs.add, caller, name, order, tally.to_bytes())
+        return self._once_there_is_room(caller, name, add)
 
     def wait(self, caller: Caller, job_id: str) -> tuple[ModelRecord, bool]:
         """The job's model, and whether it is a new version. A job whose client leaves while it waits is cancelled."""
@@ -86,7 +85,8 @@ class Jobs:
                 self._store.jobs.cancel(caller, job_id)
             raise
 
-    def _once_there_is_room(self, team: str, action: Callable[[], Result]) -> Result:
+    def _once_there_is_room(self, caller: Caller, name: str, action: Callable[[], Result]) -> Result:
+        team = self._store.access.writable_name(caller, name).team
         signal, deadline = self._store.database.jobs_changed, time.monotonic() + self._patience
         while True:
             seen = signal.stamp()

@@ -1,22 +1,21 @@
 """A trainer's life: claim a job, train while renewing its lease, publish."""
 
-import secrets
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from typing import TypeVar
 
 import msgspec
 
+from mergebook.answers.models import ModelRecord
 from mergebook.errors import Problem, TooLarge, Unavailable
-from mergebook.jobs.order import Order
-from mergebook.registry import Registry
 from mergebook.store import Store
 from mergebook.store.backends.faults import PASSING_FAULTS
 from mergebook.store.leases import Lease, LeaseLost
 from mergebook.store.records import Draft
 from mergebook.telemetry import logs
+from mergebook.training.options import TrainOptions
 from mergebook.training.tally import Tally
 from mergebook.training.trainer import train
 
@@ -26,6 +25,15 @@ Result = TypeVar("Result")
 _POLL_SECONDS = 0.2
 _RENEW_SECONDS = 0.3
 _RETRY_SECONDS = 1
+
+
+class Order(msgspec.Struct):
+    """What a job asks for, apart from its tally. It is stored, so a later version must still read it."""
+
+    options: TrainOptions
+    # The whole record, so that the job depends on no alias, sharing or deletion that comes later.
+    base: ModelRecord | None
+    description: str
 
 
 class _Stopping(Exception):
@@ -43,20 +51,6 @@ def run_jobs(store: Store, trainer: str, stop: threading.Event) -> None:
                 signal.wait(seen, _POLL_SECONDS)
         except Unavailable:
             stop.wait(_RETRY_SECONDS)
-
-
-@contextmanager
-def trainer_thread(registry: Registry) -> Iterator[None]:
-    """Runs jobs inside this process, for an app that has no server around it."""
-    stop = threading.Event()
-    thread = threading.Thread(target=run_jobs, args=(registry.store, secrets.token_hex(8), stop))
-    thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        registry.store.database.jobs_changed.send()
-        thread.join()
 
 
 class _Attempt:

@@ -5,7 +5,7 @@ from sqlalchemy import Column, ColumnElement, Connection, exists, select, true
 from mergebook.errors import Forbidden, NotFound
 from mergebook.store.names import Name, parse_name
 from mergebook.store.records import Caller
-from mergebook.store.schema import jobs, models, shares, usage
+from mergebook.store.schema import models, shares, usage
 
 EVERY_TEAM = "*"
 
@@ -13,10 +13,6 @@ EVERY_TEAM = "*"
 def visible_models(caller: Caller) -> ColumnElement[bool]:
     shared = exists().where(shares.c.model == models.c.id, shares.c.team.in_([caller.team, EVERY_TEAM]))
     return _scope(caller, (models.c.team == caller.team) | shared)
-
-
-def visible_jobs(caller: Caller) -> ColumnElement[bool]:
-    return own_rows(caller, jobs.c.team)
 
 
 def own_rows(caller: Caller, team: Column[str]) -> ColumnElement[bool]:

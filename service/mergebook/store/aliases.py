@@ -5,7 +5,7 @@ from sqlalchemy import Connection, delete, insert
 from mergebook.answers.models import AliasRecord
 from mergebook.errors import Conflict, NotFound
 from mergebook.store import access, audit
-from mergebook.store.database import Database
+from mergebook.store.database import Section
 from mergebook.store.lookup import alias_target, find_version, require_live
 from mergebook.store.names import Name, check_alias, parse_name
 from mergebook.store.records import Caller
@@ -13,10 +13,7 @@ from mergebook.store.schema import alias_moves, aliases
 from mergebook.store.times import timestamp
 
 
-class Aliases:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Aliases(Section):
     def set(self, caller: Caller, name: str, alias: str, version: int, expect: int | None = None) -> AliasRecord:
         """With `expect`, only if the alias points at that version now; 0 expects that it does not exist."""
         parsed = parse_name(name, caller.team)
@@ -52,4 +49,4 @@ def _move(
     if new is not None:
         connection.execute(insert(aliases).values(row))
     connection.execute(insert(alias_moves).values(**row, previous=old, moved_at=timestamp(), moved_by=caller.name))
-    audit.record(connection, caller.name, "alias", f"{name}@{alias}", name.team, {"previous": old, "version": new})
+    audit.record(connection, caller.name, "alias", f"{name}@{alias}", name.team, previous=old, version=new)

@@ -5,7 +5,7 @@ from sqlalchemy import Connection, insert, select
 
 from mergebook.answers.history import Action, Event, EventPage
 from mergebook.store import access
-from mergebook.store.database import Database
+from mergebook.store.database import Section
 from mergebook.store.names import parse_model_id
 from mergebook.store.paging import slice_of
 from mergebook.store.records import Caller, Filters
@@ -14,12 +14,7 @@ from mergebook.store.times import parse_time, timestamp
 
 
 def record(
-    connection: Connection,
-    actor: str,
-    action: Action,
-    target: str,
-    team: str | None,
-    details: dict[str, object] | None = None,
+    connection: Connection, actor: str, action: Action, target: str, team: str | None, **details: object
 ) -> None:
     """`team` owns the target. `details` hold no free text, since an event outlives a purge."""
     connection.execute(
@@ -30,15 +25,12 @@ def record(
             target=target,
             subject=target.partition("@")[0],
             team=team,
-            details=msgspec.json.encode(details or {}).decode(),
+            details=msgspec.json.encode(details).decode(),
         )
     )
 
 
-class Audit:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Audit(Section):
     def page(self, caller: Caller, filters: Filters, actor: str = "", action: Action | None = None) -> EventPage:
         """Newest first. A team sees the events of its own models and keys."""
         query = select(*events.c[Event.__struct_fields__]).where(access.own_rows(caller, events.c.team))

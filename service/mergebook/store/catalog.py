@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, String, cast, delete, exists, 
 
 from mergebook.answers.models import AliasMove, ModelDetail, ModelPage, ModelRecord, ModelSummary, Sharing
 from mergebook.store import access, audit
-from mergebook.store.database import Database
+from mergebook.store.database import Section
 from mergebook.store.lookup import RECORD_COLUMNS, read_record
 from mergebook.store.names import Name, check_word, parse_model_id, parse_name
 from mergebook.store.paging import page_of
@@ -22,10 +22,7 @@ Record = TypeVar("Record", bound=ModelRecord)
 MOVES_SHOWN = 1000
 
 
-class Catalog:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Catalog(Section):
     def search(self, caller: Caller, q: str = "", offset: int = 0, limit: int = 100) -> ModelPage:
         """The newest version of each model whose name, description or alias contains `q`, or of which `q` is an id."""
         live = versions.alias()
@@ -46,13 +43,11 @@ class Catalog:
             rows = connection.execute(details.where(models.c.id.in_(ids)).order_by(models.c.team, models.c.name)).all()
             aliases_of, teams_of = _aliases(connection, ids), _teams(connection, ids)
         summaries = []
-        for model, version_count, *stored in rows:
+        for model, count, *stored in rows:
             record = read_record(*stored)
             teams = access.shown_teams(caller, record.team, teams_of[model])
             summaries.append(
-                ModelSummary(
-                    **asdict(record), aliases=aliases_of[model], shared_with=teams, version_count=version_count
-                )
+                ModelSummary(**asdict(record), aliases=aliases_of[model], shared_with=teams, version_count=count)
             )
         return ModelPage(total, self.without_hidden_parents(caller, summaries))
 
@@ -89,8 +84,9 @@ class Catalog:
             model = access.find_model(connection, caller, parsed, write=True)
             previous = sorted(_teams(connection, [model])[model])
             if chosen != previous:
-                details: dict[str, object] = {"previous": previous, "teams": chosen}
-                audit.record(connection, caller.name, "sharing", str(parsed), parsed.team, details)
+                audit.record(
+                    connection, caller.name, "sharing", str(parsed), parsed.team, previous=previous, teams=chosen
+                )
             connection.execute(delete(shares).where(shares.c.model == model))
             if chosen:
                 connection.execute(insert(shares), [{"model": model, "team": team} for team in chosen])

@@ -67,6 +67,13 @@ class Database:
             yield connection
 
 
+class Section:
+    """The queries of one subject, such as aliases."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+
 def _backend(url: URL, timeout: float) -> Backend:
     if url.get_backend_name() == "sqlite":
         return Sqlite(url, timeout)

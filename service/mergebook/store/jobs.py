@@ -58,7 +58,7 @@ class JobQueue:
             return _find(connection, caller, job_id)
 
     def page(self, caller: Caller, offset: int = 0, limit: int = 100, state: JobState | None = None) -> JobPage:
-        query = _RECORDS.where(access.visible_jobs(caller)).order_by(jobs.c.created_at.desc())
+        query = _RECORDS.where(access.own_rows(caller, jobs.c.team)).order_by(jobs.c.created_at.desc())
         with self._database.read() as connection:
             total, rows = page_of(connection, query.where(jobs.c.state == state) if state else query, offset, limit)
         return JobPage(total, [JobRecord(*row) for row in rows])
@@ -103,7 +103,8 @@ def tally_blob(job_id: str) -> str:
 
 
 def _find(connection: Connection, caller: Caller, job_id: str) -> JobRecord:
-    row = connection.execute(_RECORDS.where(jobs.c.job_id == storable(job_id), access.visible_jobs(caller))).first()
+    query = _RECORDS.where(jobs.c.job_id == storable(job_id), access.own_rows(caller, jobs.c.team))
+    row = connection.execute(query).first()
     if row is None:
         raise NotFound("There is no job with this id. GET /jobs lists yours.", "job_not_found")
     return JobRecord(*row)

@@ -50,8 +50,9 @@ class Keys:
             raise Invalid(f"`expires_at` is {record.expires_at}, which has passed. Choose a later time.")
         with self._database.change_registry() as connection:
             connection.execute(insert(keys).values(**asdict(record), digest=digest(key)))
-            details: dict[str, object] = {"role": role, "expires_at": record.expires_at}
-            audit.record(connection, caller.name, "create_key", record.id, team, details)
+            audit.record(
+                connection, caller.name, "create_key", record.id, team, role=role, expires_at=record.expires_at
+            )
         return NewKey(**asdict(record), key=key)
 
     def all(self) -> list[KeyRecord]:

@@ -46,7 +46,7 @@ def retire_numbers(connection: Connection) -> None:
     if now <= _LOWEST_READING or now < max(highest, floor(connection)):
         raise _clock_behind()
     connection.execute(update(generation).values(version_floor=now))
-    audit.record(connection, ADMIN.name, "restore_backup", "registry", team=None, details={"version_floor": now})
+    audit.record(connection, ADMIN.name, "restore_backup", "registry", team=None, version_floor=now)
     logs.info("registry_restored", version_floor=now)
 
 

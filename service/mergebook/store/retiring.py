@@ -8,7 +8,7 @@ from mergebook.answers.models import ModelRecord, PurgedRecord
 from mergebook.errors import Conflict, Invalid, Unavailable
 from mergebook.store import access, audit, blobs
 from mergebook.store.backends.faults import faults_as_unavailable
-from mergebook.store.database import Database
+from mergebook.store.database import Section
 from mergebook.store.lookup import RECORD_COLUMNS, find_version, read_record, require_live
 from mergebook.store.names import Name, parse_model_id
 from mergebook.store.records import Caller
@@ -20,10 +20,7 @@ from mergebook.store.versions import counts_blob, table_blob, update_version
 IN_USE_DAYS = 7
 
 
-class Retiring:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Retiring(Section):
     def delete(self, caller: Caller, model_id: str, force: bool = False) -> ModelRecord:
         with self._database.change_registry() as connection:
             model, record = _named_version(connection, caller, model_id, "delete")
@@ -41,8 +38,8 @@ class Retiring:
                     "in_use",
                 )
             update_version(connection, model, record, deleted=True)
-            details: dict[str, object] = {"used_by": others} if others else {}
-            audit.record(connection, caller.name, "delete", record.model_id, record.team, details)
+            details = {"used_by": others} if others else {}
+            audit.record(connection, caller.name, "delete", record.model_id, record.team, **details)
         return replace(record, deleted=True)
 
     def restore(self, caller: Caller, model_id: str) -> ModelRecord:
@@ -69,9 +66,8 @@ class Retiring:
             if all(other.fingerprint != record.fingerprint for other in relatives):
                 blobs.remove(connection, table_blob(record))
             # 1.0.0 kept the orders of ended jobs, which hold special tokens and descriptions.
-            connection.execute(
-                update(jobs).where(jobs.c.finished_at.is_not(None), jobs.c.order != b"").values(order=b"")
-            )
+            ended = jobs.c.finished_at.is_not(None) & (jobs.c.order != b"")
+            connection.execute(update(jobs).where(ended).values(order=b""))
         self._scrub(record)
         return PurgedRecord(**asdict(husk), remains_in=sorted(other.model_id for other in relatives))
 

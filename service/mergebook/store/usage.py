@@ -7,7 +7,7 @@ from sqlalchemy import Column, ColumnElement, Connection, bindparam, case, delet
 
 from mergebook.answers.history import UsagePage, UsageRow
 from mergebook.store import access
-from mergebook.store.database import Database
+from mergebook.store.database import Section
 from mergebook.store.lookup import find_version
 from mergebook.store.names import Name, parse_model_id
 from mergebook.store.paging import slice_of
@@ -39,10 +39,7 @@ class UsageBatch:
     keys_used_at: dict[str, float] = field(default_factory=dict)
 
 
-class Usage:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Usage(Section):
     def add(self, batch: UsageBatch, writer: str, sequence: int) -> None:
         """Adds a batch once, however often it is sent: a commit may succeed though its answer is lost."""
         # Sorted, so that two writers lock their rows in one order and cannot deadlock.

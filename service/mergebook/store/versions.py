@@ -11,7 +11,7 @@ from mergebook.answers.models import ModelRecord
 from mergebook.errors import Invalid, Unavailable
 from mergebook.kernels.arrays import Longs
 from mergebook.store import access, audit, blobs, numbering
-from mergebook.store.database import Database
+from mergebook.store.database import Section
 from mergebook.store.facts import facts_of
 from mergebook.store.lookup import find_version, newest, require_live
 from mergebook.store.names import Name, parse_model_id
@@ -22,10 +22,7 @@ from mergebook.telemetry import logs
 from mergebook.tokenizer.definition import Definition
 
 
-class Versions:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Versions(Section):
     def publish(self, caller: Caller, name: str, draft: Draft) -> tuple[ModelRecord, bool]:
         """The record, and whether it is new: a draft that equals the newest version gives that version."""
         parsed = access.writable_name(caller, name)
@@ -103,7 +100,7 @@ def _describe(connection: Connection, model: int, record: ModelRecord, descripti
         return record
     described = msgspec.structs.replace(record, description=description)
     update_version(connection, model, record, **_stored(described))
-    audit.record(connection, author, "amend", record.model_id, record.team, {"changed": "description"})
+    audit.record(connection, author, "amend", record.model_id, record.team, changed="description")
     return described
 
 
@@ -113,11 +110,8 @@ def _insert(connection: Connection, model: int, record: ModelRecord, draft: Draf
     if draft.merge_counts is not None:
         blobs.put(connection, counts_blob(record), draft.merge_counts.astype("<i8").tobytes())
     action: Action = "amend" if record.source == "amended" and not draft.number else "publish"
-    details: dict[str, object] = {
-        "source": "copied" if draft.number else record.source,
-        "fingerprint": record.fingerprint,
-    }
-    audit.record(connection, record.created_by, action, record.model_id, record.team, details)
+    details = {"source": "copied" if draft.number else record.source, "fingerprint": record.fingerprint}
+    audit.record(connection, record.created_by, action, record.model_id, record.team, **details)
 
 
 def _stored(record: ModelRecord) -> dict[str, object]:

@@ -8,7 +8,7 @@
 
 from sqlalchemy import ColumnElement, Connection, exc, literal_column, select, update
 
-from mergebook.store.schema import origin
+from mergebook.store.schema import generation, origin
 
 _BIRTHPLACE: ColumnElement[str] = literal_column("tableoid || '/' || xmin")
 
@@ -21,6 +21,7 @@ def adopt(connection: Connection) -> bool:
     timeline = _timeline(connection) or noted_timeline
     if (birthplace, timeline) == (noted_birthplace, noted_timeline):
         return False
+    connection.execute(select(generation).with_for_update())  # In a publisher's order, or the two could deadlock.
     # An update reads the id of the row's last writer, so only a second one can note our own.
     connection.execute(update(origin).values(timeline=timeline))
     connection.execute(update(origin).values(birthplace=_BIRTHPLACE))
