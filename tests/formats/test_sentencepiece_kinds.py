@@ -64,6 +64,18 @@ def test_close_calls_in_a_long_text(slice_bytes, monkeypatch):
     assert_like_sentencepiece(load(data), data, [" ".join(mixed_texts(6000, seed=2))])
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_random_rules_and_symbols_that_overlap_are_exported(seed, tmp_path):
+    rng, letters = random.Random(seed), "abce\u0301\u0323\r\u0600ㄱﬁ"
+    words = ["".join(rng.choices(letters, k=rng.randint(1, 3))) for _ in range(18)]
+    codes = [" ".join(f"{ord(letter):X}" for letter in word) for word in words]
+    rules = dict(zip(codes[:8], codes[8:16], strict=True))
+    (tmp_path / "rules.tsv").write_text("".join(f"{old}\t{new}\n" for old, new in rules.items() if old != new))
+    options = {"normalization_rule_tsv": str(tmp_path / "rules.tsv"), "user_defined_symbols": sorted({*words[16:]})}
+    texts = ["".join(rng.choices([*letters, *words, " ", "\n", "\ufff0", "\ufff2"], k=6)) for _ in range(200)]
+    assert_exports_alike(load(model(model_type=["bpe", "unigram"][seed % 2], **options)), texts)
+
+
 def test_rules_that_need_too_many_steps_are_refused(tmp_path):
     (tmp_path / "rules.tsv").write_text("".join(f"61 {code:X}\t{code + 1:X}\n" for code in range(0x4E00, 0x5000)))
     with pytest.raises(Invalid, match="a step of their own"):

@@ -47,27 +47,22 @@ _VOWEL_AND_FINAL_JAMO = range(0x1160, 0x1200)
 def write_rules(step: Precompiled) -> tuple[schema.Normalizer, ...]:
     rules = _rules(step.charsmap)
     singly = {ord(key): new for key, new in rules.items() if len(key) == 1}
-    composes = len(rules) - len(singly) > _MAX_SET_ASIDE
-    rules |= {symbol: symbol for symbol in step.protected}
+    composes = len(rules) - len(singly) > _MAX_SET_ASIDE  # A few longer rules are set aside instead.
+    symbols = [symbol for symbol in step.protected if symbol]
+    rules |= {symbol: symbol for symbol in symbols}
     if composes:  # NFC must also leave alone the characters that have no rule.
         rules = {c: c for c in map(chr, range(0x30000)) if not unicodedata.is_normalized("NFC", c)} | rules
     reserve(sum(map(len, rules)) * (100 + 8 * max(map(len, singly.values()), default=0)))
     replaced = {key: key.translate(singly) for key in rules}
-    composed = _composed({*replaced.values()}) if composes else {}
-    wrong = defaultdict[str, list[str]](list)
-    for key, text in replaced.items():
-        if composed.get(text, text) != rules[key]:
-            wrong[rules[key]].append(key)
-    if len(wrong) > _MAX_SET_ASIDE:
-        raise inexact_json(f"over {_MAX_SET_ASIDE} of its normalization rules would each need a step of their own")
+    wrong = _wrong_matches(rules, replaced, composes)
     stand_ins = {new: _ESCAPE + chr(code) for code, new in enumerate(sorted(wrong), _FIRST_STAND_IN)}
     if not {*"".join([*rules, *rules.values()])}.isdisjoint("".join([_HARD, _SOFT, *stand_ins.values()])):
         raise inexact_json("its normalization rules use the characters that would mark their matches")
 
     set_aside = [key for keys in wrong.values() for key in keys]
     return (
-        _replace(_comment(step.protected) + _doubtful_places(replaced, set_aside), _SOFT),
-        _replace(_marks_after_matches(step.protected, rules), _HARD),
+        _replace(_comment(symbols) + _doubtful_places(replaced, set_aside), _SOFT),
+        _replace(_marks_after_matches(symbols, rules), _HARD),
         *(_replace(_whole_match(wrong[new]), stand_in) for new, stand_in in stand_ins.items()),
         schema.Precompiled(step.charsmap),
         _replace(_SOFT, ""),
@@ -91,6 +86,18 @@ def read_rules(parts: list[schema.Part]) -> list[schema.Part | Precompiled]:
                         return [*parts[:start], step, *parts[start + len(written) :]]
                 break
     return [*parts]
+
+
+def _wrong_matches(rules: Mapping[str, str], replaced: Mapping[str, str], composes: bool) -> dict[str, list[str]]:
+    """Those that Precompiled and NFC would turn into something else, by what they should become."""
+    composed = _composed({*replaced.values()}) if composes else {}
+    wrong = defaultdict[str, list[str]](list)
+    for key, text in replaced.items():
+        if composed.get(text, text) != rules[key]:
+            wrong[rules[key]].append(key)
+    if len(wrong) > _MAX_SET_ASIDE:
+        raise inexact_json(f"over {_MAX_SET_ASIDE} of its normalization rules would each need a step of their own")
+    return wrong
 
 
 def _comment(symbols: Collection[str]) -> str:
