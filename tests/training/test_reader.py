@@ -121,7 +121,7 @@ FIELD = {"text_field": "text"}
         (b"text\nred, fox", "a.csv", FIELD, "line 2 .* 2 cells"),
         (b"text,id\nred\nfox,1", "a.csv", FIELD, "line 2 .* 1 cells"),
         (b'id\ttext\n1\t"Red" fox', "a.tsv", FIELD, "line 2"),
-        (b'id\ttext\n1\ta\n2\t"Red"\n\n3\tb', "a.tsv", FIELD, "line 3 .*unquoted-tsv"),
+        (b'id\ttext\n1\ta\n2\t"Red"\t\n\n3\tb', "a.tsv", FIELD, "line 3 .*unquoted-tsv"),
         (b'id\ttext\n1\t"Red\n2\tfox"', "a.tsv", FIELD, "line 2 .*unquoted-tsv"),
         (b'{"body": "a"}\n{"body": "b"}', "part-0000", {}, "no field `text`.*--format text"),
         (b'id,text\n1,"red fox\n2,red hen', "a.csv", FIELD, "line 2"),

@@ -28,7 +28,7 @@ _FOR_FLAT = "eot", "dtype", "index", "threads", "scheduler", "format", "text_fie
 @click.option("--eot", metavar="TOKEN|ID|none", help="Follows each document in --flat.  [default: the model's own]")
 @click.option("--dtype", type=click.Choice(["uint16", "uint32"]), help="[default: uint16 where the model's ids fit]")
 @click.option("--index", is_flag=True, help="Also write the index that Megatron reads.")
-@click.option("--threads", type=int, help="How many encode for --flat.  [default: the cores]")
+@click.option("--threads", type=int, help="How many encode for --flat.  [default: the cores, up to 32]")
 @click.option("--scheduler", metavar="ADDRESS", help="Write a shard for each input, on this Dask cluster.")
 @reading_options
 @messages_option

@@ -72,10 +72,15 @@ def jobs(job_id: str | None, state: JobState | None, limit: int, wait: bool) -> 
       mergebook jobs --state running
       mergebook jobs $(mergebook train docs corpus/ --vocab-size 32768 --no-wait) --wait
     """
+    if job_id is None and wait:
+        raise click.UsageError("--wait needs a JOB.")
     if job_id is None:
-        if wait:
-            raise click.UsageError("--wait needs a JOB.")
-        _list_jobs(state, limit)
+        found = list(islice(connect().jobs(state), limit))
+        rows = [
+            [job.job_id, job.name, job.state, f"{job.progress:.0%}", when(job.created_at), job.model_id or job.error]
+            for job in found
+        ]
+        report_table({"jobs": found}, ["JOB", "NAME", "STATE", "DONE", "CREATED", "RESULT"], rows)
     elif wait:
         with stage_bars() as progress:
             record = connect().wait(job_id, progress=progress)
@@ -83,15 +88,6 @@ def jobs(job_id: str | None, state: JobState | None, limit: int, wait: bool) -> 
     else:
         job = connect().job(job_id)
         report_fields(job, asdict(job))
-
-
-def _list_jobs(state: JobState | None, limit: int) -> None:
-    found = list(islice(connect().jobs(state), limit))
-    rows = [
-        [job.job_id, job.name, job.state, f"{job.progress:.0%}", when(job.created_at), job.model_id or job.error]
-        for job in found
-    ]
-    report_table({"jobs": found}, ["JOB", "NAME", "STATE", "DONE", "CREATED", "RESULT"], rows)
 
 
 @click.command(cls=ClientCommand)

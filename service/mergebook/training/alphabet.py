@@ -7,19 +7,11 @@ import numpy as np
 from mergebook.kernels.arrays import as_array
 from mergebook.kernels.layout import MISSING
 from mergebook.kernels.training.count import count_characters
-from mergebook.tokenizer.pipeline import Pipeline
 from mergebook.tokenizer.table import Table
 from mergebook.training.pipelines import space_of
 from mergebook.training.tally import Tally
 
 _CONTROLS = [bytes([byte]) for byte in range(0x20)]
-
-
-def bare_table(pipeline: Pipeline) -> Table:
-    """A model that has learnt nothing: the pipeline's own tokens, and then the 256 bytes."""
-    first = len(pipeline.added_tokens)
-    tokens = {first + byte: bytes([byte]) for byte in range(256)}
-    return Table.from_tokens(tokens, [], pipeline, list(tokens))
 
 
 def with_alphabet(table: Table, tally: Tally, coverage: float, special_tokens: list[str]) -> Table:

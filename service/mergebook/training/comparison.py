@@ -17,7 +17,7 @@ from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.table import Table
 from mergebook.training.corpus.limits import Limits
 from mergebook.training.corpus.local import name_before_upload
-from mergebook.training.corpus.reader import read_documents
+from mergebook.training.corpus.reader import Reader
 from mergebook.training.corpus.source import Source
 from mergebook.training.lineage import SmallerSizes, smaller_sizes
 
@@ -44,19 +44,12 @@ def compare(models: Sequence[tuple[str, TokenizerCore]], samples: Iterable[Label
 
 def labelled_files(sources: Iterable[Source], folders: Sequence[str], limits: Limits) -> Iterator[Labelled]:
     """Each file counts for the first of `folders` that it lies in, or else for itself."""
-    places = {folder: PurePosixPath(folder) for folder in folders}
-    label = ""
-
-    def noting_labels() -> Iterator[Source]:
-        nonlocal label
-        for source in sources:
-            name = name_before_upload(source.name)
-            parents = PurePosixPath(name).parents
-            label = next((folder for folder, place in places.items() if place in parents), name)
-            yield source
-
-    for _, documents in read_documents(noting_labels(), limits):
-        yield label, documents.texts
+    reader, places = Reader(limits), {folder: PurePosixPath(folder) for folder in folders}
+    for source in sources:
+        name = name_before_upload(source.name)
+        parents = PurePosixPath(name).parents
+        label = next((folder for folder, place in places.items() if place in parents), name)
+        yield from ((label, documents.texts) for _, documents in reader.documents(source))
 
 
 class _Meter:

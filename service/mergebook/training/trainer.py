@@ -14,7 +14,7 @@ from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.pipeline import Pipeline
 from mergebook.tokenizer.steps import METASPACE
 from mergebook.tokenizer.table import Table
-from mergebook.training.alphabet import bare_table, with_alphabet
+from mergebook.training.alphabet import with_alphabet
 from mergebook.training.learning import Learnt, Progress, learn
 from mergebook.training.options import DEFAULT_COVERAGE, DEFAULT_PATTERN, TrainOptions
 from mergebook.training.pipelines import SENTENCEPIECE_ROLES, counting_pipeline, model_pipeline
@@ -31,11 +31,15 @@ class Trained(Definition):
 
 def corpus_pipeline(options: TrainOptions, base: Definition | None = None) -> Pipeline:
     """Refuse all that can be refused without the corpus, and say how that must be counted."""
-    start = _start(options, base)
-    _merges_wanted(options, start.table, "ids of the base" if base else "ids to start from")
-    if options.character_coverage and start.table.pipeline.symbols == "bytes":
+    pipeline = model_pipeline(options, base.table if base else None)
+    if base:
+        _merges_wanted(options, pipeline, base.table.vocab_size, "ids of the base")
+    else:
+        _merges_wanted(options, pipeline, len(pipeline.added_tokens) + 256, "ids to start from")
+    if options.character_coverage and pipeline.symbols == "bytes":
         raise Invalid('`character_coverage` is only for `symbols` "characters". Set that, or leave it out.')
     if options.roles or options.add_bos or options.add_eos:
+        start = base or _bare_model(options)
         with_special_tokens(start.table, start, options)
     return counting_pipeline(options, base.table if base else None)
 
@@ -46,7 +50,7 @@ def train(
     """An exception from `progress` cancels the training."""
     tally.require_counted_with(corpus_pipeline(options, base), needs_sample=options.superwords > 0)
     report = progress or (lambda share: None)
-    start = _start(options, base)
+    start = base or _bare_model(options)
     special_tokens = new_special_tokens(options, start.table.pipeline)
     table = with_alphabet(start.table, tally, options.character_coverage or DEFAULT_COVERAGE, special_tokens)
     learnt = _learn_merges(table, tally, options, _taken_spellings(table, special_tokens), report)
@@ -58,28 +62,28 @@ def train(
     return Trained(model.table, model.configuration, merge_counts=merge_counts, summary=summary)
 
 
-def _start(options: TrainOptions, base: Definition | None) -> Definition:
-    pipeline = model_pipeline(options, base.table if base else None)
-    if base:
-        return base
+def _bare_model(options: TrainOptions) -> Definition:
+    """One that has learnt nothing: the pipeline's own tokens, and then the 256 bytes."""
+    pipeline = model_pipeline(options, None)
+    tokens = {len(pipeline.added_tokens) + byte: bytes([byte]) for byte in range(256)}
     roles: dict[str, str | None] = dict(SENTENCEPIECE_ROLES) if pipeline.symbols == "characters" else {}
-    return Definition(bare_table(pipeline), Configuration(roles=roles))
+    return Definition(Table.from_tokens(tokens, [], pipeline, list(tokens)), Configuration(roles=roles))
 
 
-def _merges_wanted(options: TrainOptions, table: Table, its_ids: str) -> int:
-    special = len(new_special_tokens(options, table.pipeline))
-    least = table.vocab_size + special
+def _merges_wanted(options: TrainOptions, pipeline: Pipeline, ids: int, what_they_are: str) -> int:
+    special = len(new_special_tokens(options, pipeline))
+    least = ids + special
     if options.vocab_size < least:
         raise Invalid(
             f"`vocab_size` is {options.vocab_size}, but must be at least {least}: "
-            f"{table.vocab_size} {its_ids}, and {special} for `special_tokens` and `reserved_tokens`."
+            f"{ids} {what_they_are}, and {special} for `special_tokens` and `reserved_tokens`."
         )
     return options.vocab_size - least
 
 
 def _learn_merges(table: Table, tally: Tally, options: TrainOptions, taken: Set[bytes], report: Progress) -> Learnt:
-    by_characters = table.pipeline.symbols == "characters"
-    wanted = _merges_wanted(options, table, "ids with this `character_coverage`" if by_characters else "ids")
+    ids = "ids with this `character_coverage`" if table.pipeline.symbols == "characters" else "ids"
+    wanted = _merges_wanted(options, table.pipeline, table.vocab_size, ids)
     criteria = Criteria(
         overlapping=options.pair_count == "overlapping",
         first_seen=options.tie_break == "first_seen",

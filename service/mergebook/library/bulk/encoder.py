@@ -1,6 +1,6 @@
 """From the parts of a corpus to blocks of ids. Threads parse and encode, and the blocks come back in order."""
 
-import threading
+import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -44,6 +44,8 @@ Task = Callable[[TokenizerCore], IdBlock]
 
 
 class CorpusEncoder:
+    """Give it the parts of its own `reader`, whose blocks suit the number of threads."""
+
     def __init__(
         self,
         core: TokenizerCore,
@@ -61,24 +63,25 @@ class CorpusEncoder:
         self._before, self._after = np.array(before, np.int32), np.array(after, np.int32)
         self._require_fit(np.array(before + after, np.int32))
         threads = threads or min(usable_cores(), _MAX_DEFAULT_THREADS)
-        shares = -(-threads // _ROOMY_THREADS)
+        shares = math.ceil(threads / _ROOMY_THREADS)
         self.reader = Reader(Limits(block_bytes=max(BLOCK_BYTES // shares, _LEAST_BLOCK_BYTES)))
         # Threads that shared a cache would take turns. Beyond the roomy ones, they get half the usual room.
         sharers = threads if shares == 1 else 2 * threads
         self._cores = [core, *(core.with_own_cache(sharers) for _ in range(threads - 1))]
 
     def blocks(self, parts: Iterable[Part]) -> Iterator[IdBlock]:
-        idle, mine = self._cores[::-1], threading.local()
-
-        def take_core() -> None:
-            mine.core = idle.pop()
+        idle = self._cores[::-1]
 
         def run(name: str, task: Task) -> IdBlock:
-            with at_place(name):
-                return task(mine.core)
+            core = idle.pop()
+            try:
+                with at_place(name):
+                    return task(core)
+            finally:
+                idle.append(core)
 
         pending: deque[Future[IdBlock]] = deque()
-        with ThreadPoolExecutor(len(self._cores), initializer=take_core) as pool:
+        with ThreadPoolExecutor(len(self._cores)) as pool:
             for name, task in self._tasks(parts):
                 pending.append(pool.submit(run, name, task))
                 while pending and (pending[0].done() or len(pending) > _BLOCKS_PER_THREAD * len(self._cores)):

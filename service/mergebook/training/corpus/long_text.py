@@ -1,4 +1,8 @@
-"""Cuts one document of any length into stretches that give the pieces that the whole would give."""
+"""Cuts one document of any length into stretches that give the pieces that the whole would give.
+
+The text that is held is prepared, and cut at a late end of a piece that no continuation can move. The cut is used only
+if the rest, prepared alone, comes out as it did in its place. Otherwise an earlier end is tried, or more text is held.
+"""
 
 from collections.abc import Iterable, Iterator
 

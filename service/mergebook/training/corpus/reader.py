@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 from mergebook.cancellation import checkpoint
@@ -43,6 +44,13 @@ class Reader:
         for file in self._files(source if source.format == "parquet" else self._metered(source), 0):
             with at_place(file.name):
                 yield from self._parts_of_file(file.recognized())
+
+    def documents(self, source: Source) -> Iterator[tuple[str, Documents]]:
+        """For work that needs each document whole. A block comes with its file's name; a plain file has no rows."""
+        for part in self.parts(source):
+            with at_place(part.name):
+                documents = part.read() if isinstance(part, Rows) else _whole(part, self._limits.max_document_bytes)
+            yield part.name, documents
 
     def _read(self, stream: Readable, size: int) -> bytes:
         checkpoint()
@@ -100,13 +108,7 @@ class Reader:
 
 
 def read_documents(sources: Iterable[Source], limits: Limits) -> Iterator[tuple[str, Documents]]:
-    """For work that needs each document whole. Each block comes with its file's name; a plain file has no rows."""
-    reader = Reader(limits)
-    for source in sources:
-        for part in reader.parts(source):
-            with at_place(part.name):
-                documents = part.read() if isinstance(part, Rows) else _whole(part, limits.max_document_bytes)
-            yield part.name, documents
+    return chain.from_iterable(map(Reader(limits).documents, sources))
 
 
 def _whole(text: Text, max_bytes: int) -> Documents:

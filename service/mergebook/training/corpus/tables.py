@@ -77,7 +77,8 @@ def _surely_quoted(lines: Iterator[str], first_line: int, tabs: int) -> Iterator
             ahead.append(later)
             size += len(later)
             # Unquoted cells hold no tab or line end, so each line would have all its columns.
-            if _DOUBLED_QUOTE.search(later) or (later.strip() and later.count("\t") != tabs):
+            has_all_columns = later.rstrip().count("\t") <= tabs <= later.count("\t") or later.isspace()
+            if _DOUBLED_QUOTE.search(later) or not has_all_columns:
                 yield from chain(ahead, lines)
                 return
             if size > _SEARCHED_CHARS:
