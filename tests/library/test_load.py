@@ -71,12 +71,18 @@ def test_a_damaged_copy_is_never_used(proxy, kept):
         mergebook.load("base@1")
 
 
-def test_what_the_server_refuses_does_not_come_from_the_disk(served, proxy):
+def test_what_the_server_refuses_does_not_come_from_the_disk(served, proxy, kept):
     model_id = served.train("retired", texts=["efef"], vocab_size=257).model_id
-    mergebook.load("retired@1")
+    twin = served.train("retired-twin", texts=["efef"], vocab_size=257).model_id
+    assert mergebook.load("retired@1").fingerprint == mergebook.load(twin).fingerprint
     served.delete(model_id)
     with pytest.raises(mergebook.Gone):
         mergebook.load(model_id)
+    assert len(list(kept.glob("*.model"))) == 1  # A twin has the same tokens.
+    served.delete(twin)
+    with pytest.raises(mergebook.Gone):
+        mergebook.load(twin)
+    assert not list(kept.glob("*.model"))
     proxy.close()
     for spelling in (model_id, "retired@1"):
         with pytest.raises(mergebook.Unavailable):

@@ -35,9 +35,7 @@ def fetch(model: str, url: str | None, key: str | None) -> tuple[Definition, str
             record = _ask(client, model, briefly=kept is not None)
         except Problem as problem:
             if pin and _is_refusal(problem):  # It must not come back when the server is down.
-                with suppress(OSError):
-                    _pin_path(client, pin.model_id).unlink()
-                    _definition_path(pin.fingerprint).unlink()
+                _forget(client, pin)
             elif pin and kept:
                 return kept, pin.model_id
             raise
@@ -60,6 +58,15 @@ def _ask(client: Client, model: str, briefly: bool) -> ModelRecord:
 def _is_refusal(problem: Problem) -> bool:
     """A gateway's own 404 is none: that is how some say that the server is away."""
     return isinstance(problem, Unauthorized | Forbidden | NotFound | Gone) and problem.code != "bad_answer"
+
+
+def _forget(client: Client, pin: Pin) -> None:
+    """Its tokens go too, as a purge intends, unless another id has the same model."""
+    with suppress(OSError):
+        path = _pin_path(client, pin.model_id)
+        path.unlink()
+        if not any(pin.fingerprint in other.read_text() for other in path.parent.glob("*.pin")):
+            _definition_path(pin.fingerprint).unlink()
 
 
 def _download(client: Client, pin: Pin) -> Definition:

@@ -57,7 +57,11 @@ class Tally:
 
     def to_bytes(self) -> bytes:
         ends, counts = self.ends.astype("<i4", copy=False).data, self.counts.astype("<i8", copy=False).data
-        body = msgspec.msgpack.encode(_Stored(UNICODE_VERSION, **vars(self) | {"ends": ends, "counts": counts}))
+        pieces = self.text, ends, counts
+        stored = _Stored(
+            UNICODE_VERSION, self.pipeline, self.documents, self.size, *pieces, self.skipped_rows, self.sample
+        )
+        body = msgspec.msgpack.encode(stored)
         return b"".join((MAGIC, _checksum(body), body))
 
     @classmethod
@@ -76,8 +80,8 @@ class Tally:
         _require(stored.unicode_version == UNICODE_VERSION, f"it was not counted with Unicode {UNICODE_VERSION}")
         sampled = sum(len(passage.encode()) * count for passage, count in stored.sample or ())
         _require(sampled <= stored.size, "its sample is larger than its corpus")
-        fields = {name: getattr(stored, name) for name in cls.__dataclass_fields__}
-        tally = cls(**fields | {"ends": ends, "counts": counts})
+        pieces = stored.text, ends, counts
+        tally = cls(stored.pipeline, stored.documents, stored.size, *pieces, stored.skipped_rows, stored.sample)
         tally._check_pieces()
         return tally
 
