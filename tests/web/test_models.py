@@ -16,6 +16,10 @@ def test_searches_find_what_is_shown_and_outlast_back(page, visit):
     expect(heading(page)).to_have_text("local/cats@1")
     page.go_back()
     expect(page.get_by_role("searchbox")).to_have_value("local/cats@prod")
+    page.goto("/#/models?q=local/cats&offset=25")
+    expect(page.get_by_text("Nothing matches.")).to_be_visible()
+    press(page, "Previous")
+    expect(page.get_by_role("link", name="local/cats", exact=True)).to_be_visible()
 
     page.goto("/#/models/local/cats?tab=vocabulary")
     for shown in ("␣the", "↵", "\\u0000", "\\xc3"):

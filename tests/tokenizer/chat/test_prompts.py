@@ -135,6 +135,12 @@ def test_text_that_only_looks_like_a_token_is_seen_by_the_template_as_it_is():
     assert chat_model(template).encode(messages=[said("user", "<| <plan>")]) == [*b"9<| ", END]
 
 
+def test_the_newline_that_joins_parts_completes_no_token():
+    model = chat_model("{{ messages[0].content }}").amend(special_tokens=["<stop>\n"])
+    assert len(tokens(model.encode(messages=parts("<stop>", "a"), special="parse"))) == 1
+    assert model.encode(messages=parts("<stop>", "a")) == [*b"<stop>\na"]
+
+
 def test_a_forgery_that_cannot_be_located_is_refused():
     model = chat_model("{% set c = messages[0].content %}{% if '<' in c %}{{ c[0] }}|end|>{% endif %}")
     with pytest.raises(Invalid, match="becomes a control token"):
@@ -179,6 +185,20 @@ def test_parts_are_joined_in_the_messages_where_the_template_would_not_read_them
     model = chat_model("{% for m in messages %}" + users + "{% else %}{{ " + other + " }}{% endif %}{% endfor %}")
     messages = [*parts("a", "b"), parts("c", "d")[0] | {"role": "tool"}]
     assert rendered(model, messages) == rendered(model, messages, continue_final_message=True) == "[a][b]c\nd"
+
+
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [
+        ("{{ c }}", "[ a "),
+        ("{{ c | trim }}", "[a"),
+        ("{% for letter in c %}{{ letter }}{% endfor %}", "[ a "),
+        ("{% for letter in c | trim %}{{ letter }}{% endfor %}", "[a"),
+    ],
+)
+def test_a_continued_message_ends_as_the_template_writes_it(written, expected):
+    model = chat_model("{% set c = messages[0].content %}[" + written + "]")
+    assert rendered(model, [said("user", " a ")], continue_final_message=True) == expected
 
 
 def test_a_callers_long_number_passes_through_the_template():

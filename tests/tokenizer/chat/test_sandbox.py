@@ -1,7 +1,11 @@
+import tracemalloc
+
 import pytest
 
 from mergebook.errors import Invalid
 from mergebook.tokenizer.chat import meter
+from mergebook.tokenizer.chat.prompt import Prompter
+from mergebook.tokenizer.chat.request import Chat
 from mergebook.tokenizer.chat.template import check_templates
 from tests.support.chats import chat_model, said
 
@@ -90,6 +94,9 @@ def test_a_template_cannot_run_for_long(template, monkeypatch):
         "{{ (1).to_bytes(10**10) }}",
         "{{ '\t'.expandtabs(10**9) }}",
         "{{ lipsum(10**9) }}",
+        "{{ ['ab'] | map('concat') | list }}",
+        "{{ ['ab'] | map('_sum') | list }}",
+        "{% for _ in messages %}{{ loop.first.__class__.__mro__ }}{% endfor %}",
         "{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}",
     ],
 )
@@ -108,6 +115,23 @@ def test_a_prompt_that_grows_in_a_loop_is_no_runaway():
 
 def test_a_chat_may_be_larger_than_what_a_template_may_make_from_nothing():
     assert chat_model().count(messages=[said("user", "word " * 1_000_000)]) > meter.FREE_WEIGHT
+
+
+@pytest.mark.parametrize("continued", [False, True])
+def test_a_long_prompt_is_never_one_string(continued):
+    """As one, its emoji would make it four times as large."""
+    model, messages = chat_model(), [said("user", "<word> " * 1000)] * 300 + [said("user", "🙂")]
+    chat = Chat(messages=messages, continue_final_message=continued)
+    expected = model.encode(messages=messages, continue_final_message=continued, rendered=True).rendered
+    prompter = Prompter(model._definition, chat, "text")
+    tracemalloc.start()
+    try:
+        ((prompt, _),) = prompter.prompt(messages)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert prompt.decode() == expected
+    assert peak < 3 * len(prompt)
 
 
 def test_the_rest_of_jinja_works():

@@ -1,8 +1,7 @@
 """The filters, methods and operators that a template may use, and the most that each can make in one step.
 
 The meter sees a value only once it exists. So a step whose result can be far larger than its operands, such as
-`"a" * 10**9`, has an estimate here, which is checked first. What is not listed here cannot be called,
-but for the few filters that `sandbox` lets pass because they make nothing.
+`"a" * 10**9`, has an estimate here, which is checked first. What is not listed here cannot be called.
 """
 
 import re
@@ -118,6 +117,8 @@ def _each(names: str, estimate: Estimate | None = None) -> dict[str, Estimate | 
 
 
 OPERATORS: dict[str, Estimate] = {"*": _product, "**": _power, "%": _remainder}
+
+FREE_FILTERS = ("count", "d", "default", "length")  # They make nothing and take no time, so they skip the meter.
 
 FILTERS = {
     **_each("abs capitalize e escape first float forceescape int items last lower reverse"),

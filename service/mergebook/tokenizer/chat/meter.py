@@ -125,7 +125,9 @@ class Meter:
         return self._weights[id(value)][0]
 
     def _require_within_limit(self, weight: int) -> None:
-        if weight > self._limit == FREE_WEIGHT:  # Most chats never get here, and so are never weighed.
+        if (
+            self._limit == FREE_WEIGHT and weight > FREE_WEIGHT // 2
+        ):  # Most chats never get here, and so are never weighed.
             self._limit += WEIGHT_PER_INPUT * self.weight(self._inputs)
             reserve(_MOST_BYTES_PER_CHARACTER * self._limit)
         if weight > self._limit:

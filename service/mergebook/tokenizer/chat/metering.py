@@ -6,6 +6,7 @@ So a sum that is written out is never made: no text is copied, and the template'
 """
 
 from collections.abc import Iterable, Sequence
+from secrets import token_hex
 from time import monotonic
 from typing import Any
 
@@ -15,6 +16,7 @@ from jinja2.visitor import NodeTransformer
 from mergebook.tokenizer.chat.meter import current_meter
 
 _MAKERS = (nodes.Sub, nodes.Mul, nodes.Pow, nodes.Mod, nodes.List, nodes.Dict, nodes.Call)
+_SECRET = token_hex(8)  # In the names of the steps, which trust their operands, so that no template can call them.
 
 
 class Metering(NodeTransformer):
@@ -61,7 +63,7 @@ def _may_be_slow(operand: nodes.Operand) -> bool:
 
 
 def _through(step: Any, node: nodes.Node, *arguments: nodes.Expr) -> nodes.Filter:
-    return nodes.Filter(node, f"_{step.__name__}", list(arguments), [], None, None, lineno=node.lineno)
+    return nodes.Filter(node, step.__name__ + _SECRET, list(arguments), [], None, None, lineno=node.lineno)
 
 
 def noted(value: Any) -> Any:
@@ -111,4 +113,4 @@ def _looped(items: Any) -> Any:
 
 
 # The filters that a rewritten template uses.
-STEPS = {f"_{step.__name__}": step for step in (noted, concat, _timed, _sum, _pieces, _sliced, _looped)}
+STEPS = {step.__name__ + _SECRET: step for step in (noted, concat, _timed, _sum, _pieces, _sliced, _looped)}

@@ -1,9 +1,7 @@
 """Renders a chat into the prompt that the model sees."""
 
-from collections.abc import Callable
 from datetime import datetime
-from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from mergebook.errors import Invalid, TooLarge
 from mergebook.tokenizer.chat import messages as message_shapes
@@ -13,8 +11,6 @@ from mergebook.tokenizer.chat.request import MAX_CHAT_CHARS, MAX_CHAT_DEPTH, MAX
 from mergebook.tokenizer.chat.template import REFUSED, TemplateFailed, Variables, as_utf8, template_for
 from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.pipeline import Special
-
-Result = TypeVar("Result")
 
 # Put at the end of a message that is to be continued, to find that place in the prompt. The space shows whether the
 # template trims.
@@ -43,44 +39,40 @@ class Prompter:
     def prompt(self, messages: list[Message]) -> list[Stretch]:
         messages = message_shapes.checked(messages)
         meter = Meter((messages, self._given))
-        if "text" in self._template.names:
-            messages = message_shapes.with_readable_parts(messages, partial(self._probe, meter))
-        else:
-            messages = list(map(message_shapes.with_one_text, messages))
-        if self._continued:
-            messages[-1] = _with_end_marked(messages[-1], self._continued)
-        return self._in_a_shape_that_renders(messages, meter, partial(self._stretches, meter))
-
-    def _probe(self, meter: Meter, messages: list[Message]) -> bytes:
-        try:
-            return as_utf8(self._in_a_shape_that_renders(messages, meter, lambda given, _: self._render(meter, given)))
-        except TemplateFailed:  # The chat itself will fail too, with a message about its own text.
-            return b""
-
-    def _in_a_shape_that_renders(
-        self, messages: list[Message], meter: Meter, render: Callable[[Variables, list[str]], Result]
-    ) -> Result:
         failures = []
         for shape in message_shapes.shapes(messages):
-            given = {"messages": shape, **self._given}
             try:
-                return render(given, _strings_in(given, meter))
+                return self._stretches(shape, meter)
             except TemplateFailed as failure:
                 failures.append((failure.detail, failure.code))
         # The template's own words say more than its stumbling over a shape does.
         raise TemplateFailed(*min(failures, key=lambda failure: failure[1] != REFUSED))
 
-    def _stretches(self, meter: Meter, given: Variables, strings: list[str]) -> list[Stretch]:
+    def _stretches(self, messages: list[Message], meter: Meter) -> list[Stretch]:
         def render(variables: Variables) -> list[str]:
-            pieces = self._render(meter, variables)
-            return _up_to_end(pieces) if self._continued else pieces
+            return self._template.render(self._own | variables, self._now, meter)
 
+        def probe(signs: list[Message]) -> bytes:
+            _strings_in(variables := {"messages": signs, **self._given}, meter)  # For its checks.
+            try:
+                return as_utf8(render(variables))
+            except TemplateFailed:  # It takes no parts at all, or else the chat itself will say what is wrong.
+                return b""
+
+        def prompt(variables: Variables) -> list[str]:
+            return _up_to_end(render(variables)) if self._continued else render(variables)
+
+        if "text" in self._template.names:
+            messages = message_shapes.with_readable_parts(messages, probe)
+        else:
+            messages = list(map(message_shapes.with_one_text, messages))
+        if self._continued:
+            messages = [*messages[:-1], _with_end_marked(messages[-1], self._continued)]
+        given = {"messages": messages, **self._given}
+        strings = _strings_in(given, meter)
         if self.control:
-            return self.control.separate(render, given, strings, meter)
-        return [Stretch(as_utf8(render(given)))]
-
-    def _render(self, meter: Meter, variables: Variables) -> list[str]:
-        return self._template.render(self._own | variables, self._now, meter)
+            return self.control.separate(prompt, given, strings, meter)
+        return [Stretch(as_utf8(prompt(given)))]
 
 
 def _time_of(chat: Chat) -> datetime:

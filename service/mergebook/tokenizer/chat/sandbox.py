@@ -30,9 +30,7 @@ _SAFE_ATTRIBUTES: dict[type, set[str]] = {
     dict: costs.METHODS.keys() & dir(dict),
 }
 _LOOP_ATTRIBUTES = ("first", "last", "index", "index0", "length", "nextitem", "previtem")
-# The filters and tests that make nothing and take no time.
-_FREE_FILTERS = ("count", "d", "default", "length")
-_FREE_TESTS = ("boolean", "defined", "false", "iterable", "mapping", "none", "sequence", "string", "true")
+_TESTS_OF_TYPE = ("boolean", "defined", "false", "iterable", "mapping", "none", "sequence", "string", "true")
 _HELPERS = (LoopContext, Cycler, Macro)
 
 
@@ -83,9 +81,9 @@ class Sandbox(ImmutableSandboxedEnvironment):
         super().__init__(trim_blocks=True, lstrip_blocks=True, extensions=extensions, optimized=False)
         filters: dict[str, Any] = self.filters | {"tojson": _tojson}
         self.filters = {name: _metered(filters[name], cost) for name, cost in costs.FILTERS.items()}
-        self.filters |= {name: filters[name] for name in _FREE_FILTERS} | STEPS
+        self.filters |= {name: filters[name] for name in costs.FREE_FILTERS} | STEPS
         tests: dict[str, Any] = self.tests
-        self.tests = {name: test if name in _FREE_TESTS else _metered(test) for name, test in tests.items()}
+        self.tests = {name: test if name in _TESTS_OF_TYPE else _metered(test) for name, test in tests.items()}
         make_dict = _metered(lambda *items, **named: dict(*items, **named))
         vars(make_dict)["fromkeys"] = _metered(lambda *keys: dict.fromkeys(*keys), costs.FILTERS["list"])
         del self.globals["lipsum"]
