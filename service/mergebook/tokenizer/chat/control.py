@@ -76,7 +76,7 @@ class ControlTokens:
     ) -> list[Stretch]:
         """The prompt that `render` makes under the meter. `strings` are all those in the variables."""
         openers = {opener for block in in_blocks(strings) for opener in self._stand_ins if opener in block}
-        suspects = [string for opener in openers for string in strings if opener in string]
+        suspects = {string for opener in openers for string in strings if opener in string}
         spells_in_full = any(map(self._spelling.search, suspects))
         meter.marks = marks = marks_absent_from([self._written, *strings]) if spells_in_full else None
         if marks:
