@@ -47,11 +47,10 @@ def test_tokenizer_json(name):
     if name == "falcon":  # It lacks some bytes and has no unknown token, so tokenizers drops what we refuse.
         lacking = {byte for byte, id_ in enumerate(ours.table.byte_ids) if id_ == MISSING}
         many = ["".join(c for c in text if lacking.isdisjoint(c.encode())) for text in many]
-    expected = [encoding.ids for encoding in theirs.encode_batch_fast(many)]
-    assert_same_ids(ours, many, expected, "parse", add_template=True)
-    texts = many[: len(texts)]
-    assert_same_encodings(ours, theirs, texts)
-    assert_same_encodings(ours, oracle(formats.write(ours.definition, "huggingface").data), texts[:500])
+    expected = [encoding.ids for encoding in theirs.encode_batch_fast(many[:500])]
+    assert_same_ids(ours, many[:500], expected, "parse", add_template=True)
+    assert_same_encodings(ours, theirs, many)
+    assert_same_encodings(ours, oracle(formats.write(ours.definition, "huggingface").data), many[:500])
 
 
 @pytest.mark.parametrize("name", MODELS)

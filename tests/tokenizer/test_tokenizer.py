@@ -202,7 +202,7 @@ def test_nbytes_counts_what_added_tokens_take():
     added = tuple(AddedToken(f"<{number:0200}>"[::-1], 300 + number) for number in range(2000))
     plain, large = (TokenizerCore(Definition(Table.from_tokens(BYTES, [], Pipeline(each)))) for each in ((), added))
     trie = large.preparer.shortcut.tries[0]
-    assert large.nbytes - plain.nbytes > sum(getattr(part, "nbytes", 0) for part in trie) > 4_000_000
+    assert large.nbytes - plain.nbytes > sum(getattr(part, "nbytes", 0) for part in trie) > 3_000_000
 
 
 @pytest.mark.parametrize("seed", range(8))

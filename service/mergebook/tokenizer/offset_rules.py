@@ -1,7 +1,7 @@
 """Leads tokens' spans in the prepared text back to the text as it was sent, as the model's own library does."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -29,10 +29,14 @@ def lead_spans_back(tokenizer: TokenizerCore, draft: Draft, by_segment: Batch, s
         return
     if isinstance(table.kind, Unigram) and table.byte_ids.min() < MISSING:
         _share_unknown_runs(tokenizer, draft, by_segment.ids, spans)
-    for first in range(0, len(spans), _SPANS_AT_ONCE) if draft.told else ():
-        starts, ends = spans[first : first + _SPANS_AT_ONCE].T
+    for starts, ends in _blocks(spans) if any(map(len, draft.told)) else ():
         starts[:] = alignment.starts(starts)
         ends[:] = np.maximum(alignment.ends(ends), starts)  # By our own rule, an inserted space spans nothing.
+
+
+def _blocks(spans: Ints) -> Iterator[Ints]:
+    """The starts and the ends of so many at a time that copies of them stay small."""
+    return (spans[first : first + _SPANS_AT_ONCE].T for first in range(0, len(spans), _SPANS_AT_ONCE))
 
 
 def _share_unknown_runs(tokenizer: TokenizerCore, draft: Draft, ids: Ints, spans: Ints) -> None:
@@ -51,14 +55,14 @@ def _share_unknown_runs(tokenizer: TokenizerCore, draft: Draft, ids: Ints, spans
 def _tile(pipeline: Pipeline, draft: Draft, spans: Ints) -> None:
     """In SentencePiece, a token ends where the next one starts. So of a character's bytes, only the last spans it."""
     alignment, text, sent_ends = Alignment(draft.told), as_array(draft.segments.text), draft.sent.ends
-    starts, ends = spans.T
-    inside = np.flatnonzero(text[starts] & 0xC0 == 0x80)
-    while len(inside):
-        starts[inside] -= 1
-        inside = inside[text[starts[inside]] & 0xC0 == 0x80]
-    starts[:] = alignment.starts(starts)
+    totals = np.zeros_like(sent_ends)
+    for starts, _ in _blocks(spans):
+        while (is_inside := text[starts] & 0xC0 == 0x80).any():
+            starts -= is_inside
+        starts[:] = alignment.starts(starts)
+        totals += starts.searchsorted(sent_ends)
 
-    totals = starts.searchsorted(sent_ends)
+    starts, ends = spans.T
     has_tokens = totals > starts_of(totals)
     firsts, lasts, closings = starts_of(totals)[has_tokens], totals[has_tokens] - 1, sent_ends[has_tokens]
     if "collapse_spaces" in pipeline.normalizers:
@@ -71,7 +75,8 @@ def _tile(pipeline: Pipeline, draft: Draft, spans: Ints) -> None:
         last_ends = alignment.ends(ends[lasts])
         runs = drop_starts.searchsorted(last_ends)
         closings = np.minimum(closings, np.where(drop_starts[runs] == last_ends, drop_ends[runs], last_ends))
-    ends[:-1] = starts[1:]
+    for (_, earlier_ends), (next_starts, _) in zip(_blocks(spans[:-1]), _blocks(spans[1:]), strict=True):
+        earlier_ends[:] = next_starts
     ends[lasts] = np.maximum(closings, starts[lasts])
 
 

@@ -5,6 +5,7 @@ Each stretch is encoded with the byte before it, whose tokens are then left out,
 """
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from string import ascii_lowercase
 
 import numpy as np
@@ -36,19 +37,23 @@ class NeedsWholeText(Exception):
 
 class Stretches:
     def __init__(self, table: Table, parts_at_gaps: tuple[Matching, ...]) -> None:
-        self._parts_at_gaps = parts_at_gaps
-        copies = table.pipeline.rewrites or bool(table.pipeline.word_steps)
-        self.parts_between_words = copies and _parts_between_words(table)
+        self._table, self._parts_at_gaps = table, parts_at_gaps
+
+    @cached_property
+    def parts_between_words(self) -> bool:
+        """False too where there is no need, since nothing is copied."""
+        pipeline = self._table.pipeline
+        return bool(pipeline.rewrites or pipeline.word_steps) and _parts_between_words(self._table)
 
     def encode(self, texts: Sequence[bytes], special: Matching, encode: Encode) -> tuple[Batch, Ints] | None:
         """Joins the ids that `encode` gives for each stretch, and any spans. None if the texts must go whole.
 
         So must one that is to be refused, since the error names a place in the whole.
         """
-        at_gaps = special in self._parts_at_gaps
-        if len(texts) != 1 or not (at_gaps or self.parts_between_words):
+        if len(texts) != 1 or not 2 * STRETCH_BYTES < len(text := texts[0]) <= MAX_INPUT_BYTES:
             return None
-        if not 2 * STRETCH_BYTES < len(text := texts[0]) <= MAX_INPUT_BYTES:
+        at_gaps = special in self._parts_at_gaps
+        if not (at_gaps or self.parts_between_words):
             return None
         try:
             return encode_in_stretches(text, encode, at_gaps)

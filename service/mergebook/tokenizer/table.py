@@ -11,7 +11,7 @@ import numpy as np
 from msgspec import structs
 
 from mergebook.errors import Invalid
-from mergebook.kernels.arrays import Ints, ends_of
+from mergebook.kernels.arrays import Ints, as_array, ends_of
 from mergebook.kernels.layout import LEFT, MAX_TOKEN_BYTES, MISSING, RANK, RESULT, RIGHT
 from mergebook.tokenizer.pipeline import AddedToken, Pipeline
 from mergebook.tokenizer.stored_table import NO_TOKEN, StoredTable, packed, unpacked
@@ -170,9 +170,11 @@ class Table:
         )
         _require(lengths.max() <= MAX_TOKEN_BYTES, f"Token {lengths.argmax()} is over {MAX_TOKEN_BYTES} bytes long.")
         _require(len(self.byte_ids) == 256, "There must be 256 byte ids.")
-        for byte, id_ in enumerate(self.byte_ids.tolist()):
-            if id_ != MISSING and not (self.has(id_) and self.token(id_) == bytes([byte])):
-                raise _invalid(f"Token {id_} is not the byte 0x{byte:02X}.")
+        ids, data = self.byte_ids, as_array(self.token_bytes)
+        is_single = (ids >= 0) & (ids < self.vocab_size) & (lengths.take(ids, mode="clip") == 1)
+        is_right = is_single & (data[self.token_ends.take(ids, mode="clip") - 1] == np.arange(256)) | (ids == MISSING)
+        byte = is_right.argmin()
+        _require(is_right[byte], f"Token {ids[byte]} is not the byte 0x{byte:02X}.")
 
     def _check_kind(self) -> None:
         kind, pipeline = self.kind, self.pipeline
@@ -214,15 +216,11 @@ class Table:
             _require(self.has(id_), f"Id {id_} has no token.")
 
 
-def _invalid(detail: str) -> Invalid:
-    return Invalid(detail, "invalid_model")
-
-
 def _require(condition: bool, detail: str) -> None:
     if not condition:
-        raise _invalid(detail)
+        raise Invalid(detail, "invalid_model")
 
 
 def _require_of_merges(holds: np.typing.NDArray[np.bool_], fault: str) -> None:
     if not holds.all():
-        raise _invalid(f"Merge {np.argwhere(~holds)[0, 0]} {fault}.")
+        raise Invalid(f"Merge {np.argwhere(~holds)[0, 0]} {fault}.", "invalid_model")

@@ -10,23 +10,19 @@ from mergebook.kernels.intrinsics import trailing_zeros
 from mergebook.kernels.jit import allocating_kernel, inlined, signed, subroutine, unsigned
 from mergebook.kernels.layout import PLAIN
 from mergebook.kernels.prepare.whitespace import skip_whitespace, skip_whitespace_back
+from mergebook.kernels.trie import NO_VALUE, longest_key
 from mergebook.kernels.utf8 import character_at, character_before
 
 SPECIAL, LSTRIP, RSTRIP, SINGLE_WORD = 1, 2, 4, 8
 
 
 class Trie(NamedTuple):
-    """Node 0 is the root. The edges of a node are neighbours in `edge_bytes` and `edge_targets`."""
-
     # These rule out nearly every position: ranges around the bytes that are a token, that open one, that come second.
     singles: int
     firsts: int
     seconds: int
-    openings: Bytes  # Whether a token can start with two given bytes.
-    first_edges: Ints
-    edge_bytes: Bytes
-    edge_targets: Ints
-    ids: Ints  # The token that ends at each node, or PLAIN.
+    spellings: Longs  # From each token to its entry in the next two.
+    ids: Ints
     flags: Bytes
     word_edges: Ints  # The code point ranges of word characters.
 
@@ -44,9 +40,11 @@ def cut_at_added(text: Bytes, ends: Ints, ids: Ints, trie: Trie, skip_special: b
         spaces_end = first
         position = first if ids[segment] == PLAIN else last
         while position < last:
-            node, start, position = _next_match(text, candidates, position, last, trie)
-            flags = trie.flags[node]
-            if node == 0 or (skip_special and flags & SPECIAL):
+            token, start, position = _next_match(text, candidates, position, last, trie)
+            if token == NO_VALUE:
+                break
+            flags = trie.flags[token]
+            if skip_special and flags & SPECIAL:
                 continue
             if flags & SINGLE_WORD and _touches_word(text, first, start, position, last, trie.word_edges):
                 continue
@@ -62,7 +60,7 @@ def cut_at_added(text: Bytes, ends: Ints, ids: Ints, trie: Trie, skip_special: b
             done = position
             if flags & RSTRIP:
                 done = spaces_end = skip_whitespace(text, max(position, spaces_end), last)
-            new_ends[count], new_ids[count] = done, trie.ids[node]
+            new_ends[count], new_ids[count] = done, trie.ids[token]
             count += 1
         if done < last or first == last:
             new_ends[count], new_ids[count] = last, ids[segment]
@@ -76,7 +74,7 @@ def spells_any(trie: Trie, data: bytes) -> bool:
     """Whether the text holds the spelling of an added token, even one that would not be cut out."""
     text, candidates = np.frombuffer(data, np.uint8), np.empty(len(data) // 64 + 1, np.int64)
     _mark_candidates(text, trie, candidates)
-    return _next_match(text, candidates, signed(0), len(text), trie)[0] != 0
+    return _next_match(text, candidates, signed(0), len(text), trie)[0] != NO_VALUE
 
 
 @subroutine
@@ -93,42 +91,18 @@ def _mark_candidates(text: Bytes, trie: Trie, candidates: Longs) -> None:
 
 @inlined
 def _next_match(text: Bytes, candidates: Longs, position: int, last: int, trie: Trie) -> tuple[int, int, int]:
-    """The node, start and end of the next token; node 0 if there is none."""
+    """The entry, start and end of the next token."""
     while position < last:
         bits = candidates[unsigned(position >> 6)] >> (position & 63)
         if not bits:
             position = (position | 63) + 1
             continue
         position += trailing_zeros(bits)
-        if position < last:
-            node, end = _longest_at(text, position, last, trie)
-            if node:
-                return node, position, end
+        token, end = longest_key(trie.spellings, signed(trie.spellings[0]), text, position, last)
+        if token != NO_VALUE:
+            return token, position, end
         position += 1
-    return 0, last, last
-
-
-@inlined
-def _longest_at(text: Bytes, start: int, last: int, trie: Trie) -> tuple[int, int]:
-    pair = signed(text[unsigned(start)]) << 8 | signed(text[unsigned(min(start + 1, last - 1))])
-    node = found = end = 0
-    for ahead in range(start, last if trie.openings[unsigned(pair)] else start):
-        node = _child(trie, node, text[unsigned(ahead)])
-        if node == 0:
-            break
-        if trie.ids[unsigned(node)] != PLAIN:
-            found, end = node, ahead + 1
-    return found, end
-
-
-@inlined
-def _child(trie: Trie, node: int, byte: int) -> int:
-    edge = signed(trie.first_edges[unsigned(node)])
-    while edge < trie.first_edges[unsigned(node + 1)]:
-        if trie.edge_bytes[unsigned(edge)] == byte:
-            return signed(trie.edge_targets[unsigned(edge)])
-        edge += 1
-    return 0
+    return NO_VALUE, last, last
 
 
 @subroutine

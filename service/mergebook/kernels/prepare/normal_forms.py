@@ -1,14 +1,13 @@
 """Unicode's normal forms. Only a cluster, which is a character with those that join it, needs more than a look-up."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from mergebook.kernels.arrays import Bytes, Ints, Longs
 from mergebook.kernels.jit import allocating_kernel, inlined, signed, subroutine, unsigned
-from mergebook.kernels.layout import PLAIN
 from mergebook.kernels.prepare.characters import JOINS, CharacterTable, entry_of, map_until_stop
-from mergebook.kernels.prepare.output import CHANGED, READ, Output, append, note, note_character
+from mergebook.kernels.prepare.output import READ, Output, append, note, note_character
 from mergebook.kernels.prepare.writing import encoded_size, write_character
 from mergebook.kernels.utf8 import character_at
 
@@ -56,18 +55,6 @@ def normalize(
         for index in range(count):
             code = codes[index]
             start = note_character(output, text, start, encoded_size(code & _CODE), code >> CODE_BITS)
-
-
-@allocating_kernel
-def is_normal(table: CharacterTable, form: Form, data: bytes) -> bool:
-    """Normalizes into an output with no room, so nothing is copied."""
-    memory, progress = np.empty(3, np.int32), np.empty(CHANGED + 1, np.int64)
-    memory[0], memory[1] = len(data), PLAIN
-    progress[:] = 0
-    output = Output(np.empty(0, np.uint8), memory[2:], memory[:0], progress)
-    by_character: Any = np.bool_(False)  # A literal would have `normalize` compiled once more.
-    normalize(np.frombuffer(data, np.uint8), memory[:1], memory[1:2], table, form, by_character, output)
-    return not progress[CHANGED]
 
 
 @inlined

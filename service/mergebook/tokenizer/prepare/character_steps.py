@@ -5,17 +5,17 @@ BERT's five, for one, become a single table: each character is put through all f
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from typing import Literal, TypeGuard, get_args
+from typing import TypeGuard, get_args
 
 import numpy as np
 
 from mergebook.kernels.arrays import Ints, ends_of
 from mergebook.kernels.prepare.characters import STOPS, CharacterTable, map_characters
-from mergebook.kernels.prepare.normal_forms import is_normal, normalize
-from mergebook.kernels.prepare.one_text import bound, map_text
+from mergebook.kernels.prepare.normal_forms import normalize
+from mergebook.kernels.prepare.one_text import bound, is_normal, map_text
 from mergebook.tokenizer.prepare.character_rules import form_rules, replacements_of
 from mergebook.tokenizer.prepare.character_table import Replacements, character_table, codes_of
-from mergebook.tokenizer.prepare.draft import Draft, QuickStep, Step, TextStep, text_step
+from mergebook.tokenizer.prepare.draft import Draft, QuickStep, Step, text_step
 from mergebook.tokenizer.segments import plain_segments
 from mergebook.tokenizer.steps import METASPACE, CharacterMap, NormalForm
 
@@ -40,15 +40,6 @@ def character_steps(names: Sequence[Name]) -> Iterator[Step]:
         yield _fused(tuple(run))
 
 
-def _if_unchanged(name: NormalForm | Literal["metaspace"]) -> TextStep:
-    """It copies nothing, and gives up on a text that would change. If a text passes, so does each part of it."""
-    if name == "metaspace":
-        return lambda text: text if _lacks_metaspace(text) else None
-    _, table, form = form_rules(name)
-    is_unchanged = bound(is_normal, table, form)
-    return lambda text: text if text.isascii() or is_unchanged(text) else None
-
-
 def _lacks_metaspace(text: bytes) -> bool:
     return _METASPACE[1] not in text or _METASPACE not in text  # One byte is found many times faster.
 
@@ -59,16 +50,22 @@ def _is_form(name: Name) -> TypeGuard[NormalForm]:
 
 @lru_cache(maxsize=len(NAMES))
 def _single(name: Name) -> Step:
+    """For one text alone, a normal form or "metaspace" copies nothing, and gives up on a text that would change.
+
+    If a text passes, so does each part of it.
+    """
     if _is_form(name):
         _, table, form = form_rules(name)
+        is_unchanged = bound(is_normal, table, form)
         return QuickStep(
             lambda draft: draft.segments.text.isascii() or draft.map(normalize, table, form, draft.by_character),
-            _if_unchanged(name),
+            lambda text: text if text.isascii() or is_unchanged(text) else None,
         )
     table = character_table(replacements_of(name))  # type: ignore[arg-type]
     if name == "metaspace":
         return QuickStep(
-            lambda draft: _lacks_metaspace(draft.segments.text) or draft.map(map_characters, table), _if_unchanged(name)
+            lambda draft: _lacks_metaspace(draft.segments.text) or draft.map(map_characters, table),
+            lambda text: text if _lacks_metaspace(text) else None,
         )
     return QuickStep(lambda draft: draft.map(map_characters, table), text_step(map_text, table, None))
 

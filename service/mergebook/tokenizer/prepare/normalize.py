@@ -8,9 +8,9 @@ from typing import cast
 import numpy as np
 
 from mergebook.kernels.arrays import as_array
+from mergebook.kernels.prepare.one_text import replace_matches
 from mergebook.kernels.prepare.output import PADDING
 from mergebook.kernels.prepare.parts import Parts, choose_edges, choose_extra_spaces, choose_unprefixed
-from mergebook.kernels.prepare.replace import replace_matches
 from mergebook.tokenizer.prepare.character_steps import NAMES, Name, character_steps
 from mergebook.tokenizer.prepare.draft import MAX_GROWTH, Draft, QuickStep, Step, TextStep, text_step
 from mergebook.tokenizer.prepare.matcher import matches_of
