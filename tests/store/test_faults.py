@@ -2,12 +2,15 @@ import sqlite3
 import zlib
 
 import pytest
+from alembic.script import ScriptDirectory
 from msgspec.structs import replace
 from sqlalchemy import delete, event, update
 
 from mergebook.errors import Invalid, Unavailable
 from mergebook.settings import Settings
 from mergebook.store import Store, schema
+from mergebook.store.migrate import NEWEST_REVISION
+from tests.support.server import ROOT
 from tests.support.stored import READER, WRITER, draft
 
 OTHER_TABLE = draft(2).definition.to_bytes()
@@ -65,6 +68,10 @@ def test_an_unusable_url_is_refused_without_quoting_it(tmp_path, url):
     with pytest.raises(Invalid, match="MERGEBOOK_DATABASE_URL") as raised:
         Store(Settings(data_dir=tmp_path, database_url=url))
     assert "secret" not in raised.value.detail
+
+
+def test_no_migration_is_left_out():
+    assert ScriptDirectory(ROOT / "migrations").get_current_head() == NEWEST_REVISION
 
 
 def test_an_old_sqlite_is_named(tmp_path, monkeypatch):

@@ -2,10 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
-from typing import TypeVar
 
 import msgspec
 
@@ -19,8 +16,6 @@ from mergebook.store.records import Caller
 from mergebook.training.options import TrainOptions
 from mergebook.training.tally import Tally
 
-Result = TypeVar("Result")
-
 # A trainer on this machine wakes a waiter at once. This is for one elsewhere.
 _POLL_SECONDS = 0.1
 
@@ -33,7 +28,7 @@ class Jobs:
 
     def admit(self, caller: Caller, name: str) -> None:
         """Call before reading a corpus, so that a refusal comes before the upload and not after it."""
-        self._once_there_is_room(caller, name, lambda: None)
+        self._wait_for_room(caller, name, time.monotonic() + self._patience)
 
     def submit(
         self,
@@ -47,8 +42,12 @@ class Jobs:
         # `options` may be a whole request, whose text must not be stored.
         bare = TrainOptions(**{field: getattr(options, field) for field in TrainOptions.__struct_fields__})
         order = msgspec.json.encode(Order(bare, base, description))
-        add = partial(self._store.jobs.add, caller, name, order, tally.to_bytes())
-        return self._once_there_is_room(caller, name, add)
+        counts, deadline = tally.to_bytes(), time.monotonic() + self._patience
+        while True:
+            try:
+                return self._store.jobs.add(caller, name, order, counts)
+            except Busy:
+                self._wait_for_room(caller, name, deadline)
 
     def wait(self, caller: Caller, job_id: str) -> tuple[ModelRecord, bool]:
         """The job's model, and whether it is a new version. A job whose client leaves while it waits is cancelled."""
@@ -85,14 +84,13 @@ class Jobs:
                 self._store.jobs.cancel(caller, job_id)
             raise
 
-    def _once_there_is_room(self, caller: Caller, name: str, action: Callable[[], Result]) -> Result:
+    def _wait_for_room(self, caller: Caller, name: str, deadline: float) -> None:
         team = self._store.access.writable_name(caller, name).team
-        signal, deadline = self._store.database.jobs_changed, time.monotonic() + self._patience
+        signal = self._store.database.jobs_changed
         while True:
             seen = signal.stamp()
             try:
-                self._store.jobs.require_room(team)
-                return action()
+                return self._store.jobs.require_room(team)
             except Busy:
                 if time.monotonic() > min(deadline, self._wait_until):
                     raise

@@ -36,20 +36,18 @@ class JobQueue:
             # Replicas queue here, after the slow part, so that together they keep to the limit.
             connection.execute(select(generation).with_for_update())
             self._require_room(connection, parsed.team)
-            connection.execute(
-                insert(jobs).values(
-                    job_id=job_id,
-                    team=parsed.team,
-                    name=str(parsed),
-                    state="queued",
-                    order=order,
-                    progress=0,
-                    attempts=0,
-                    created_at=timestamp(),
-                    created_by=caller.name,
-                )
+            statement = insert(jobs).values(
+                job_id=job_id,
+                team=parsed.team,
+                name=str(parsed),
+                state="queued",
+                order=order,
+                progress=0,
+                attempts=0,
+                created_at=timestamp(),
+                created_by=caller.name,
             )
-            record = _find(connection, caller, job_id)
+            record = JobRecord(*connection.execute(statement.returning(*_RECORDS.selected_columns)).one())
         self._database.jobs_changed.send()
         return record
 
