@@ -92,21 +92,25 @@ class Splitter:
             yield Slice(text[start:seen], Pieces(piece_ends[: totals[-1]], totals), rows)
             start, first = stop, finished
 
-    def settled(self, text: bytes | memoryview) -> int:
-        """A late end of a piece, such that no continuation of `text` moves it or any before it; 0 if none is known."""
-        for start, end in self._likely_windows(memoryview(text)):
+    def settled(self, text: bytes | memoryview, searched: int = 0) -> int:
+        """A late end of a piece, such that no continuation of `text` moves it or any before it; 0 if none is known.
+
+        The first so many bytes have been `searched` in vain.
+        """
+        for start, end in self._likely_windows(memoryview(text), searched):
             start = character_end(text, max(start, 0))
             window = str(text[start:end], "utf-8", "ignore")  # It may end inside a character.
             if cut := self._settled_in(window, is_start=start == 0):
                 return start + cut
         return 0
 
-    def _likely_windows(self, text: memoryview) -> Iterator[tuple[int, int]]:
+    def _likely_windows(self, text: memoryview, searched: int) -> Iterator[tuple[int, int]]:
         """The end of the text. If pieces are long, also the surroundings of the last that end before it."""
         yield len(text) - _NEAR_BYTES, len(text)
         yield len(text) - 2 * _FAR_BYTES, len(text)
         if isinstance(self._first, Automata):
-            ends, _ = scan.split(_scanner(self._first), *_one_segment(text))
+            first = character_end(text, max(searched - 2 * _FAR_BYTES, 0))
+            ends = scan.split(_scanner(self._first), *_one_segment(text[first:]))[0] + first
             for end in ends[ends < len(text) - _FAR_BYTES][: -_TRIED_ENDS - 1 : -1].tolist():
                 yield end - _FAR_BYTES, end + _FAR_BYTES
 
@@ -121,15 +125,16 @@ class Splitter:
 
     def _slice_end(self, segments: Segments, start: int) -> tuple[int, int]:
         """Where the slice's pieces end, and how far the text must be seen to find them."""
-        text, seen = segments.text, start + SLICE_BYTES
+        text, searched, seen = memoryview(segments.text), 0, start + SLICE_BYTES
         while (seen := character_end(text, seen)) < len(text):
             segment = int(segments.ends.searchsorted(np.int32(seen), "right"))
             segment_start = int(segments.ends[segment - 1]) if segment else 0
             if segment_start > start:
                 return segment_start, segment_start
-            if segments.added_ids[segment] == PLAIN and (cut := self.settled(memoryview(text)[start:seen])):
+            if segments.added_ids[segment] == PLAIN and (cut := self.settled(text[start:seen], searched)):
                 return start + cut, seen
-            seen += seen - start
+            searched = seen - start
+            seen += searched
         return len(text), len(text)
 
     def _split(self, text: Bytes, ends: Ints, added_ids: Ints) -> Pieces:
