@@ -120,7 +120,7 @@ class App(Flask):
             if isinstance(answer, Later):
                 ticket.release()
                 call.body.forget()
-                return answer.finish(call, *answer.arguments)
+                return answer.finish(call)
             return answer
         except Exception as error:
             return _refusal(error, route, note)

@@ -37,7 +37,7 @@ def encode_input(core: TokenizerCore, given: Texts | Chat, options: Counting, un
         if add_template:
             raise Invalid("A chat's template writes its own BOS and EOS. Leave out `add_template`.")
         prompt, ids, offsets = encode_chat(core, given, special, unit)
-        return Encodings(Batch.of_one(ids), [prompt.decode() if given.rendered else prompt], offsets if unit else None)
+        return Encodings(Batch.of_one(ids), [prompt], offsets if unit else None)
     firsts, seconds = given
     if seconds is not None:
         batch, type_ids, spans = encode_pairs(core, firsts, seconds, special, add_template, unit)

@@ -63,15 +63,16 @@ class Reply(NamedTuple):
         for part in (self.body, *self.rest):
             if isinstance(part, Stream):
                 yield from part.blocks
-            else:
+            elif isinstance(part, bytes):
+                yield part
+            else:  # WSGI takes only bytes.
                 yield from (bytes(part[start : start + BLOCK_BYTES]) for start in range(0, len(part), BLOCK_BYTES))
 
 
 class Later(NamedTuple):
-    """The rest of a view, which only waits. The worker runs `finish(call, *arguments)` with the memory given back."""
+    """The rest of a view, which only waits. The worker runs `finish(call)` with the memory given back."""
 
     finish: Callable[..., Reply]
-    arguments: tuple[object, ...]
 
 
 NO_CONTENT = Reply(b"", status=204)

@@ -32,7 +32,7 @@ def texts_of(request: CountRequest | ChunkRequest | TrainRequest) -> Sequence[Te
     if text is not None or texts is None:
         raise Invalid("Give either `text` or `texts`.")
     if not isinstance(request, TrainRequest):
-        _limit_batch(len(texts))
+        limit_batch(len(texts))
     return texts
 
 
@@ -85,10 +85,10 @@ def _rows(blocks: Iterable[tuple[str, Documents]]) -> Rows:
         nulls += [ends.size + place for place in documents.nulls]
         ends.add(block.ends + text.tell())
         text.write(block.text)
-        _limit_batch(ends.size)
+        limit_batch(ends.size)
     return Rows(text.getvalue(), ends.result(), nulls)
 
 
-def _limit_batch(texts: int) -> None:
+def limit_batch(texts: int) -> None:
     if texts > MAX_BATCH:
         raise TooLarge(f"A batch has at most {MAX_BATCH} texts. Send them in several requests.")

@@ -105,7 +105,8 @@ def help_with_request(channel: Channel, answer_of: Callable[[WSGIEnvironment, No
     else:
         channel.send((answer._replace(body=b"", rest=()), answer.size, note))
         for block in answer.blocks():
-            channel.send_bytes(block)
+            for start in range(0, len(block), BLOCK_BYTES):
+                channel.send_bytes(memoryview(block)[start : start + BLOCK_BYTES])
     channel.recv()  # Stays until the worker ends it, so that the process id is not reused before that.
 
 

@@ -12,6 +12,7 @@ from mergebook.api.http.id_json import ids_from_json, to_json
 from mergebook.api.http.ids import decoded_bytes_limit, describe_each
 from mergebook.api.http.replies import Part, Reply, object_reply
 from mergebook.api.http.routing import Access, route
+from mergebook.api.http.texts import limit_batch, text_to_json
 from mergebook.api.routes.models import MODEL
 from mergebook.api.schemas import protocols as schemas
 from mergebook.errors import Invalid
@@ -38,6 +39,7 @@ def tokenize(call: Call, body: schemas.TokenizeRequest, team: str = "", name: st
         answer = _as_vllm(tokenizer, body.prompt, ids, body)
     elif body.content is not None:
         parts: Parts = [body.content] if isinstance(body.content, Text) else body.content
+        limit_batch(len(parts))
         ids = _encode_mixed(tokenizer, parts, "text" if body.parse_special is False else "parse", body.add_special)
         answer = {"tokens": _with_pieces(tokenizer, parts, ids) if body.with_pieces else _as_json(ids)}
     elif chat := chat_in(body):
@@ -46,7 +48,7 @@ def tokenize(call: Call, body: schemas.TokenizeRequest, team: str = "", name: st
         prompt, ids, _ = encode_chat(tokenizer, chat, "parse")
         if body.add_special_tokens:
             ids = tokenizer.encode(prompt, "parse", add_template=True)
-        answer = _as_vllm(tokenizer, prompt, ids, body) | ({"rendered": prompt.decode()} if chat.rendered else {})
+        answer = _as_vllm(tokenizer, prompt, ids, body) | ({"rendered": text_to_json(prompt)} if chat.rendered else {})
     else:
         raise Invalid("Give `prompt`, `messages` or `content`.", "missing_field")
     call.tokens = len(ids)

@@ -94,7 +94,7 @@ def _counts(tokenizer: TokenizerCore, given: Texts | Chat, encoded: Encodings, s
     if (unknown := tokenizer.count_unknown(batch.ids)) is not None:
         answer["unknown"] = unknown
     if isinstance(given, Chat) and given.rendered:
-        answer["rendered"] = encoded.texts[0]
+        answer["rendered"] = text_to_json(encoded.texts[0])
     return answer
 
 
@@ -136,30 +136,24 @@ def decode(call: Call, body: schemas.DecodeRequest | tuple[schemas.DecodeOptions
     its bytes, whether or not they are UTF-8.
     """
     options, ids = body if isinstance(body, tuple) else (body, ids_from_json(body.ids))
-    model = call.model(options.model_id)
-    model_id, call.tokens = model.record.model_id, len(ids.ids if isinstance(ids, Batch) else ids)
-    limit = decoded_bytes_limit(call)
-    if isinstance(ids, Batch) and call.wants_binary:
+    model, single, batch = call.model(options.model_id), not isinstance(ids, Batch), _as_batch(ids)
+    model_id, call.tokens = model.record.model_id, len(batch.ids)
+    if call.wants_binary and not single:
         raise Invalid("A binary answer holds one text. Send one list of ids, or accept JSON.")
     if isinstance(body, tuple) or body.previous_ids == schemas.NULL:
-        rows = model.tokenizer.decode_batch(_as_batch(ids), options.skip_special, limit)
+        rows = model.tokenizer.decode_batch(batch, options.skip_special, decoded_bytes_limit(call))
     else:
         previous = _as_batch(ids_from_json(body.previous_ids, "previous_ids"))
         limit = decoded_bytes_limit(call, len(previous.ids))
-        rows = model.tokenizer.decoder.decode_after(previous, _as_batch(ids), options.skip_special, limit)
-    if isinstance(ids, Batch):
-        if options.errors == "base64":
-            return Decoded(model_id=model_id, bytes=[b64encode(row).decode() for row in rows])
-        texts = [as_text(row, options.errors, number) for number, row in enumerate(rows)]
-        lossy = any(lossy for _, lossy in texts)
-        return Decoded(model_id=model_id, texts=[text for text, _ in texts], lossy=lossy)
-    [data] = rows
+        rows = model.tokenizer.decoder.decode_after(previous, batch, options.skip_special, limit)
     if call.wants_binary:
-        return Reply(data, BINARY, headers=[("X-Model-Id", model_id)])
+        return Reply(rows[0], BINARY, headers=[("X-Model-Id", model_id)])
     if options.errors == "base64":
-        return Decoded(model_id=model_id, bytes=b64encode(data).decode())
-    text, lossy = as_text(data, options.errors)
-    return Decoded(model_id=model_id, text=text, lossy=lossy)
+        coded = [b64encode(row).decode() for row in rows]
+        return Decoded(model_id=model_id, bytes=coded[0] if single else coded)
+    read = [as_text(row, options.errors, None if single else number) for number, row in enumerate(rows)]
+    texts, lossy = [text for text, _ in read], any(lossy for _, lossy in read)
+    return Decoded(model_id=model_id, text=texts[0] if single else None, texts=None if single else texts, lossy=lossy)
 
 
 def _as_batch(ids: Ints | Batch) -> Batch:

@@ -1,6 +1,7 @@
 """Routes that train, and that follow a training."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import NamedTuple
 
 from flask import Blueprint
@@ -77,7 +78,7 @@ def train(call: Call, body: TrainRequest | Upload) -> Reply | Later:
     job = jobs.submit(call.caller, order.name, tally, options, base.record if base else None, order.description)
     if not order.wait:
         return json_reply(JobAccepted(job.job_id), 202, [("Location", f"/jobs/{job.job_id}")])
-    return Later(_wait_for_model, (job.job_id,))
+    return Later(partial(_wait_for_model, job_id=job.job_id))
 
 
 def _wait_for_model(call: Call, job_id: str) -> Reply:

@@ -6,13 +6,12 @@ from msgspec import Meta, Raw, Struct
 
 from mergebook.answers.tokens import IDS
 from mergebook.api.schemas.common import MAX_INT
-from mergebook.api.schemas.tokens import MAX_BATCH
 from mergebook.tokenizer.chat.request import takes_chat
 
 # vLLM's clients expect a number, also from a model that states no maximum length.
 NO_LENGTH_LIMIT = MAX_INT
 
-Mixed = Annotated[list[str | Annotated[int, Meta(ge=0, le=MAX_INT)]], Meta(max_length=MAX_BATCH)]
+Mixed = list[str | Annotated[int, Meta(ge=0, le=MAX_INT)]]
 
 
 class ModelChoice(Struct, kw_only=True):
