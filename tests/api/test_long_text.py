@@ -38,6 +38,7 @@ def test_a_long_body_is_read_as_a_short_one_is(monkeypatch):
         fields += [("text_pair", rng.choice([None, text(), [text()]])), ("messages", [{"text": text(), "a": [[]]}])]
         style = {"ensure_ascii": rng.random() < 0.5, "indent": rng.choice([None, 1])}
         whole = json.dumps(dict(rng.sample(fields, len(fields))), **style).encode()
+        whole = rng.choice([whole, b"\xef\xbb\xbf" + whole.replace(b"\n", b"\r\n")])
         at = rng.randrange(len(whole))
         damaged = whole[:at] + bytes(rng.choices(b'"\\,[]{}u\xff\n1', k=rng.randrange(2))) + whole[at + 1 :]
         for data in (whole, damaged, whole[:at], whole[:-1] + b',"text":null}', whole[:-1] + rb',"t\u0065xt":"b"}'):

@@ -16,6 +16,7 @@ from mergebook.tokenizer.joined import Joined
 # In every request, these names mean a text or a list of texts.
 TEXT_FIELDS = {"text", "texts", "text_pair", "prompt", "content"}
 
+# Each repeat is bounded, since `re` keeps the GIL.
 _MEMBER = re.compile(rb'\s{0,99}[{,]\s{0,99}"(\w{1,99})"\s{0,99}:\s{0,99}')
 _END = re.compile(rb"\s{0,99}}")
 _MAX_MEMBERS = 64
@@ -40,13 +41,14 @@ def lift_texts(json: bytes, fields: tuple[str, ...]) -> tuple[bytes, dict[str, L
     """The padded JSON with its texts left empty, and the texts. What is odd stays, for the usual parser to judge."""
     array, view, stop = as_array(json), memoryview(json), len(json) - len(PADDING)
     texts = np.empty(len(json), np.uint8)
-    lifted, rest, names = {}, list[bytes | memoryview](), set[str]()
+    lifted: dict[str, Lifted] = {}
+    rest: list[bytes | memoryview] = []
     at = copied = 0
-    while at != DECLINED and len(names) < _MAX_MEMBERS and (member := _MEMBER.match(json, at, stop)):
-        name, start = member[1].decode(), member.end()
-        if name in names:
+    for _ in range(_MAX_MEMBERS):
+        member = at != DECLINED and _MEMBER.match(json, at, stop)
+        if not member or (name := member[1].decode()) in lifted:
             break
-        names.add(name)
+        start = member.end()
         if name in TEXT_FIELDS and name in fields:
             ends = np.empty((len(json) - start) // _SHORTEST_ITEM, np.int32)
             at, count = read_strings(array, start, texts, ends)
