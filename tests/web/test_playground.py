@@ -120,3 +120,17 @@ def test_chunks_fall_where_the_server_cuts(page, visit, server):
     assert page.locator("mark").all_text_contents() == list(filter(None, shared)) != []
     page.get_by_label("Most tokens").fill("")
     expect(page.get_by_role("alert")).to_have_text(re.compile("max_tokens"))
+
+
+def test_the_bytes_of_a_character_are_drawn_as_one_whichever_of_them_span_it(page, visit):
+    def as_sentencepiece(route):
+        answer = route.fetch().json()
+        if route.request.post_data_json["text"] == "éé":
+            answer["offsets"] = [[0, 0], [0, 1], [1, 1], [1, 2]]
+        route.fulfill(json=answer)
+
+    page.route("**/encode", as_sentencepiece)
+    visit("/#/playground?a=local/cats@1&b=")
+    for text in ("üü", "éé"):
+        page.get_by_label("Text to tokenize").fill(text)
+        expect(page.locator(".token[data-parts='2']")).to_have_text(list(text))

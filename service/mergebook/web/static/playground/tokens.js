@@ -22,7 +22,9 @@ function groupsOf(text, { ids, tokens, offsets }) {
   let reached = 0;
   for (const [at, id] of ids.slice(0, MAX_SHOWN).entries()) {
     const [token, [start, end], last] = [tokens[at], offsets[at], groups.at(-1)];
-    if (start < last?.end && BYTE.test(token) && BYTE.test(tokens[at - 1])) {
+    // In SentencePiece, only the last byte of a character spans it.
+    const isInCharacter = last && (start < last.end || last.start === last.end);
+    if (isInCharacter && BYTE.test(token) && BYTE.test(tokens[at - 1])) {
       const whole = text.slice(last.start, end);
       const lead = last.text.startsWith(" ") && !whole.startsWith(" ") ? " " : "";
       Object.assign(last, { end, text: lead + whole }).ids.push(id);
