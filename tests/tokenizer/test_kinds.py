@@ -98,6 +98,15 @@ def test_plain_text_never_gives_a_special_token(kind):
     assert (ours.encode("ab").tolist(), ours.encode("ab", "parse").tolist()) == ([1, 2], [3])
 
 
+@pytest.mark.parametrize("kind", [WordPiece(9, added_words=(3,)), scored([-1.0, -1.0, 0.0])])
+def test_a_special_token_that_normalizing_spells_is_given_only_if_parsed(kind):
+    added = (AddedToken("ab", 3),)
+    ours = tokenizer({"a": 1, "b": 2, "ab": 3}, kind, added_tokens=added, normalizers=("lowercase",))
+    for special, ids in [("text", [1, 2]), ("parse", [3]), ("reject", [1, 2]), ("text", [1, 2])]:
+        assert ours.encode("AB", special).tolist() == ids
+        assert encode_with_offsets(ours, ["AB"], "chars", special)[0].ids.tolist() == ids
+
+
 @pytest.mark.parametrize("alphabet_size", [2, 256])
 def test_a_trie_holds_its_keys_and_no_others(alphabet_size):
     rng = random.Random(alphabet_size)
