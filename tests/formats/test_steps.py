@@ -10,7 +10,7 @@ from mergebook import formats
 from mergebook.tokenizer.models import bpe
 from tests.support.parity import assert_same_encodings, oracle
 from tests.support.random_files import KINDS, random_bpe, random_file, random_texts
-from tests.support.vocabularies import load
+from tests.support.vocabularies import added, load, tokenizer_json
 
 SEEDS = range(int(os.environ.get("MERGEBOOK_TEST_FUZZ_RUNS", "200")) // 10)
 
@@ -42,3 +42,10 @@ def test_a_long_word_that_spells_its_marks(prefix, suffix, fuses, monkeypatch):
     monkeypatch.setattr(bpe, "checkpoint", lambda: pauses.append(1))
     assert_same_encodings(ours, oracle(data), [*words, long])
     assert len(pauses) > 100
+
+
+def test_tokens_of_whitespace_that_swallow_each_other():
+    tokens = [added("<t>", 256, rstrip=True), added("\t", 257, rstrip=True), added("  ", 258)]
+    data, rng = tokenizer_json(added_tokens=tokens), random.Random(0)
+    texts = ["".join(rng.choices(["<t>", "\t", " ", "\u3000", "a"], k=8)) for _ in range(200)]
+    assert_same_encodings(load(data), oracle(data), texts)

@@ -101,6 +101,8 @@ def overlap_stripping_tokens(
         blank = [token.id for token in tokens if ord(token.text[0]) in WHITESPACE and not token.lstrip]
         chosen = np.flatnonzero(stripping & np.isin(segments.added_ids[1:], blank))
         limits = text_ends[segments.document_ends.searchsorted(chosen, "right")]
+        reach = 0  # So that a run of whitespace is read once, however many tokens lie in it.
         for index, limit in zip((by_segment.ends[chosen] - 1).tolist(), limits.tolist(), strict=True):
-            if blanks := _BLANKS.match(text, spans[index, 1], limit):
-                spans[index, 1] = blanks.end()
+            if spans[index, 1] > reach and (blanks := _BLANKS.match(text, spans[index, 1], limit)):
+                reach = blanks.end()
+            spans[index, 1] = max(spans[index, 1], reach)

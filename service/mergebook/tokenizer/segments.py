@@ -7,6 +7,9 @@ import numpy as np
 from mergebook.kernels.arrays import Ints
 from mergebook.kernels.layout import PLAIN
 
+# Shared by all requests for one text. Nothing writes to the arrays of a Segments.
+_ONE_PLAIN, _ONE_DOCUMENT = np.array([PLAIN], np.int32), np.array([1], np.int32)
+
 
 class Segments(NamedTuple):
     """Normalized documents, joined and cut at added tokens. No piece crosses the end of a segment."""
@@ -22,6 +25,10 @@ class Segments(NamedTuple):
 def plain_segments(text: bytes, ends: Ints) -> Segments:
     """One document for each end, with no added tokens."""
     return Segments(text, ends, np.full(len(ends), PLAIN, np.int32), np.arange(1, len(ends) + 1, dtype=np.int32))
+
+
+def one_segment(text: bytes) -> Segments:
+    return Segments(text, np.array([len(text)], np.int32), _ONE_PLAIN, _ONE_DOCUMENT)
 
 
 def starts_of(ends: Ints) -> Ints:

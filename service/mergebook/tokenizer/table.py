@@ -155,10 +155,9 @@ class Table:
     def unmarked_lengths(self) -> Ints:
         """How much text each token stands for: its length without the marks of its place in a word."""
         prefix, suffix = self.pipeline.continuing_prefix.encode(), self.pipeline.word_suffix.encode()
-        lengths = self.token_lengths.copy()
-        for id_, token in self.tokens().items() if prefix or suffix else ():
-            lengths[id_] = len(token.removeprefix(prefix).removesuffix(suffix))
-        return lengths
+        if not (prefix or suffix):
+            return self.token_lengths
+        return np.array([len(token.removeprefix(prefix).removesuffix(suffix)) for token in self.token_list()], np.int32)
 
     def _check_tokens(self) -> None:
         _require(self.vocab_size <= MAX_VOCAB_SIZE, f"A model has at most {MAX_VOCAB_SIZE} ids.")

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mergebook.cancellation import checkpoint
 from mergebook.kernels.arrays import Ints, as_array
 from mergebook.tokenizer.batch import Batch
 from mergebook.tokenizer.configuration import OffsetRule
@@ -18,6 +19,7 @@ def spaces_at_ends(table: Table, ids: Ints, text: bytes, byte_spans: Ints, in_by
     # For an added token, any whitespace counts, also what it took from around it.
     added = [t.id for t in table.pipeline.added_tokens if t.lstrip or t.rstrip or t.text != t.text.strip()]
     for index in np.flatnonzero(np.isin(ids, added)).tolist():
+        checkpoint()
         found = text[byte_spans[index, 0] : byte_spans[index, 1]].decode(errors="ignore")
         ends_of_token = found.removesuffix(found.lstrip()), found.removeprefix(found.rstrip())
         spaces[index] = [len(end.encode() if in_bytes else end) for end in ends_of_token]

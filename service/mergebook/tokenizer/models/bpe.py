@@ -25,7 +25,7 @@ class BytePairModel(PieceModel):
         super().__init__(table)
         self.tables = _merge_rules(table, spare_merges)
         self.has_unknowns = MISSING in table.byte_ids
-        self._takes_whole_pieces = table.pipeline.whole_pieces
+        self._may_be_whole = (table.token_lengths > 1) & table.pipeline.whole_pieces
 
     def new_work(self, piece_bytes: int) -> Work:
         nodes = max(piece_bytes, MAX_TOKEN_BYTES) + 1
@@ -33,7 +33,7 @@ class BytePairModel(PieceModel):
         return Work(np.empty(NODE * nodes, np.int32), queue, np.empty(PARTS_SIZE, np.int64))
 
     def whole_tokens(self, merged_otherwise: Ints) -> Ints:
-        return merged_otherwise[(self.widths[merged_otherwise] > 1) & self._takes_whole_pieces]
+        return merged_otherwise[self._may_be_whole[merged_otherwise]]
 
     def encode_long(self, piece: Bytes, out: Ints) -> int:
         return merge_in_windows(self, piece, out)

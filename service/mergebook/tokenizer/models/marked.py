@@ -27,8 +27,6 @@ class MarkedModel(PieceModel):
         super().__init__(table)
         pipeline = table.pipeline
         self._plain, self._is_marked = BytePairModel(table), pipeline.marks_words
-        self.widths = table.unmarked_lengths()
-        self.has_unknowns, self.unknown_id = True, pipeline.unknown_id
         rules, symbol_ids = self._plain.tables, np.empty((4, 0), np.int32)
         if self._is_marked:
             symbol_ids = _symbol_ids(table)

@@ -21,13 +21,11 @@ class PieceModel(ABC):
 
     tables: tuple[object, ...]  # For the kind's `encode_pieces` kernel.
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Table, skips_whitespace: bool = False) -> None:
         # For offsets: how many bytes of text each id stands for, and whether whitespace between tokens gives no id.
-        self.widths = table.token_lengths
-        self.skips_whitespace = False
+        self.widths, self.skips_whitespace = table.unmarked_lengths(), skips_whitespace
         # Whether the kernel can write `unknown`, and the id that this becomes. With none, such a text is refused.
-        self.has_unknowns = False
-        self.unknown_id: int | None = None
+        self.has_unknowns, self.unknown_id = True, table.pipeline.unknown_id
 
     @abstractmethod
     def new_work(self, piece_bytes: int) -> object:

@@ -16,9 +16,8 @@ from mergebook.tokenizer.trie import trie_of
 
 class UnigramModel(PieceModel):
     def __init__(self, table: Table, kind: Unigram, skips_whitespace: bool) -> None:
-        super().__init__(table)
+        super().__init__(table, skips_whitespace)
         pipeline, scores = table.pipeline, kind.score_array()
-        self.has_unknowns, self.unknown_id = True, pipeline.unknown_id
         keys, sizes = table.tokens(), table.token_lengths.copy()
         results = np.arange(table.vocab_size, dtype=np.int32)
         # Where a byte's token has a score, it also matches its own name.
@@ -28,7 +27,6 @@ class UnigramModel(PieceModel):
                 results[id_] = WIDENED + (len(name) - 1) * MISSING + id_
         if pipeline.unknown_id is not None:
             results[pipeline.unknown_id] = MISSING
-        self.skips_whitespace = skips_whitespace
         if skips_whitespace:
             opens_word = as_array(table.token_bytes + b" ")[table.token_ends - table.token_lengths] == ord(" ")
             self.widths = self.widths - (opens_word & (self.widths > 0))

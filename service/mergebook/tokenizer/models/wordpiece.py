@@ -11,10 +11,7 @@ from mergebook.tokenizer.trie import trie_of
 
 class WordPieceModel(PieceModel):
     def __init__(self, table: Table, kind: WordPiece, skips_whitespace: bool) -> None:
-        super().__init__(table)
-        self.widths = table.unmarked_lengths()
-        self.has_unknowns, self.unknown_id = True, table.pipeline.unknown_id
-        self.skips_whitespace = skips_whitespace
+        super().__init__(table, skips_whitespace)
         left_out = {token.id for token in table.pipeline.added_tokens}.difference(kind.added_words)
         left_out.update(table.special_tokens.values())
         trie = trie_of({token: id_ for id_, token in table.tokens().items() if id_ not in left_out})

@@ -14,11 +14,9 @@ from mergebook.tokenizer.prepare.draft import Alignment, Draft
 from mergebook.tokenizer.prepare.normalize import normalizing_steps, unprefixed
 from mergebook.tokenizer.prepare.shortcut import Shortcut
 from mergebook.tokenizer.prepare.words import Words
-from mergebook.tokenizer.segments import Segments, plain_segments, starts_of
+from mergebook.tokenizer.segments import Segments, one_segment, plain_segments, starts_of
 
 MAX_INPUT_BYTES = 1 << 30  # Positions have 32 bits.
-# Shared by all requests for one text. Nothing writes to the arrays of a Segments.
-_ONE_PLAIN, _ONE_DOCUMENT = np.array([PLAIN], np.int32), np.array([1], np.int32)
 
 
 class Preparer:
@@ -104,7 +102,7 @@ def _documents(texts: Sequence[bytes]) -> Segments:
     if len(texts) == 1:
         if len(texts[0]) > MAX_INPUT_BYTES:
             raise TooLarge(f"A text has at most {MAX_INPUT_BYTES} bytes. Encode it in parts.")
-        return Segments(texts[0], np.array([len(texts[0])], np.int32), _ONE_PLAIN, _ONE_DOCUMENT)
+        return one_segment(texts[0])
     joined = Joined.of(texts)
     return plain_segments(joined.text, joined.ends)
 

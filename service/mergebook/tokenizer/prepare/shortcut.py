@@ -2,8 +2,6 @@
 
 from typing import get_args
 
-import numpy as np
-
 from mergebook.kernels.layout import PLAIN
 from mergebook.kernels.pieces.short_text import AS_TEXT, NO_MATCH
 from mergebook.kernels.prepare.added import spells_any
@@ -11,7 +9,7 @@ from mergebook.kernels.prepare.one_text import bound
 from mergebook.tokenizer.pipeline import Matching, Pipeline
 from mergebook.tokenizer.prepare.added import AddedTokens
 from mergebook.tokenizer.prepare.draft import MAX_ALONE_BYTES, Draft, QuickStep, Step, TextStep
-from mergebook.tokenizer.segments import Segments, plain_segments
+from mergebook.tokenizer.segments import one_segment
 from mergebook.tokenizer.steps import NormalForm
 
 _PREPENDING = ("prepend_space", "dummy_prefix")
@@ -46,7 +44,7 @@ class Shortcut:
     def prepare(self, text: bytes, special: Matching) -> bytes | None:
         first = self._sought_first
         may_match = first and first.looks_for_any(special) and self._spells_any(text)
-        if first and may_match and (first.cut(_alone(text), special).added_ids != PLAIN).any():
+        if first and may_match and (first.cut(one_segment(text), special).added_ids != PLAIN).any():
             return None
         for step in self._steps:
             if (stepped := step(text)) is None:
@@ -68,11 +66,7 @@ def _text_step(step: Step, gives_up: bool) -> TextStep:
             return None
         if (new := alone(text)) is not None:
             return new
-        full(draft := Draft(_alone(text), aligned=False))
+        full(draft := Draft(one_segment(text), aligned=False))
         return draft.segments.text
 
     return alone if gives_up else run
-
-
-def _alone(text: bytes) -> Segments:
-    return plain_segments(text, np.array([len(text)], np.int32))
