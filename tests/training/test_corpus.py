@@ -71,7 +71,8 @@ def test_pieces_are_counted_in_the_order_first_seen(threads, monkeypatch):
 
 
 @pytest.mark.parametrize("threads", [1, 3])
-def test_an_archive_in_any_order_counts_as_its_folder(threads, tmp_path):
+def test_an_archive_in_any_order_counts_as_its_folder(threads, tmp_path, monkeypatch):
+    monkeypatch.setattr("mergebook.training.corpus.counting._SMALL_SHARES", 3)
     rng = random.Random(3)
     names = [f"{folder}{number}" for folder in ("a/", "a-", "a.b/c/", "b") for number in range(20)]
     files = {name: random_text(rng, 30).replace("\0", "").encode() for name in rng.sample(names, len(names))}

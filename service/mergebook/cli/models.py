@@ -88,12 +88,9 @@ def alias(model: str, name: str | None, version: int | None, expect: int | None,
         raise click.UsageError("--expect goes with ALIAS and VERSION.")
     if name is None and not delete:
         family = connect().versions(model)
-        rows = [
-            [each.alias, each.previous, each.version, when(each.moved_at), each.moved_by] for each in family.history
-        ]
-        report_table(
-            {"aliases": family.aliases, "history": family.history}, ["ALIAS", "FROM", "TO", "WHEN", "BY"], rows
-        )
+        rows = [[one.alias, one.previous, one.version, when(one.moved_at), one.moved_by] for one in family.history]
+        answer = {"aliases": family.aliases, "history": family.history}
+        report_table(answer, ["ALIAS", "FROM", "TO", "WHEN", "BY"], rows)
     elif name and delete and version is None:
         connect().remove_alias(model, name)
         report({"alias": name, "version": None}, f"Removed {model}@{name}.")

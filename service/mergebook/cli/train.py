@@ -36,8 +36,8 @@ def train(name: str, files: tuple[str, ...], no_wait: bool, **options: Any) -> N
 
     FILES are files, folders or globs; with none, standard input is read. A file's name says what it holds:
     .jsonl, .json, .csv, .tsv and .parquet have a document in each row, a .tar archive has files, a .tally comes from
-    `mergebook tally`, and any other file is one document. Each may be compressed (.gz, .zst, .xz, .bz2). Ctrl-C cancels
-    the training.
+    `mergebook tally`, and any other file is one document unless it begins as JSONL. Each may be compressed (.gz, .zst,
+    .xz, .bz2). Ctrl-C cancels the training.
 
     \b
     Examples:

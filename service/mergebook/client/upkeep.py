@@ -46,12 +46,11 @@ class Upkeep(Resource):
     ) -> list[Event]:
         """The newest `limit` changes to your team's models and keys, or with None all of them."""
         query = {"model": model, "team": team, "since": _as_text(since), "until": _as_text(until)}
+        query |= {"actor": actor, "action": action}
         size = min(limit or PAGE_SIZE, PAGE_SIZE)
 
         def page_at(offset: int) -> list[Event]:
-            events = self._get(
-                "/audit", EventPage, offset=offset, limit=size, actor=actor, action=action, **query
-            ).events
+            events = self._get("/audit", EventPage, offset=offset, limit=size, **query).events
             if events and not offset:  # Or an event that came in meanwhile would shift the later pages.
                 query["until"] = events[0].time
             return events

@@ -65,7 +65,7 @@ def _forget(client: Client, pin: Pin) -> None:
     with suppress(OSError):
         path = _pin_path(client, pin.model_id)
         path.unlink()
-        if not any(pin.fingerprint in other.read_text() for other in path.parent.glob("*.pin")):
+        if not any(pin.fingerprint.encode() in other.read_bytes() for other in path.parent.glob("*.pin")):
             _definition_path(pin.fingerprint).unlink()
 
 

@@ -23,6 +23,7 @@ from mergebook.training.counts import PieceCounter
 from mergebook.training.sample import Sample
 from mergebook.training.tally import MAX_CORPUS_BYTES, Tally
 
+_SMALL_SHARES, _SMALL_PIECES = 256, 1 << 18  # So many are gathered before any are united.
 _Place = tuple[tuple[int, str], int]  # A block's file, and its number.
 
 
@@ -103,6 +104,22 @@ def _united(shares: list[_Share], limits: Limits) -> _Share:
     return run.share()
 
 
+class _Shares:
+    """Unites shares as they come, so that their memory stays within a few times that of the whole count."""
+
+    def __init__(self, limits: Limits) -> None:
+        self._limits, self.large, self.small = limits, list[_Share](), list[_Share]()
+
+    def add(self, share: _Share) -> None:
+        self.small.append(share)
+        if len(self.small) < _SMALL_SHARES and sum(len(each.ends) for each in self.small) < _SMALL_PIECES:
+            return
+        share, self.small = _united(self.small, self._limits), []
+        while self.large and len(self.large[-1].ends) <= 2 * len(share.ends):  # Each stays under half the one before.
+            share = _united([self.large.pop(), share], self._limits)
+        self.large.append(share)
+
+
 class _Counting:
     """Threads take turns to read the next block, so no more are in memory than there are threads."""
 
@@ -116,7 +133,7 @@ class _Counting:
         self._totals_lock = threading.Lock()
 
     def work(self) -> list[_Share]:
-        shares, run, file, number = list[_Share](), _Run(self._limits), (0, ""), 0
+        shares, run, file, number = _Shares(self._limits), _Run(self._limits), (0, ""), 0
         try:
             while True:
                 with self._lock:
@@ -125,19 +142,13 @@ class _Counting:
                 if block is None:
                     break
                 if block.file < file:
-                    self._keep(run.share(), shares)
+                    shares.add(run.share())
                     run = _Run(self._limits)
                 file = block.file
                 run.add((file, number), *self._pieces(block))
         except Exception as error:
             self.failures[number], self.stopped = error, True
-        return [*shares, run.share()]
-
-    def _keep(self, share: _Share, shares: list[_Share]) -> None:
-        """Each is kept under half the size of the one before, so that together they take at most twice the first."""
-        while shares and len(shares[-1].ends) <= 2 * len(share.ends):
-            share = _united([shares.pop(), share], self._limits)
-        shares.append(share)
+        return [*shares.large, *shares.small, run.share()]
 
     def _pieces(self, block: Block) -> tuple[bytes, Ints, Longs]:
         """A block's text, the ends of its pieces and their weights. The rest goes into the totals."""
