@@ -2,6 +2,7 @@ import json
 import random
 import re
 import struct
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -172,7 +173,7 @@ def test_a_long_text_streams_through_every_kind_of_model(name, monkeypatch):
     text = (ROOT / "CONTRIBUTING.md").read_text() + "".join(TEXTS).replace("<s>", " </s> [SEP]")
     text *= 1 + 60_000 // len(text)  # CLIP's `Replace` makes the reader hold 16 kB back.
     Path("long.txt").write_bytes(text.encode())
-    monkeypatch.setattr(encoder, "Limits", lambda: Limits(max_document_bytes=len(text) // 2))
+    monkeypatch.setattr(encoder, "Limits", partial(Limits, max_document_bytes=len(text) // 2))
     for special in ("text", "parse"):
         manifest = tok.encode_files("long.txt", "long.bin", eot="none", special=special, add_template=True)
         assert np.fromfile("long.bin", manifest.dtype).tolist() == tok.encode(text, special=special, add_template=True)
