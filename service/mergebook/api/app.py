@@ -2,7 +2,7 @@
 
 import traceback
 from collections.abc import Iterable, Iterator
-from functools import partial
+from functools import cache, partial
 from http import HTTPStatus
 from typing import Any, NoReturn, cast
 from wsgiref.types import StartResponse, WSGIEnvironment
@@ -70,14 +70,14 @@ class App(Flask):
     def __init__(self, settings: Settings) -> None:
         super().__init__(__name__, static_folder=None)
         registry, self.budget = Registry(settings), Budget(settings)
-        self.services = Services(registry, Jobs(registry), Monitor(registry, self.budget))
+        description = cache(lambda: describe(self.routes()))
+        self.services = Services(registry, Jobs(registry), Monitor(registry, self.budget), description)
         self.extensions.update(self.services._asdict())
         self.forks = Forks(partial(help_with_request, answer_of=self._answer_as_helper))
         self._gateway = Gateway(settings)
         self.url_map.merge_slashes = False
         for blueprint in BLUEPRINTS:
             self.register_blueprint(blueprint)
-        self.register_blueprint(operation.description_blueprint(lambda: describe(self.routes())))
         self._router = self.url_map.bind("")
         self._fixed_paths = {(method_of(rule), rule.rule): route for rule, route in self.routes() if not rule.arguments}
 

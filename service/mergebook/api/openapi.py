@@ -50,8 +50,7 @@ _TAGS = {
     "keys": "API keys.",
     "hub": "The Hugging Face Hub's protocol.",
     "protocols": "The protocols of vLLM and llama.cpp.",
-    "operation": "Probes, metrics and the web page.",
-    "description": "This description.",
+    "operation": "Probes, metrics, this description and the web page.",
 }
 
 

@@ -10,6 +10,7 @@ import traceback
 from collections.abc import Iterable
 from contextlib import redirect_stderr, suppress
 from datetime import UTC, datetime
+from functools import partial
 
 import orjson
 
@@ -23,16 +24,11 @@ def configure(level: str) -> None:
     _logger.setLevel(level.upper())
 
 
-def info(event: str, **fields: object) -> None:
-    _logger.info(event, extra={"fields": fields})
+def _log(level: int, event: str, /, **fields: object) -> None:
+    _logger.log(level, event, extra={"fields": fields})
 
 
-def warning(event: str, **fields: object) -> None:
-    _logger.warning(event, extra={"fields": fields})
-
-
-def error(event: str, **fields: object) -> None:
-    _logger.error(event, extra={"fields": fields})
+info, warning, error = partial(_log, logging.INFO), partial(_log, logging.WARNING), partial(_log, logging.ERROR)
 
 
 def failure(event: str, exception: BaseException, **fields: object) -> None:

@@ -1,5 +1,6 @@
 """One request, as a view sees it. Reads the WSGI environ directly, and only what is asked for."""
 
+from collections.abc import Callable
 from io import BytesIO
 from typing import NamedTuple, TypeVar
 from wsgiref.types import WSGIEnvironment
@@ -38,6 +39,7 @@ class Services(NamedTuple):
     registry: Registry
     jobs: Jobs
     monitor: Monitor
+    describe: Callable[[], dict[str, object]]  # The API, in OpenAPI.
 
 
 class Call:

@@ -26,11 +26,6 @@ _BYTES_PER_VALUE = 128
 _BYTES_PER_STRING_BYTE = 32
 
 
-@cache
-def _decoder(schema: type[Struct]) -> msgspec.json.Decoder[Any]:
-    return msgspec.json.Decoder(schema)
-
-
 def from_json(data: bytes, schema: type[S]) -> S:
     """In a long body, a text comes as UTF-8 bytes in place of a str, and a list of texts as a `Joined`."""
     data, fields = data.removeprefix(BOM_UTF8), schema.__struct_fields__
@@ -53,7 +48,7 @@ def _decoded(data: bytes, schema: type[S]) -> S:
     if len(data) > SHORT_BYTES:
         reserve(max(_BYTES_PER_VALUE * most_values(as_array(data)), _BYTES_PER_STRING_BYTE * len(data)))
     try:
-        value: S = _decoder(schema).decode(data)
+        return msgspec.json.decode(data, type=schema)
     except msgspec.ValidationError as error:
         raise explained(error, schema) from None
     except msgspec.DecodeError as error:
@@ -63,7 +58,6 @@ def _decoded(data: bytes, schema: type[S]) -> S:
         raise Malformed("A string in the body is not UTF-8. Send JSON in UTF-8.") from None
     except RecursionError:
         raise Malformed("The JSON is nested too deeply. No request needs more than three levels.") from None
-    return value
 
 
 def query_pairs(query_string: str) -> list[tuple[str, str]]:

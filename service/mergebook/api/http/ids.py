@@ -7,12 +7,6 @@ import numpy as np
 
 from mergebook.api.http.call import Call
 from mergebook.api.http.replies import BINARY, Reply, reply_of_parts
-from mergebook.api.schemas.tokens import (
-    FREE_DECODED_BYTES,
-    MAX_BYTES_PER_CHAR,
-    MAX_BYTES_PER_ID,
-    MAX_DESCRIBED_TOKENS,
-)
 from mergebook.cancellation import reserve
 from mergebook.errors import Malformed, TooLarge
 from mergebook.kernels.arrays import Ints
@@ -21,7 +15,10 @@ from mergebook.tokenizer.decoder import unknown_id
 from mergebook.tokenizer.table import Table
 from mergebook.tokenizer.texts import Text, total_length
 
-# For each token of an answer, beside its text: with offsets, and with a readable form as well.
+MAX_DESCRIBED_TOKENS = 1 << 24
+# Ids may spell so many bytes, and so many more for each id or for each character of their texts.
+_FREE_BYTES, _BYTES_PER_ID, _BYTES_PER_CHAR = 16 << 20, 256, 16
+# Memory for each token of an answer, beside its text: with offsets, and with a readable form as well.
 _SPAN_BYTES, _DESCRIPTION_BYTES = 24, 128
 _ESCAPED_BYTES = 12  # JSON takes up to six bytes for one of a token, and its buffer grows by doubling.
 
@@ -38,7 +35,7 @@ def ids_from_binary(data: bytes) -> Ints:
 
 def decoded_bytes_limit(call: Call, earlier_ids: int = 0) -> int:
     """How much text the `call.tokens` ids of a request may spell."""
-    return min(FREE_DECODED_BYTES + MAX_BYTES_PER_ID * (call.tokens + earlier_ids), call.settings.max_body_bytes)
+    return min(_FREE_BYTES + _BYTES_PER_ID * (call.tokens + earlier_ids), call.settings.max_body_bytes)
 
 
 def limit_described(ids: Ints) -> None:
@@ -55,7 +52,7 @@ def describe_each(
 ) -> list[Any]:
     """`describe` sees each distinct id once. A template spells bytes that the `texts` do not have, hence the limit."""
     limit_described(ids)
-    limit = FREE_DECODED_BYTES + MAX_BYTES_PER_CHAR * total_length(texts)
+    limit = _FREE_BYTES + _BYTES_PER_CHAR * total_length(texts)
     spelled = int(table.token_lengths[ids].sum())
     if spelled > limit:
         raise TooLarge(f"The tokens would spell more than {limit} bytes. Send fewer texts, or ask for ids alone.")

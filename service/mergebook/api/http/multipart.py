@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from werkzeug.exceptions import RequestEntityTooLarge
-from werkzeug.http import parse_options_header
 from werkzeug.sansio.multipart import Data, Epilogue, Event, Field, File, MultipartDecoder, NeedData
 
 from mergebook.api.http.body import read_within
@@ -73,10 +72,6 @@ class Part:
         self._form = form
         self._pending = bytearray()
         self._more = True
-
-    def media_type_and_charset(self) -> tuple[str | None, str | None]:
-        media_type, parameters = parse_options_header(self.headers.get("Content-Type"))
-        return media_type.lower() or None, parameters.get("charset")
 
     def read(self, size: int) -> bytes:
         while self._more and len(self._pending) < size:

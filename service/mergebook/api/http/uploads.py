@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import TypeVar
 
+from werkzeug.http import parse_options_header
+
 from mergebook.api.http.call import Call
 from mergebook.api.http.multipart import Form, Part
 from mergebook.api.schemas.comparison import CompareQuery
@@ -14,14 +16,13 @@ from mergebook.training.corpus.compression import Readable
 from mergebook.training.corpus.naming import MEDIA_TYPES
 from mergebook.training.corpus.source import Source
 
-Query = TypeVar("Query", bound=CountQuery | TrainQuery | CompareQuery)
+CorpusQuery = CountQuery | TrainQuery | CompareQuery
+Query = TypeVar("Query", bound=CorpusQuery)
 
 DOCUMENT_TYPES = [MEDIA_TYPES[format] for format in ("jsonl", "csv", "tsv", "unquoted-tsv", "tar")]
 
 
-def body_source(
-    call: Call, query: CountQuery | TrainQuery | CompareQuery, stream: Readable, encoding: str | None = None
-) -> Source:
+def body_source(call: Call, query: CorpusQuery, stream: Readable, encoding: str | None = None) -> Source:
     if call.media_type == MEDIA_TYPES["tar"]:
         call.ticket.require_helper()  # As for a form.
     charset = call.media_parameters.get("charset", query.charset)
@@ -39,14 +40,14 @@ def form_sources(call: Call, form: Form, schema: type[Query]) -> tuple[Query, It
     return query, _sources(form, chain([first], files), query)
 
 
-def _sources(form: Form, files: Iterable[Part], query: CountQuery | TrainQuery | CompareQuery) -> Iterator[Source]:
+def _sources(form: Form, files: Iterable[Part], query: CorpusQuery) -> Iterator[Source]:
     early = len(form.fields)
     for file in files:
         if len(form.fields) > early:
             break
-        media_type, charset = file.media_type_and_charset()
-        encoding = file.headers.get("Content-Encoding")
-        yield Source.of(file, file.filename, media_type, encoding, charset or query.charset, query.text_field)
+        media_type, parameters = parse_options_header(file.headers.get("Content-Type"))
+        encoding, charset = file.headers.get("Content-Encoding"), parameters.get("charset") or query.charset
+        yield Source.of(file, file.filename, media_type.lower() or None, encoding, charset, query.text_field)
     if len(form.fields) > early:
         raise Invalid(
             f"The field `{form.fields[early][0]}` came after a file, too late to apply. "

@@ -1,14 +1,12 @@
 """Routes for probes, metrics, the API description and the web page."""
 
-from collections.abc import Callable
-from functools import cache
 from typing import Literal
 
 from flask import Blueprint
 from msgspec import Struct
 
 from mergebook.api.http.call import Call
-from mergebook.api.http.replies import JSON, TEXT, Reply, json_reply
+from mergebook.api.http.replies import JSON, TEXT, Reply
 from mergebook.api.http.routing import Access, route
 from mergebook.errors import NotFound
 from mergebook.telemetry.metrics import MEDIA_TYPE
@@ -71,14 +69,8 @@ def static_file(call: Call, file: str) -> Reply:
     return Reply(found.data, found.media_type, headers=[*_PAGE_HEADERS, ("ETag", found.etag)])
 
 
-def description_blueprint(describe: Callable[[], dict[str, object]]) -> Blueprint:
-    """Made for each application, since it describes that application's routes."""
-    description, described = Blueprint("description", __name__), cache(describe)
-
-    @route(description, "GET", "/openapi.json", access=Access.PUBLIC, returns=JSON)
-    def openapi(call: Call) -> Reply:
-        """Describe this API in OpenAPI 3.1."""
-        prefix = call.environ.get("SCRIPT_NAME")
-        return json_reply(described() | ({"servers": [{"url": prefix}]} if prefix else {}))
-
-    return description
+@route(blueprint, "GET", "/openapi.json", access=Access.PUBLIC, returns=JSON)
+def openapi(call: Call) -> dict[str, object]:
+    """Describe this API in OpenAPI 3.1."""
+    prefix = call.environ.get("SCRIPT_NAME")
+    return call.services.describe() | ({"servers": [{"url": prefix}]} if prefix else {})

@@ -36,6 +36,9 @@ from mergebook.tokenizer.inputs import Encodings, Texts, encode_input
 from mergebook.tokenizer.readable import as_text, readable_forms
 from mergebook.tokenizer.texts import Text, total_length
 
+# With an overlap, the chunks may total so many times the texts, and so many characters more.
+_CHUNK_GROWTH, _FREE_CHUNK_CHARS = 16, 1 << 20
+
 blueprint = Blueprint("tokens", __name__)
 
 
@@ -184,7 +187,7 @@ def chunk(call: Call, body: schemas.ChunkRequest) -> Reply:
     A slice ends at a paragraph, sentence or word end when one is near, or where its `structure` suggests.
     """
     texts, model = texts_of(body), call.model(body.model_id)
-    max_chars = schemas.MAX_CHUNK_GROWTH * total_length(texts) + CHUNK_OVERHEAD * len(texts) + schemas.FREE_CHUNK_CHARS
+    max_chars = _CHUNK_GROWTH * total_length(texts) + CHUNK_OVERHEAD * len(texts) + _FREE_CHUNK_CHARS
     rounds = chunks.chunk_rounds(model.tokenizer, texts, body, min(max_chars, 2 * call.settings.max_body_bytes))
     json, call.tokens = _chunks_to_json(rounds, nested=body.texts is not None)
     return object_reply({"model_id": model.record.model_id, "chunks": json})

@@ -10,17 +10,6 @@ from mergebook.tokenizer.chat.request import takes_chat
 from mergebook.tokenizer.options import Chunking, Counting, Decoding, Offsets, Tokens, Truncating
 
 MAX_BATCH = 1_000_000
-# An answer may give offsets or a readable form for this many tokens.
-MAX_DESCRIBED_TOKENS = 1 << 24
-# Readable forms may spell this many bytes for each character of the texts, beyond FREE_DECODED_BYTES.
-MAX_BYTES_PER_CHAR = 16
-# With an overlap, the chunks may total this many times the text, and this many characters more.
-MAX_CHUNK_GROWTH = 16
-FREE_CHUNK_CHARS = 1 << 20
-# Ids may spell this many bytes each, and this many bytes more.
-MAX_BYTES_PER_ID = 256
-FREE_DECODED_BYTES = 16 << 20
-
 NULL = Raw(b"null")
 
 
