@@ -117,6 +117,7 @@ def test_a_trie_holds_its_keys_and_no_others(alphabet_size):
         assert value_of.py_func(find_node(trie, as_array(key))) == values.get(key, -1)
 
 
-def test_a_default_that_is_spelled_out_changes_no_fingerprint():
-    plain, spelled_out = (Table.from_tokens({0: b"a"}, [], p) for p in (Pipeline(), Pipeline(reading=Reading())))
+@pytest.mark.parametrize("pipeline", [Pipeline(reading=Reading()), Pipeline(symbols="BYTES".lower())])
+def test_a_default_that_is_spelled_out_changes_no_fingerprint(pipeline):
+    plain, spelled_out = (Table.from_tokens({0: b"a"}, [], each) for each in (Pipeline(), pipeline))
     assert plain.fingerprint == spelled_out.fingerprint

@@ -26,7 +26,9 @@ class StoredTable(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True
 
     def fingerprint(self) -> str:
         """Users keep fingerprints, so this stays the hash of the bytes that format 1 stored."""
-        fields = msgspec.to_builtins(self, builtin_types=[bytes])
+        # A string is left out as a default only if it is the very same object, which decoding makes it.
+        pipeline = msgspec.msgpack.decode(msgspec.msgpack.encode(self.pipeline), type=Pipeline)
+        fields = msgspec.to_builtins(msgspec.structs.replace(self, pipeline=pipeline), builtin_types=[bytes])
         fields["byte_ids"] = _substituted(self.byte_ids, NO_TOKEN, _FORMAT_1_NO_TOKEN)
         header = {"format_version": 1, "unicode_version": UNICODE_VERSION}
         return hashlib.sha256(msgspec.msgpack.encode(header | fields)).hexdigest()
