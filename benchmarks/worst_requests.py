@@ -69,6 +69,10 @@ def jsonl(texts: list[str]) -> Request:
     return Request(f"/encode?model_id={MODEL}", lines, {"Content-Type": "application/x-ndjson"})
 
 
+def long_chat(texts: list[str]) -> Request:
+    return post("/encode", CHAT_MODEL, messages=[{"role": "user", "content": text} for text in texts])
+
+
 def training(**corpus: object) -> Request:
     return Request("/train", orjson.dumps({"name": "json", "vocab_size": 257, "wait": False, **corpus}))
 
@@ -158,7 +162,10 @@ LONG_TEXTS: dict[str, Callable[[], Request]] = {
     "`/encode`, a million texts": lambda: post("/encode", texts=parts(10**6)),
     "`/encode`, 4 lines of JSONL": lambda: jsonl(parts(4)),
     "`/encode`, a million lines of JSONL": lambda: jsonl(parts(10**6)),
-    "`/encode`, a chat": lambda: post("/encode", CHAT_MODEL, messages=[{"role": "user", "content": parts(1)[0]}]),
+    "`/encode`, a chat of one message": lambda: long_chat(parts(1)),
+    "`/encode`, a chat of 10,000 messages, one with an emoji": lambda: long_chat(
+        ["🦊", *(text.encode("ascii", "replace").decode() for text in parts(10_000))]
+    ),
     "`/truncate`, to 512 tokens": lambda: post("/truncate", text=parts(1)[0], max_tokens=512),
     "`/truncate`, keeping most": lambda: post("/truncate", text=parts(1)[0], max_tokens=19 * 10**6),
     "`/chunk`": lambda: post("/chunk", text=parts(1)[0], max_tokens=512),

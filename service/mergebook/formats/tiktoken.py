@@ -3,6 +3,7 @@
 import binascii
 import hashlib
 from collections.abc import Mapping
+from functools import lru_cache
 
 import numpy as np
 
@@ -62,19 +63,20 @@ def pattern_of(table: Table) -> str | None:
     if pipeline.symbols != "bytes" or pipeline.word_steps or len(pipeline.splits) > 1:
         return None
     try:
-        return _translated(pipeline)
+        return _translated(pipeline.splits)
     except Untranslatable:
         return None
 
 
-def _translated(pipeline: Pipeline) -> str:
-    return translate(pipeline.splits[0], "regex", "fancy_regex") if pipeline.splits else r"[\s\S]+"
+@lru_cache(maxsize=16)  # Every version that is stored needs it, and most have a stock pattern.
+def _translated(splits: tuple[str, ...]) -> str:
+    return translate(splits[0], "regex", "fancy_regex") if splits else r"[\s\S]+"
 
 
 def write(table: Table) -> bytes:
     require_plain_pipeline(table, "tiktoken")
     try:
-        _translated(table.pipeline)
+        _translated(table.pipeline.splits)
     except Untranslatable as part:
         raise inexact("tiktoken", f"its pattern has {part}, which tiktoken reads differently") from None
     tokens = ordinary_tokens(table)
