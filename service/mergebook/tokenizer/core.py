@@ -63,7 +63,7 @@ class TokenizerCore:
         self._spelled = spelled = SpelledSpecials.of(table)
         self._spelling_core = spelled and cache(lambda: TokenizerCore(Definition(spelled.as_ordinary()), True))
         self.decoder = Decoder(definition)
-        self._shortcut = self.preparer.shortcut if self.splitter.scanner else None
+        self._shortcut = self.preparer.shortcut() if self.splitter.scanner else None
         is_plain = isinstance(self.model, BytePairModel) and pipeline.prefix_space == "never"
         self._can_be_verbatim = is_plain and all(step in get_args(NormalForm) for step in pipeline.normalizers)
         self._stages = self._stages_of_one_call()

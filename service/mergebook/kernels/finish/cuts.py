@@ -5,8 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from mergebook.kernels.arrays import Bytes, Ints
+from mergebook.kernels.byte_ranges import bytes_within, ranges_around
 from mergebook.kernels.finish.clusters import cluster_end, cluster_start
 from mergebook.kernels.finish.edges import Gaps, outermost_gaps
+from mergebook.kernels.intrinsics import trailing_zeros
 from mergebook.kernels.jit import allocating_kernel, inlined, kernel, signed, subroutine, unsigned
 from mergebook.kernels.utf8 import character_end, is_inside_character
 
@@ -16,6 +18,7 @@ NEAR = 4  # A better place is taken if it lies in the last 1/NEAR of the budget.
 UNSURE_TOKENS = 128  # So many at the edge of a window may differ from those of the whole text.
 
 _NEWLINE, _RETURN, _SPACE = b"\n\r "
+_LINE_FEEDS = ranges_around([_NEWLINE])
 _STOPS = tuple(b".!?")
 _WIDE_STOPS = tuple(int.from_bytes(stop.encode()) for stop in "。！？।")
 
@@ -116,12 +119,9 @@ def _end(text: Bytes, outline: Outline, tokens: Tokens, start: int, covered: int
 @subroutine
 def _best_place(text: Bytes, starts: Ints, line: int) -> int:
     """The last of the best kind. Lines are found in the text, since a model may drop or absorb their ends."""
-    last_line = 0
-    for at in range(starts[-1], starts[0] - 1, -1):
-        if text[unsigned(at - 1)] == _NEWLINE:
-            if _ends_blank_line(text, at):
-                return at
-            last_line = max(last_line, at)
+    last_line, blank_line = _last_lines(text, signed(starts[0]), signed(starts[-1]))
+    if blank_line:
+        return blank_line
     best, best_kind = signed(starts[-1]), INSIDE
     for index in range(len(starts) - 1, -1, -1):
         kind = _kind_of_place(text, starts[index])
@@ -130,6 +130,19 @@ def _best_place(text: Bytes, starts: Ints, line: int) -> int:
         if kind == SENTENCE:
             break
     return last_line if last_line and line > best_kind else best
+
+
+@inlined
+def _last_lines(text: Bytes, first: int, last: int) -> tuple[int, int]:
+    """Where the last line in this range ends, and the last blank one. 0 for none."""
+    line = blank_line = 0
+    for block in range(max(first - 1, 0), last, 64):
+        feeds = bytes_within(_LINE_FEEDS, text, block, last)
+        while feeds:
+            line = block + trailing_zeros(feeds) + 1
+            blank_line = line if _ends_blank_line(text, line) else blank_line
+            feeds &= feeds - 1
+    return line, blank_line
 
 
 @inlined

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mergebook.kernels.arrays import Bytes, Ints, Longs
-from mergebook.kernels.intrinsics import bytes_at_least, count_ones, trailing_zeros
+from mergebook.kernels.intrinsics import bytes_at_least, count_ones, load_word, trailing_zeros
 from mergebook.kernels.jit import allocating_kernel, inlined, kernel, signed, unsigned
 from mergebook.kernels.layout import PLAIN
 from mergebook.kernels.models.kind import width_of
@@ -12,8 +12,8 @@ from mergebook.kernels.utf8 import character_end, character_start
 
 # For each 64 bytes: the units before them, and a bit for each byte that starts a character, or a second unit.
 BEFORE, FIRSTS, DOUBLES = range(3)
-_SPACE, _FIRST_LEAD = 0x20, 0xC0
-_WHITESPACE_LEADS = tuple(sorted({chr(code).encode()[0] for code in WHITESPACE if code >= 0x80}))
+_EIGHT_SPACES = int.from_bytes(b" " * 8)
+_MAY_BE_WHITESPACE = np.isin(np.arange(256), [chr(code).encode()[0] for code in WHITESPACE])  # By first byte.
 
 
 @kernel
@@ -35,10 +35,8 @@ def byte_spans(
             spans[index, 0], spans[index, 1] = at, end  # It may have taken the whitespace around it.
             index += 1
         while index < id_end:
-            if skips_whitespace and at < end:
-                at += int(text[unsigned(at)] == _SPACE)  # Too common, and too irregular, for a branch.
-                if at < end and not _SPACE < text[unsigned(at)] < _FIRST_LEAD:
-                    at = _after_whitespace(text, at, end)
+            if skips_whitespace:
+                at = _after_whitespace(text, at, end)
             width = width_of(signed(ids[unsigned(index)]), widths)
             spans[unsigned(index), 0] = at
             at = min(at + width, end)
@@ -50,9 +48,10 @@ def byte_spans(
 
 @inlined
 def _after_whitespace(text: Bytes, at: int, end: int) -> int:
-    if at + 64 <= end:
-        at += trailing_zeros(bytes_at_least(text, at, _SPACE + 1) | ~bytes_at_least(text, at, _SPACE))
-    if at < end and (text[unsigned(at)] <= _SPACE or text[unsigned(at)] in _WHITESPACE_LEADS):
+    if at + 8 <= end:  # Spaces are too common, and too irregular, for a branch.
+        others = load_word(text, at) ^ _EIGHT_SPACES
+        at += trailing_zeros(others) >> 3
+    if at < end and _MAY_BE_WHITESPACE[text[unsigned(at)]]:
         return skip_whitespace(text, at, end)
     return at
 

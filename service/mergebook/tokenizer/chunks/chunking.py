@@ -1,6 +1,7 @@
 """Texts as chunks that fit a budget and, with no overlap, join to them."""
 
 from collections.abc import Iterator, Sequence
+from itertools import repeat
 
 from mergebook.answers.tokens import Chunk
 from mergebook.cancellation import reserve
@@ -39,30 +40,34 @@ def chunk_rounds(
     if options.overlap >= budget.max_tokens:
         raise Invalid(f"`overlap` is {options.overlap}, but must be below `max_tokens`, which is {budget.max_tokens}.")
     max_chars = max_chars or _FREE_CHARS + _MAX_GROWTH * total_length(texts)
-    for number, (text, count) in enumerate(zip(texts, _counts_of_short(budget, texts), strict=True)):
-        with at_place(f"texts[{number}]" if len(texts) > 1 else ""):
-            for chunks in _rounds(budget, options, text, count):
-                chars += sum([len(part.text) for part in chunks]) + CHUNK_OVERHEAD * len(chunks)
-                if chars > max_chars:
-                    cure = "Lower `overlap` or raise `max_tokens`."
-                    raise TooLarge(f"The chunks would total more than {max_chars} characters. {cure}")
-                if chars > reserved:
-                    reserved = chars + WINDOW_BYTES
-                    reserve(_MEMORY_PER_CHARACTER * reserved)
-                yield number, chunks
+    for number, chunks in _numbered_rounds(budget, options, texts):
+        chars += sum([len(part.text) for part in chunks]) + CHUNK_OVERHEAD * len(chunks)
+        if chars > max_chars:
+            raise TooLarge(
+                f"The chunks would total more than {max_chars} characters. Lower `overlap` or raise `max_tokens`."
+            )
+        if chars > reserved:
+            reserved = chars + WINDOW_BYTES
+            reserve(_MEMORY_PER_CHARACTER * reserved)
+        yield number, chunks
 
 
-def _counts_of_short(budget: Budget, texts: Sequence[Text]) -> Iterator[int | None]:
-    """Texts that are likely to fit whole are counted many at a time. The others get None."""
+def _numbered_rounds(budget: Budget, options: Chunking, texts: Sequence[Text]) -> Iterator[tuple[int, list[Chunk]]]:
+    """Texts that are likely to fit whole are first counted, many at a time."""
     longest = min(_LIKELY_CHARS_PER_TOKEN * budget.for_text, WINDOW_BYTES)
+    if len(texts) == 1:
+        count = budget.counts([one_utf8(texts[0])])[0] if len(texts[0]) <= longest else None
+        yield from zip(repeat(0), _rounds(budget, options, texts[0], count))
+        return
     for group in groups(texts):
-        short = [text for text in texts[group] if len(text) <= longest]
         try:
-            counts = iter(budget.counts(utf8(short)) if short else ())
+            counts = iter(budget.counts(utf8([text for text in texts[group] if len(text) <= longest])))
         except Invalid:
             counts = iter(())  # Taken one by one, the text at fault is named.
-        for text in texts[group]:
-            yield next(counts, None) if len(text) <= longest else None
+        for number, text in enumerate(texts[group], group.start):
+            count = next(counts, None) if len(text) <= longest else None
+            with at_place(f"texts[{number}]"):
+                yield from zip(repeat(number), _rounds(budget, options, text, count))
 
 
 def _rounds(budget: Budget, options: Chunking, text: Text, count: int | None) -> Iterator[list[Chunk]]:

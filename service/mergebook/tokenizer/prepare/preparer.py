@@ -29,9 +29,12 @@ class Preparer:
         self._steps = normalizing_steps(pipeline.normalizers)
         self._normalized = AddedTokens(normalized_spellings(pipeline))
         self._words = Words(pipeline.word_steps)
-        added = self._verbatim, self._normalized
-        self.shortcut = None if pipeline.word_steps else Shortcut(pipeline, self._steps, added)
         self._special = {token.id: token.text for token in pipeline.added_tokens if token.special}
+
+    def shortcut(self) -> Shortcut | None:
+        """A new one, if the pipeline can have one."""
+        added = self._verbatim, self._normalized
+        return None if self._pipeline.word_steps else Shortcut(self._pipeline, self._steps, added)
 
     def prepare(self, texts: Sequence[bytes], special: Matching) -> Segments:
         return self._draft(_documents(texts), special, aligned=False).segments
