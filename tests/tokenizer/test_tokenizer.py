@@ -201,7 +201,7 @@ def test_a_huge_piece_merges_into_tokens_that_no_merge_joins():
 def test_nbytes_counts_what_added_tokens_take():
     added = tuple(AddedToken(f"<{number:0200}>"[::-1], 300 + number) for number in range(2000))
     plain, large = (TokenizerCore(Definition(Table.from_tokens(BYTES, [], Pipeline(each)))) for each in ((), added))
-    trie = large.preparer.shortcut.tries[0]
+    trie = large.preparer.shortcut().tries[0]
     assert large.nbytes - plain.nbytes > sum(getattr(part, "nbytes", 0) for part in trie) > 3_000_000
 
 

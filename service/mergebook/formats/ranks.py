@@ -5,7 +5,6 @@ import numpy as np
 from mergebook.formats.dialects import covers_all_text
 from mergebook.formats.parsing import inexact, quoted
 from mergebook.kernels.arrays import Ints
-from mergebook.kernels.layout import RANK
 from mergebook.tokenizer.models.ranked import merges_from_ranks
 from mergebook.tokenizer.table import Table
 from mergebook.tokenizer.table_kinds import BPE
@@ -37,7 +36,7 @@ def require_plain_pipeline(table: Table, format: str) -> None:
         raise inexact(format, "it chains several split patterns")
     if not all(map(covers_all_text, pipeline.splits)):
         raise inexact(format, f"its pattern may leave text unmatched, which {format} drops")
-    merged = {*table.byte_ids.tolist(), *np.unique(table.merges[:, :RANK]).tolist()}
+    merged = table.merged_ids()
     for token in pipeline.added_tokens:
         if not token.special or token.lstrip or token.rstrip or token.single_word or token.id in merged:
             raise inexact(format, f"its added token {quoted(token.text)} is more than a plain special token")

@@ -6,7 +6,7 @@ write names the holder, so one that was only slow changes nothing once it has be
 
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, func, select, update
+from sqlalchemy import ColumnElement, Select, String, bindparam, func, select, update
 
 from mergebook.errors import Problem, Unavailable
 from mergebook.store import blobs
@@ -38,43 +38,33 @@ class Leases:
         self._database = database
         self._seconds = seconds
         self._max_attempts = max_attempts
+        # Built once, since that takes longer than running them.
+        asker, lease_ends = bindparam("asker", type_=String), database.clock() + seconds
+        is_lapsed = jobs.c.lease_ends < database.clock()
+        self._abandoned = (jobs.c.state == "running") & (is_lapsed | (jobs.c.trainer == asker))
+        self._next_job = _first_in_turn((jobs.c.state == "queued") | self._abandoned)
+        chosen = self._next_job.with_for_update(skip_locked=True).correlate(None).scalar_subquery()
+        self._claim = (
+            update(jobs)
+            .where(jobs.c.job_id == chosen)
+            .values(state="running", trainer=asker, progress=0, attempts=jobs.c.attempts + 1, lease_ends=lease_ends)
+            .returning(*jobs.c[Lease._fields])
+        )
 
     def claim(self, trainer: str) -> Lease | None:
-        """A job that nobody works on. A trainer that asks has no job, so any in its name was abandoned.
-
-        Teams take turns: first the one with the fewest jobs running, then the one that has waited longest for an end.
-        """
-        clock = self._database.clock()
-        abandoned = (jobs.c.state == "running") & ((jobs.c.lease_ends < clock) | (jobs.c.trainer == trainer))
-        free = (jobs.c.state == "queued") | abandoned
-        others = jobs.alias()
-        of_team = (others.c.team == jobs.c.team) & (others.c.created_at > days_ago(1))
-        running = select(func.count()).where(of_team, others.c.state == "running", others.c.job_id != jobs.c.job_id)
-        last_end = select(func.max(others.c.finished_at)).where(of_team)
-        turn = running.scalar_subquery(), last_end.scalar_subquery().nulls_first(), jobs.c.created_at
-        first = select(jobs.c.job_id).where(free).order_by(*turn).limit(1)
+        """A job that nobody works on. A trainer that asks has no job, so any in its name was abandoned."""
+        values = {"asker": trainer, "since": days_ago(1)}
         with self._database.read() as connection:  # An idle trainer takes no write lock.
-            if connection.scalar(first) is None:
+            if connection.scalar(self._next_job, values) is None:
                 return None
         reason = (
             f"The trainer died on each of {self._max_attempts} attempts, most likely for lack of memory. Give it "
             "more, or train on a smaller corpus."
         )
         with self._database.write() as connection:
-            exhausted = abandoned & (jobs.c.attempts >= self._max_attempts)
+            exhausted = self._abandoned.params(values) & (jobs.c.attempts >= self._max_attempts)
             finish(connection, exhausted, "failed", **_outcome(Unavailable(reason, "trainer_died")))
-            row = connection.execute(
-                update(jobs)
-                .where(jobs.c.job_id == first.with_for_update(skip_locked=True).correlate(None).scalar_subquery())
-                .values(
-                    state="running",
-                    trainer=trainer,
-                    progress=0,
-                    attempts=jobs.c.attempts + 1,
-                    lease_ends=clock + self._seconds,
-                )
-                .returning(*jobs.c[Lease._fields])
-            ).first()
+            row = connection.execute(self._claim, values).first()
         return Lease(*row) if row else None
 
     def tally(self, lease: Lease) -> bytes:
@@ -114,6 +104,16 @@ class Leases:
         with self._database.write() as connection:
             if not connection.execute(update(jobs).where(_held(lease)).values(values)).rowcount:
                 raise LeaseLost
+
+
+def _first_in_turn(free: ColumnElement[bool]) -> Select[str]:
+    """Teams take turns: first the one with the fewest jobs running, then the one that has waited longest for an end."""
+    others = jobs.alias()
+    of_team = (others.c.team == jobs.c.team) & (others.c.created_at > bindparam("since"))
+    running = select(func.count()).where(of_team, others.c.state == "running", others.c.job_id != jobs.c.job_id)
+    last_end = select(func.max(others.c.finished_at)).where(of_team)
+    turn = running.scalar_subquery(), last_end.scalar_subquery().nulls_first(), jobs.c.created_at
+    return select(jobs.c.job_id).where(free).order_by(*turn).limit(1)
 
 
 def _held(lease: Lease) -> ColumnElement[bool]:

@@ -123,6 +123,11 @@ class Table:
     def special_tokens(self) -> dict[str, int]:
         return {added.text: added.id for added in self.pipeline.added_tokens if added.special}
 
+    def merged_ids(self) -> set[int]:
+        """Those that merging can start from or give."""
+        used = np.bincount(self.merges[:, :RANK].reshape(-1))
+        return {*self.byte_ids.tolist(), *np.flatnonzero(used).tolist()}
+
     def has(self, id_: int) -> bool:
         return 0 <= id_ < self.vocab_size and bool(self.token_lengths[id_])
 

@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 
-import numpy as np
 from msgspec.structs import replace
 
 from mergebook.formats.huggingface import schema
@@ -11,7 +10,6 @@ from mergebook.formats.huggingface.expressions import longest_of
 from mergebook.formats.huggingface.spelling import escaped
 from mergebook.formats.parsing import inexact_json, quoted
 from mergebook.kernels.arrays import ends_of
-from mergebook.kernels.layout import RANK
 from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.pipeline import AddedToken
@@ -82,8 +80,7 @@ def distinct_names(table: Table, names: dict[int, str]) -> dict[int, str]:
     uses = Counter(names.values())
     if len(uses) == len(names) or table.pipeline.symbols != "bytes" or table.pipeline.whole_pieces:
         return names
-    reached = {*table.byte_ids.tolist(), *np.unique(table.merges[:, :RANK]).tolist()}
-    reached |= {token.id for token in table.pipeline.added_tokens}
+    reached = table.merged_ids() | {token.id for token in table.pipeline.added_tokens}
     twins = [id_ for id_, name in names.items() if uses[name] > 1 and id_ not in reached]
     plain = {id_: table.token(id_).decode(errors="ignore") for id_ in twins}
     return names | {id_: text for id_, text in plain.items() if text.encode() == table.token(id_)}
