@@ -47,6 +47,11 @@ def worst_cases(size: int = 10**7) -> Iterator[Row]:
         times = best(*(partial(seconds, partial(tok.chunk, text)) for text in (long, short)), rounds=2)
         yield Row(f"`chunk`, {size / 1e6:g} MB", case, "ten times a tenth of it", times[0], 10 * times[1], "s", 0.7)
     text = "".join(corpora.documents("prose", 3 * size // corpora.DOCUMENT_CHARS)).encode("ascii", "ignore").decode()
+    overlapping = partial(tok.chunk, text[: size // 10], overlap=470)
+    rates = [
+        sum(len(part.text) for part in work()) / 1e6 / seconds(work) for work in (overlapping, partial(tok.chunk, text))
+    ]
+    yield Row("`chunk`, text given out", "470 of 512 tokens overlap", "no overlap", *rates, "MB/s", 1)
     tracemalloc.start()
     tok.chunk(text)
     peak = len(text) + tracemalloc.get_traced_memory()[1]
