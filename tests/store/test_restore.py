@@ -12,7 +12,7 @@ import pytest
 from click.testing import CliRunner
 
 from mergebook.cli import main
-from mergebook.errors import Conflict, NotFound, Unavailable
+from mergebook.errors import Conflict, Invalid, NotFound, Unavailable
 from mergebook.settings import Settings
 from mergebook.store import Store, numbering
 from mergebook.store.backup import back_up, restore
@@ -97,6 +97,18 @@ def test_a_backup_of_the_first_release_is_restored(tmp_path, by_hand):
 def test_a_registry_that_only_moves_keeps_counting(tmp_path, backup):
     with opened(shutil.copytree(tmp_path / "live", tmp_path / "moved")) as store:
         assert store.versions.publish(WRITER, "docs", draft(1))[0].version == 2
+
+
+def test_an_empty_database_is_no_backup(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "registry.db")) as connection:
+        connection.execute("VACUUM")
+    with opened(tmp_path) as store:
+        assert store.versions.publish(WRITER, "docs", draft(0))[0].version == 1
+
+
+def test_a_registry_that_would_always_look_restored_is_refused(tmp_path):
+    with pytest.raises(Invalid, match="WAL"):
+        Store(Settings(data_dir=tmp_path, database_url=f"sqlite:///file:{tmp_path}/a.db?vfs=unix-dotfile&uri=true"))
 
 
 def test_a_key_stays_revoked_when_a_backup_is_copied_over_the_registry(tmp_path, backup):

@@ -35,13 +35,13 @@ class Sqlite:
     @contextmanager
     def migrating(self) -> Iterator[Connection]:
         with self.engine.connect() as connection:
-            # A file with another mode is a backup, and must show it until that has been dealt with.
-            if not connection.exec_driver_sql("PRAGMA page_count").scalar():
-                connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+            # A registry with another mode is a backup, and must show it until that has been dealt with.
+            if not connection.exec_driver_sql("SELECT count(*) FROM sqlite_master").scalar():
+                _use_wal(connection)
             self.begin(connection, writes=True)
             yield connection
             connection.commit()
-            connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+            _use_wal(connection)
 
     def upsert(self, table: Table) -> Insert:
         return Insert(table)
@@ -52,6 +52,15 @@ class Sqlite:
             was_blocked = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
         if was_blocked:
             raise fault(LOCKED)
+
+
+def _use_wal(connection: Connection) -> None:
+    """Without it, the registry would be taken for a backup at each start and each new version."""
+    if connection.exec_driver_sql("PRAGMA journal_mode=WAL").scalar() != "wal":
+        raise Invalid(
+            "SQLite cannot use WAL mode here. Keep the registry on a local disk, with no `vfs` or `nolock` in "
+            "MERGEBOOK_DATABASE_URL, or use PostgreSQL."
+        )
 
 
 def _configure(connection: sqlite3.Connection, _: object) -> None:
