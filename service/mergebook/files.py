@@ -63,8 +63,13 @@ def _named_by(argument: str) -> list[str]:
 
 
 def _files_under(top: Path) -> Iterator[Path]:
-    """Follows links to folders, but neither into `top`, nor above it, nor to the same folder again."""
+    """Follows links to folders, but neither above `top` nor to files that are read anyway."""
     root, seen = top.resolve(), set[Path]()
+
+    def leads_back(target: Path) -> bool:
+        if target.is_relative_to(root):
+            return not any(map(LEFT_OUT.fullmatch, target.relative_to(root).parts))
+        return root.is_relative_to(target)
 
     def walk(folder: Path) -> Iterator[Path]:
         for child in sorted(folder.iterdir()):
@@ -76,8 +81,7 @@ def _files_under(top: Path) -> Iterator[Path]:
                 yield child
             elif child.is_dir():
                 target = child.resolve()
-                leads_back = child.is_symlink() and (target.is_relative_to(root) or root.is_relative_to(target))
-                if not leads_back and target not in seen:
+                if target not in seen and not (child.is_symlink() and leads_back(target)):
                     seen.add(target)
                     yield from walk(child)
 

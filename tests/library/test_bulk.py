@@ -47,7 +47,7 @@ def small_blocks(tmp_path, monkeypatch):
 
 
 def write_jsonl(name, texts):
-    Path(name).parent.mkdir(exist_ok=True)
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
     Path(name).write_text("".join(json.dumps({"text": text}) + "\n" for text in texts))
 
 
@@ -184,6 +184,13 @@ def test_a_file_that_a_link_has_lost_is_not_left_out_in_silence(tok):
     Path("corpus/b.jsonl").symlink_to("unmounted/b.jsonl")
     with pytest.raises(mergebook.Invalid, match=r"b\.jsonl is a link"):
         tok.encode_files("corpus", "a.bin")
+
+
+def test_a_link_into_a_hidden_folder_is_followed():
+    """As in a Kubernetes volume."""
+    write_jsonl("corpus/..data/news/a.jsonl", ["a"])
+    Path("corpus/news").symlink_to("..data/news")
+    assert expand_paths("corpus") == [Path("corpus/news/a.jsonl")]
 
 
 def test_a_linked_folder_is_read_once():
