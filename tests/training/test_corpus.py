@@ -2,6 +2,7 @@ import gzip
 import io
 import json
 import random
+import tracemalloc
 import zlib
 from collections import Counter
 from dataclasses import replace
@@ -81,6 +82,17 @@ def test_an_archive_in_any_order_counts_as_its_folder(threads, tmp_path, monkeyp
         (tmp_path / name).write_bytes(data)
     folder = count_sources(Reading().sources(expand_paths(tmp_path)), GPT4, Limits())
     assert tally_of(tar(files), "a.tar", Limits(threads=threads)) == folder.to_bytes()
+
+
+def test_long_pieces_of_a_shuffled_archive_are_not_held_once_for_each_file():
+    archive = tar({str(number): b"a" * 500_000 for number in range(199, 99, -1)})
+    tally_of(b"a")  # Loads the kernels.
+    tracemalloc.start()
+    try:
+        tally_of(archive, "a.tar", Limits(threads=1))
+        assert tracemalloc.get_traced_memory()[1] < len(archive) / 2
+    finally:
+        tracemalloc.stop()
 
 
 def test_a_long_text_is_counted_in_slices(monkeypatch):

@@ -23,7 +23,7 @@ from mergebook.training.counts import PieceCounter
 from mergebook.training.sample import Sample
 from mergebook.training.tally import MAX_CORPUS_BYTES, Tally
 
-_SMALL_SHARES, _SMALL_PIECES = 256, 1 << 18  # So many are gathered before any are united.
+_SMALL_SHARES, _SMALL_BYTES = 256, 4 << 20  # So many are gathered before any are united.
 _Place = tuple[tuple[int, str], int]  # A block's file, and its number.
 
 
@@ -70,6 +70,10 @@ class _Share(NamedTuple):
     counts: Longs
     news: list[tuple[_Place, int, int]]  # For some blocks, the range of the pieces that were new there.
 
+    @property
+    def nbytes(self) -> int:
+        return len(self.text) + self.ends.nbytes + self.counts.nbytes
+
 
 class _Run:
     """Makes a share of blocks that come in the corpus's order."""
@@ -112,10 +116,10 @@ class _Shares:
 
     def add(self, share: _Share) -> None:
         self.small.append(share)
-        if len(self.small) < _SMALL_SHARES and sum(len(each.ends) for each in self.small) < _SMALL_PIECES:
+        if len(self.small) < _SMALL_SHARES and sum(each.nbytes for each in self.small) < _SMALL_BYTES:
             return
         share, self.small = _united(self.small, self._limits), []
-        while self.large and len(self.large[-1].ends) <= 2 * len(share.ends):  # Each stays under half the one before.
+        while self.large and self.large[-1].nbytes <= 2 * share.nbytes:  # Each stays under half the one before.
             share = _united([self.large.pop(), share], self._limits)
         self.large.append(share)
 
