@@ -72,6 +72,8 @@ def test_an_empty_text_is_no_null():
         (JSONL.decode().encode("utf-16"), "part-0000", {"charset": "utf-16"}, TEXTS),
         (b'{"text": "a"}', "part-0000", {}, ["a"]),
         (b'{"answer": {"text": "a"}}\n', "standard input", {}, None),
+        (b'{"answer": "cut sh', "standard input", {}, None),
+        pytest.param(b'{"text": "%s"}' % (b"a" * (1 << 20)), "part-0000", {}, ["a" * (1 << 20)], id="long"),
         (JSONL, "", {"media_type": "text/plain"}, None),
         (JSONL, "part-0000", {"media_type": "application/vnd.mergebook.text"}, None),
     ],

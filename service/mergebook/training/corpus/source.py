@@ -13,7 +13,7 @@ from mergebook.training.corpus.naming import Format, compression_of, format_of, 
 
 DEFAULT_TEXT_FIELD = "text"
 # A line from `{"` to `}`, or one too long to see the end of.
-_JSON_OBJECT = re.compile(r'\s*\{[ \t]*"(?:.*\}[ \t\r]*\n|.*\Z)')
+_JSON_OBJECT = re.compile(r'\s*\{[ \t]*"(?:.*\}[ \t\r]*(?:\n|\Z)|.{200000,}\Z)')
 
 
 class Source(NamedTuple):
