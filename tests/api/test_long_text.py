@@ -41,7 +41,8 @@ def test_a_long_body_is_read_as_a_short_one_is(monkeypatch):
         whole = rng.choice([whole, b"\xef\xbb\xbf" + whole.replace(b"\n", b"\r\n")])
         at = rng.randrange(len(whole))
         damaged = whole[:at] + bytes(rng.choices(b'"\\,[]{}u\xff\n1', k=rng.randrange(2))) + whole[at + 1 :]
-        for data in (whole, damaged, whole[:at], whole[:-1] + b',"text":null}', whole[:-1] + rb',"t\u0065xt":"b"}'):
+        endings = (b',"text":null}', rb',"t\u0065xt":"b"}', b"}\f")
+        for data in (whole, damaged, whole[:at], *(whole[:-1] + ending for ending in endings)):
             monkeypatch.setattr(decoding, "SHORT_BYTES", len(data))
             expected, _ = outcome(data)
             monkeypatch.setattr(decoding, "SHORT_BYTES", 0)

@@ -14,6 +14,7 @@ from mergebook.api.http.long_text import TEXT_FIELDS, lift_texts, padded
 from mergebook.cancellation import reserve
 from mergebook.errors import Invalid, Malformed
 from mergebook.kernels.arrays import as_array
+from mergebook.kernels.corpus.jsonl import PADDING
 from mergebook.kernels.request_json import most_values
 from mergebook.validation import explained
 
@@ -37,7 +38,7 @@ def from_json(data: bytes, schema: type[S]) -> S:
     try:
         request = _decoded(rest, schema)
     except Malformed:
-        return _decoded(data.rstrip(), schema)  # Raises too, with the place in the whole body.
+        return _decoded(data.removesuffix(PADDING), schema)  # Raises too, with the place in the whole body.
     del data, rest  # Before the texts are copied.
     for name, texts in lifted.items():
         setattr(request, name, texts.value())
