@@ -83,7 +83,7 @@ class ControlTokens:
             variables = _in_values(variables, partial(self._spelling.sub, rf"{marks.opening}\g<0>{marks.closing}"))
         pieces = render(variables)
         stretches = self._stretches(pieces, marks)
-        if not (suspects or self._has_rests) or self.tokens_in(stretches) == self._tokens_written(pieces):
+        if not (suspects or self._has_rests) or self._tokens_in(stretches) == self._tokens_written(pieces):
             return stretches
         del pieces
         meter.disguise = self._disguised_part
@@ -91,10 +91,13 @@ class ControlTokens:
             probe = self._stretches(render(_in_values(variables, self._disguised)), marks)
         finally:
             meter.disguise = None
-        return stretches if self.tokens_in(stretches) == self.tokens_in(probe) else self._parted(stretches, probe)
+        return stretches if self._tokens_in(stretches) == self._tokens_in(probe) else self._parted(stretches, probe)
 
-    def tokens_in(self, stretches: list[Stretch]) -> list[bytes]:
+    def _tokens_in(self, stretches: list[Stretch]) -> list[bytes]:
         return [token for text, is_spelling in stretches if not is_spelling for token in self._token.findall(text)]
+
+    def between_tokens(self, stretches: list[Stretch]) -> list[bytes]:
+        return [part for text, _ in stretches for part in self._token.split(text) if part]
 
     def _tokens_written(self, pieces: list[str]) -> list[bytes]:
         """Those that the template's own pieces spell with no help."""
@@ -131,7 +134,7 @@ class ControlTokens:
         """Each token that has a stand-in in the probe becomes a spelling."""
         if [len(each.text) for each in stretches] != [len(each.text) for each in probe]:
             raise forged()
-        reserve(_BYTES_PER_TOKEN * len(self.tokens_in(stretches)))
+        reserve(_BYTES_PER_TOKEN * len(self._tokens_in(stretches)))
         parted = []
         for (text, is_spelling), disguised in zip(stretches, probe, strict=True):
             start = 0

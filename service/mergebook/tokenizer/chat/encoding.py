@@ -37,6 +37,8 @@ def encode_chat(core: TokenizerCore, chat: Chat, special: Special, unit: Unit | 
     if spellings and special == "reject":
         cure = 'Remove it, or set `special` to "text" or "parse".'
         raise Invalid(f"The chat spells the control token {spellings[0].decode()!r}. {cure}", "special_token")
+    if prompter.control and prompter.control.can_be_normalized_into:
+        _refuse_normalized_tokens(core, prompter.control, stretches)
 
     # Each stretch is encoded alone, as transformers does.
     first, *others = stretches
@@ -47,15 +49,15 @@ def encode_chat(core: TokenizerCore, chat: Chat, special: Special, unit: Unit | 
         encoded = _joined(
             [encoded, *(spelled[text] if is_spelling else next(plain) for text, is_spelling in others)], unit
         )
-
-    if prompter.control and prompter.control.can_be_normalized_into:
-        _require_no_more_than_written(prompter.control, stretches, encoded.ids)
     return encoded
 
 
-def _require_no_more_than_written(control: ControlTokens, stretches: list[Stretch], ids: Ints) -> None:
-    """A normalizer can turn other text into a control token, as NFKC does with full-width brackets."""
-    if np.isin(ids, control.ids).sum() > len(control.tokens_in(stretches)):
+def _refuse_normalized_tokens(core: TokenizerCore, control: ControlTokens, stretches: list[Stretch]) -> None:
+    """A normalizer can turn other text into a control token, as NFKC does with full-width brackets.
+
+    Counting the prompt's tokens would not show it, since an accent can also take one of the template's away.
+    """
+    if np.isin(core.encode_batch(control.between_tokens(stretches), "parse").ids, control.ids).any():
         raise forged()
 
 
