@@ -2,8 +2,10 @@ import tracemalloc
 
 import pytest
 
+from mergebook.cancellation import reserver
 from mergebook.errors import Invalid
 from mergebook.tokenizer.chat import meter
+from mergebook.tokenizer.chat.encoding import encode_chat
 from mergebook.tokenizer.chat.prompt import Prompter
 from mergebook.tokenizer.chat.request import Chat
 from mergebook.tokenizer.chat.template import check_templates
@@ -11,6 +13,7 @@ from tests.support.chats import chat_model, said
 
 HI = [said("user", "Hi")]
 BIG = "{% set big = 'a' * 1000000 %}"
+WIDE = "{% set big = '€' * 1000000 %}"  # Each of its characters is an object of its own.
 
 
 def doubled(start, step, end=""):
@@ -50,6 +53,9 @@ TOO_LARGE = [
     BIG + "{{ " + "big + 'a' + " * 40 + "'' }}",
     BIG + "{{ [big][0:] * 99 }}",
     "{% for a in range(99999) %}" + "{{ '' + '' + '' + '' }}" * 99 + "{% endfor %}",
+    WIDE + "{% for _ in big %}{{ loop.length }}{% break %}{% endfor %}",
+    WIDE + "{% for _ in [1] if true recursive %}{{ loop(big) if loop.depth == 1 else loop.length }}{% endfor %}",
+    WIDE + "{% set _ = cycler(*big) %}",
     doubled("'a'", "n.x + n.x"),
     doubled("'a'", "'a' + n.x + 'a' + n.x + 'a'"),
     doubled("['a']", "n.x[0:] + n.x[0:]"),
@@ -63,6 +69,7 @@ TOO_LARGE = [
 TOO_SLOW = [
     "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}",
     "{% macro f(n) %}{% if n %}{% set _ = f(n - 1) %}{% set _ = f(n - 1) %}{% endif %}{% endmacro %}{{ f(60) }}",
+    "{% set all = range(99999) %}{% for a in all if " + "a.b or " * 9 + "false %}{% endfor %}",
     BIG + "{% for a in range(99999) if 'ab' in big %}{% endfor %}",
     BIG + "{% for a in range(99999) if 'ab' is in big %}{% endfor %}",
 ]
@@ -117,6 +124,24 @@ def test_a_chat_may_be_larger_than_what_a_template_may_make_from_nothing():
     assert chat_model().count(messages=[said("user", "word " * 1_000_000)]) > meter.FREE_WEIGHT
 
 
+@pytest.mark.parametrize("offsets", [None, "chars"])
+@pytest.mark.parametrize("spelling", ["<|end|>", "<|END|>"])
+def test_many_spelled_tokens_reserve_the_memory_that_they_take(spelling, offsets):
+    model, reserved = chat_model("{{ messages[0].content | lower }}"), [0]
+    model.encode(messages=[said("user", f"{spelling}a")], offsets=offsets)
+    messages = [said("user", f"{spelling}a" * 2000)]
+    reset = reserver.set(reserved.append)
+    tracemalloc.start()
+    try:
+        ids = encode_chat(model._core, Chat(messages=messages), "text", offsets).ids
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+        reserver.reset(reset)
+    assert ids.tolist() == [*b"<|end|>a"] * 2000
+    assert peak < max(reserved) < 10 * peak
+
+
 @pytest.mark.parametrize("continued", [False, True])
 def test_a_long_prompt_is_never_one_string(continued):
     """As one, its emoji would make it four times as large."""
@@ -142,9 +167,10 @@ def test_the_rest_of_jinja_works():
         "{% generation %}{{ '{} {n}'.format(1, n='é') }}{% endgeneration %}{{ '-'.join('ab' | map('upper')) }}"
         "{{ {'b': '<é>', 'a': 1} | tojson(indent=1) }}{{ dict.fromkeys('aba') | join }}"
         "{{ '<' + '>' | safe }}{{ [1] + [2] }}{% for c in 'xy' %}{{ c ~ loop.length }}{% endfor %}"
+        "{% for c in 'abc' if c != 'b' %}{{ '{}{}'.format(*[c, loop.last]) }}{% endfor %}"
     )
     rendered = chat_model(template).encode(messages=HI, rendered=True).rendered
-    assert rendered == '[a=008]Bk1121 éA-B{\n "b": "<é>",\n "a": 1\n}ab&lt;>[1, 2]x2y2'
+    assert rendered == '[a=008]Bk1121 éA-B{\n "b": "<é>",\n "a": 1\n}ab&lt;>[1, 2]x2y2aFalsecTrue'
 
 
 @pytest.mark.parametrize(

@@ -30,9 +30,12 @@ class Metering(NodeTransformer):
             case nodes.Add():
                 return _through(_sum, self._terms(node))
         node = super().generic_visit(node)
+        if isinstance(node, nodes.Call | nodes.Filter | nodes.Test) and node.dyn_args:
+            node.dyn_args = nodes.Filter(node.dyn_args, "list", [], [], None, None)  # `*text` makes an object of each.
         match node:
             case nodes.For():
-                node.iter = _through(_looped, node.iter)
+                node.iter = _through(looped, node.iter)
+                node.test = node.test and _through(_timed, node.test)  # A turn that it skips never reaches the body.
                 node.body.insert(0, nodes.ExprStmt(_through(_timed, nodes.Const(0))))
             case nodes.CallBlock():
                 node.call = node.call.node  # type: ignore[assignment]  # Jinja needs the bare call here.
@@ -108,9 +111,11 @@ def _sliced(whole: Any, start: Any, stop: Any, step: Any) -> Any:
     return meter.note(meter.taken_from(whole, whole[start:stop:step]), is_part=True)
 
 
-def _looped(items: Any) -> Any:
-    return (current_meter.get().taken_from(items, each) for each in items) if type(items) is str else items
+def looped(items: Any) -> Any:
+    """A text's characters are made one by one, and `loop.length` keeps them all."""
+    meter = current_meter.get()
+    return (meter.note(meter.taken_from(items, each)) for each in items) if isinstance(items, str) else items
 
 
 # The filters that a rewritten template uses.
-STEPS = {step.__name__ + _SECRET: step for step in (noted, concat, _timed, _sum, _pieces, _sliced, _looped)}
+STEPS = {step.__name__ + _SECRET: step for step in (noted, concat, _timed, _sum, _pieces, _sliced, looped)}

@@ -21,7 +21,7 @@ from jinja2.utils import Cycler, Namespace
 
 from mergebook.tokenizer.chat import costs
 from mergebook.tokenizer.chat.meter import current_meter
-from mergebook.tokenizer.chat.metering import STEPS, Metering, concat, noted
+from mergebook.tokenizer.chat.metering import STEPS, Metering, concat, looped, noted
 
 _DICT_ATTRIBUTES = frozenset(dir(dict))
 # Jinja allows these, but takes longer to find that out than the rest of a template takes.
@@ -124,6 +124,8 @@ class Sandbox(ImmutableSandboxedEnvironment):
     def call(self, context: Context, function: Any, /, *arguments: Any, **options: Any) -> Any:
         method = getattr(function, "__wrapped__", function)  # Jinja wraps `str.format`.
         owner, meter = getattr(method, "__self__", None), current_meter.get()
+        if isinstance(function, LoopContext):  # The next level of a recursive loop.
+            return function(*map(looped, arguments))
         if owner is None or isinstance(owner, _HELPERS):
             return super().call(context, function, *arguments, **options)
         if method.__name__ not in costs.METHODS:
