@@ -5,6 +5,7 @@ import random
 from itertools import islice
 
 import pytest
+from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers
 
 from mergebook.errors import Invalid
 from mergebook.tokenizer import stretches
@@ -82,6 +83,27 @@ def test_real_files_between_words(name, monkeypatch):
     assert core.stretches.parts_between_words
     for seed in range(5):
         assert_parts_between_words(core, random.Random(seed), monkeypatch)
+
+
+def assert_as_tokenizers_in_stretches(theirs, text, monkeypatch):
+    core = load(theirs.to_str().encode())
+    monkeypatch.setattr(stretches, "STRETCH_BYTES", 1)
+    assert core.encode_utf8([text.encode()]).ids.tolist() == theirs.encode(text).ids
+
+
+def test_an_unknown_token_can_wait_past_letters_that_fall_back_to_bytes(monkeypatch):
+    vocab = {f"<0x{byte:02X}>": byte for byte in range(0x80)} | {"<unk>": 0x80}
+    theirs = Tokenizer(models.BPE(vocab, [], unk_token="<unk>", byte_fallback=True))
+    theirs.normalizer, theirs.decoder = normalizers.NFC(), decoders.ByteFallback()
+    assert_as_tokenizers_in_stretches(theirs, "éof the of the", monkeypatch)
+
+
+def test_a_token_can_reach_into_the_bytes_that_stand_for_a_space(monkeypatch):
+    vocab = {name: id_ for id_, name in enumerate([*pre_tokenizers.ByteLevel.alphabet(), "fâ"])}
+    theirs = Tokenizer(models.BPE(vocab, [("f", "â")]))
+    theirs.normalizer, theirs.decoder = normalizers.Replace(" ", "▁"), decoders.ByteLevel()
+    theirs.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
+    assert_as_tokenizers_in_stretches(theirs, "of the of the", monkeypatch)
 
 
 def test_a_refusal_names_its_place_in_the_whole_text(monkeypatch):

@@ -92,11 +92,19 @@ def _parts_between_words(table: Table) -> bool:
             return False
         if isinstance(step, Replace) and step.content == METASPACE:
             spaces = _SPACES
+    return _no_token_lies_across(table, spaces)
+
+
+def _no_token_lies_across(table: Table, spaces: str) -> bool:
+    pipeline = table.pipeline
     if not isinstance(table.kind, BPE) or pipeline.marks_words or pipeline.whole_pieces:
         return False
-    tokens = table.token_list()
-    knows_letters = {*tokens}.issuperset(map(str.encode, ascii_lowercase))  # Else an unknown token might lie across.
-    return knows_letters and not _ACROSS_A_CUT.search(b"\0".join(tokens))
+    if pipeline.symbols == "bytes" and METASPACE in spaces:  # A token could end inside that character.
+        return False
+    # An unknown token could cover a letter that is no token, or wait past one that falls back to its byte.
+    fallbacks = {*table.byte_ids.tolist()} if pipeline.symbols == "characters" else set()
+    tokens = {token for id_, token in table.tokens().items() if id_ not in fallbacks}
+    return tokens.issuperset(map(str.encode, ascii_lowercase)) and not _ACROSS_A_CUT.search(b"\0".join(tokens))
 
 
 def _leaves_words(step: Normalizer | WordStep) -> bool:
