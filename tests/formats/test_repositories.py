@@ -4,11 +4,14 @@ import json
 
 import pytest
 import tokenizers
+from msgspec.structs import replace
 
 from mergebook import formats, tokenizer_files
 from mergebook.errors import Invalid
+from mergebook.formats.amending import Amendment, amend
 from mergebook.tokenizer.byte_characters import spell_bytes
 from mergebook.tokenizer.core import TokenizerCore
+from mergebook.tokenizer.definition import Definition
 from tests.support.parity import assert_same_ids
 from tests.support.repositories import TEMPLATE, TOKENIZER, as_in_transformers, repository, saved
 from tests.support.vocabularies import BYTES, mixed_texts, rank_file, sentencepiece_model, trained_model
@@ -62,6 +65,13 @@ def test_transformers_makes_the_same_of_what_we_serve(name, tmp_path):
     assert as_in_transformers(saved(formats.hub_files(imported), tmp_path / "served"), TEXTS) == expected
     assert_same_ids(TokenizerCore(imported), TEXTS, expected["texts"]["input_ids"], "parse", add_template=True)
     assert formats.read(formats.write(imported, "mergebook").data, None).fingerprint == imported.fingerprint
+
+
+def test_an_equal_configuration_has_the_same_fingerprint():
+    short, long = (formats.read_files(repository(tokenizer_config={"model_max_length": n})) for n in (64, 128))
+    assert amend(long, Amendment(max_length=64)).fingerprint == short.fingerprint
+    spelled_out = replace(short.configuration, offset_rule="WHOLE".lower())
+    assert Definition(short.table, spelled_out).fingerprint == short.fingerprint
 
 
 def test_roles_are_assumed_only_where_the_files_are_silent():

@@ -43,7 +43,7 @@ def amend(definition: Definition, amendment: Amendment) -> Definition:
     if template is not UNSET:
         configuration = replace(configuration, chat_templates=named_templates(template))
     if length is not UNSET:
-        settings = replace(configuration.client_settings, model_max_length=None)
+        settings = replace(configuration.client_settings, model_max_length=None).or_default()
         configuration = replace(configuration, max_length=length, client_settings=settings)
     amended = definition.changed(table, configuration)
     require_usable(amended)

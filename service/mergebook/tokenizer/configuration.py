@@ -42,6 +42,13 @@ class ClientSettings(Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
     # Set only where it is not `max_length`, as for an embedding model that was trained on shorter texts.
     model_max_length: Length | None = None
 
+    def or_default(self) -> "ClientSettings":
+        """For a new configuration. Only the default object itself is left out of the bytes that are hashed."""
+        return _NO_SETTINGS if self == _NO_SETTINGS else self
+
+
+_NO_SETTINGS = ClientSettings()
+
 
 class Configuration(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """Stored with each version, so a field's meaning and default never change."""
@@ -60,7 +67,7 @@ class Configuration(Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
     offset_rule: OffsetRule = "whole"
     # The id of a token that has no bytes, which the table cannot tell from a gap.
     empty_id: int | None = None
-    client_settings: ClientSettings = ClientSettings()
+    client_settings: ClientSettings = _NO_SETTINGS
 
 
 class NamedTemplate(Struct):

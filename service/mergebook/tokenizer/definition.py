@@ -11,7 +11,7 @@ from mergebook.errors import Invalid
 from mergebook.tokenizer.configuration import Configuration
 from mergebook.tokenizer.pipeline import MAX_TEMPLATE_IDS
 from mergebook.tokenizer.roles import likely_roles
-from mergebook.tokenizer.stored_table import UNICODE_VERSION, StoredTable, from_format_1
+from mergebook.tokenizer.stored_table import UNICODE_VERSION, StoredTable, as_loaded, from_format_1
 from mergebook.tokenizer.table import Table
 
 FORMAT_VERSION = 2
@@ -97,7 +97,7 @@ class Definition:
         """Equal for equal definitions, in every release. With no configuration it is the table's."""
         if self.configuration == Configuration():
             return self.table.fingerprint
-        configuration = msgspec.msgpack.encode(self.configuration, order="sorted")
+        configuration = msgspec.msgpack.encode(as_loaded(self.configuration), order="sorted")
         return hashlib.sha256(self.table.fingerprint.encode() + configuration).hexdigest()
 
     def _check_roles(self) -> None:

@@ -1,6 +1,7 @@
 """A table as plain bytes, for storing it and for taking its fingerprint."""
 
 import hashlib
+from typing import TypeVar
 
 import msgspec
 import numpy as np
@@ -12,6 +13,8 @@ from mergebook.tokenizer.table_kinds import Unigram, WordPiece
 UNICODE_VERSION = "16.0.0"
 NO_TOKEN = -1  # In `byte_ids`.
 _FORMAT_1_NO_TOKEN = 1 << 20
+
+_Part = TypeVar("_Part", bound=msgspec.Struct)
 
 
 class StoredTable(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
@@ -26,12 +29,16 @@ class StoredTable(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True
 
     def fingerprint(self) -> str:
         """Users keep fingerprints, so this stays the hash of the bytes that format 1 stored."""
-        # A string is left out as a default only if it is the very same object, which decoding makes it.
-        pipeline = msgspec.msgpack.decode(msgspec.msgpack.encode(self.pipeline), type=Pipeline)
-        fields = msgspec.to_builtins(msgspec.structs.replace(self, pipeline=pipeline), builtin_types=[bytes])
+        table = msgspec.structs.replace(self, pipeline=as_loaded(self.pipeline))
+        fields = msgspec.to_builtins(table, builtin_types=[bytes])
         fields["byte_ids"] = _substituted(self.byte_ids, NO_TOKEN, _FORMAT_1_NO_TOKEN)
         header = {"format_version": 1, "unicode_version": UNICODE_VERSION}
         return hashlib.sha256(msgspec.msgpack.encode(header | fields)).hexdigest()
+
+
+def as_loaded(part: _Part) -> _Part:
+    """For hashing. msgspec leaves out a default only if it is the very same object, which a decoded string is."""
+    return msgspec.msgpack.decode(msgspec.msgpack.encode(part), type=type(part))
 
 
 def from_format_1(data: bytes) -> StoredTable:
