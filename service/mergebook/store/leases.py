@@ -40,9 +40,7 @@ class Leases:
         self._max_attempts = max_attempts
         # Built once, since that takes longer than running them.
         asker, lease_ends = bindparam("asker", type_=String), database.clock() + seconds
-        is_lapsed = jobs.c.lease_ends < database.clock()
-        self._abandoned = (jobs.c.state == "running") & (is_lapsed | (jobs.c.trainer == asker))
-        self._next_job = _first_in_turn((jobs.c.state == "queued") | self._abandoned)
+        self._next_job = _first_in_turn((jobs.c.state == "queued") | self._abandoned(asker))
         chosen = self._next_job.with_for_update(skip_locked=True).correlate(None).scalar_subquery()
         self._claim = (
             update(jobs)
@@ -62,7 +60,7 @@ class Leases:
             "more, or train on a smaller corpus."
         )
         with self._database.write() as connection:
-            exhausted = self._abandoned.params(values) & (jobs.c.attempts >= self._max_attempts)
+            exhausted = self._abandoned(trainer) & (jobs.c.attempts >= self._max_attempts)
             finish(connection, exhausted, "failed", **_outcome(Unavailable(reason, "trainer_died")))
             row = connection.execute(self._claim, values).first()
         return Lease(*row) if row else None
@@ -104,6 +102,10 @@ class Leases:
         with self._database.write() as connection:
             if not connection.execute(update(jobs).where(_held(lease)).values(values)).rowcount:
                 raise LeaseLost
+
+    def _abandoned(self, asker: ColumnElement[str] | str) -> ColumnElement[bool]:
+        is_lapsed = jobs.c.lease_ends < self._database.clock()
+        return (jobs.c.state == "running") & (is_lapsed | (jobs.c.trainer == asker))
 
 
 def _first_in_turn(free: ColumnElement[bool]) -> Select[str]:
