@@ -7,6 +7,7 @@ import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from http.client import HTTPResponse, IncompleteRead
 
 import psutil
 import pytest
@@ -133,6 +134,16 @@ def test_a_helper_that_is_killed_costs_only_its_request(server):
         os.kill(eventually(lambda: helpers(server))[0].pid, signal.SIGKILL)
         assert client.recv(12) == b"HTTP/1.1 503"
     assert others_are_served(server)
+
+
+def test_an_answer_that_breaks_off_does_not_pass_for_a_whole_one(server):
+    with sent(server, model_id="demo", text="🦊" * 1_500_000) as client, HTTPResponse(client) as answer:
+        answer.begin()
+        assert answer.status == 200
+        os.kill(helpers(server)[0].pid, signal.SIGKILL)
+        with pytest.raises(IncompleteRead):
+            answer.read()
+    eventually(lambda: all_is_given_back(server))
 
 
 def test_a_stalled_upload_gives_its_memory_to_another_team(server):

@@ -54,7 +54,7 @@ TOO_LARGE = [
     BIG + "{{ [big][0:] * 99 }}",
     "{% for a in range(99999) %}" + "{{ '' + '' + '' + '' }}" * 99 + "{% endfor %}",
     WIDE + "{% for _ in big %}{{ loop.length }}{% break %}{% endfor %}",
-    WIDE + "{% for _ in [1] if true recursive %}{{ loop(big) if loop.depth == 1 else loop.length }}{% endfor %}",
+    WIDE + "{% for _ in [1] if 1 recursive %}{{ loop.length if loop.depth0 else loop(big) }}{% break %}{% endfor %}",
     WIDE + "{% set _ = cycler(*big) %}",
     doubled("'a'", "n.x + n.x"),
     doubled("'a'", "'a' + n.x + 'a' + n.x + 'a'"),

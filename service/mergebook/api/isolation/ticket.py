@@ -97,7 +97,7 @@ class Ticket:
         if nbytes > limit:
             raise TooLarge(
                 f"This request needs more than the {limit} bytes of memory that one may take. Send less at a time, "
-                "or raise MERGEBOOK_REQUEST_BUDGET_BYTES.",
+                "or raise MERGEBOOK_REQUEST_BUDGET_BYTES. A chat's message with an emoji takes four times its size.",
                 "over_memory_budget",
             )
         if nbytes <= self.held:
