@@ -134,6 +134,7 @@ REFUSED = {
     "single characters, not BPE": lambda: sentencepiece_model(model_type="char", hard_vocab_limit=False),
     "treat_whitespace_as_suffix": lambda: sentencepiece_model(treat_whitespace_as_suffix=True),
     "the file is damaged or cut short": lambda: sentencepiece_model()[:-3],
+    "cut short at byte 16": lambda: sentencepiece_model()[:20],
 }
 
 

@@ -1,8 +1,7 @@
 """Just enough of the Protocol Buffers wire format for a SentencePiece model."""
 
 import struct
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Iterable
 from typing import TypeVar
 
 from mergebook.errors import Invalid
@@ -20,12 +19,16 @@ class Message:
 
     def __init__(self, data: bytes, path: str, max_fields: int = MAX_VOCAB_SIZE + 64) -> None:
         self._path = path
-        try:
-            self._fields = list(islice(_fields(data), max_fields + 1))
-        except (IndexError, KeyError):
-            raise self._damaged("is damaged or cut short") from None
-        if len(self._fields) > max_fields:
-            raise self._damaged(f"has more than {max_fields} fields")
+        self._fields: list[tuple[int, int | bytes]] = []
+        position = 0
+        while position < len(data):
+            if len(self._fields) == max_fields:
+                raise self._damaged(f"has more than {max_fields} fields")
+            try:
+                number, value, position = _field(data, position)
+            except (IndexError, KeyError):
+                raise self._damaged(f"is damaged or cut short at byte {position}") from None
+            self._fields.append((number, value))
         self._last = dict(self._fields)
 
     def get(self, number: int, default: Value) -> Value:
@@ -73,19 +76,15 @@ def _as_varint(value: int) -> bytes:
     return bytes(groups)
 
 
-def _fields(data: bytes) -> Iterator[tuple[int, int | bytes]]:
-    position = 0
-    while position < len(data):
-        key, position = _varint(data, position)
-        if key & 7 == _VARINT:
-            value, position = _varint(data, position)
-            yield key >> 3, value
-            continue
-        size, start = _varint(data, position) if key & 7 == _SIZED else (_FIXED_SIZES[key & 7], position)
-        position = start + size
-        if position > len(data):
-            raise IndexError
-        yield key >> 3, data[start:position]
+def _field(data: bytes, position: int) -> tuple[int, int | bytes, int]:
+    """Its number, its value, and where it ends."""
+    key, position = _varint(data, position)
+    if key & 7 == _VARINT:
+        return key >> 3, *_varint(data, position)
+    size, start = _varint(data, position) if key & 7 == _SIZED else (_FIXED_SIZES[key & 7], position)
+    if start + size > len(data):
+        raise IndexError
+    return key >> 3, data[start : start + size], start + size
 
 
 def _varint(data: bytes, position: int) -> tuple[int, int]:
