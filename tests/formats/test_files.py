@@ -118,6 +118,7 @@ REFUSED = {
     "at most 16 ids": lambda: own_format(pipeline={"bos_ids": [0] * 17}),
     "also a character": lambda: tokenizer_json(pre_tokenizer=None, added_tokens=[added("a", 97, special=True)]),
     "cut short": lambda: tokenizer_json()[:-9],
+    "truncated (byte 60)": lambda: tokenizer_json()[:60],
     "nested too deeply": lambda: b'{"a":' + b"[" * 100_000,
     "Line 1 is not UTF-8": lambda: gzip.compress(tokenizer_json()),
     "Git LFS": lambda: b"version https://git-lfs.github.com/spec/v1\n",

@@ -38,7 +38,7 @@ def chunk(core, text, max_tokens=None, overlap=0, **options):
 
 
 def truncate(core, text, max_tokens=None, keep="start", **options):
-    kept, count = chunks.fitting_end(core, text, Truncating(max_tokens=max_tokens, keep=keep, **options))
+    kept, count = chunks.truncate(core, text, Truncating(max_tokens=max_tokens, keep=keep, **options))
     start = 0 if keep == "start" else len(text) - len(kept)
     return Chunk(kept, start, start + len(kept), count)
 

@@ -72,4 +72,5 @@ def parse_json(text: str, type: type[Document]) -> Document:
             raise unsupported(f"{unknown['name']} at `{unknown['path']}`") from None
         raise damaged(f"The file is not a valid vocabulary: {error}.") from None
     except msgspec.DecodeError as error:
-        raise damaged(f"The file is damaged or cut short: {error}.") from None
+        place = "" if "(byte " in str(error) else f" (byte {len(text.encode())})"
+        raise damaged(f"The file is damaged or cut short: {error}{place}.") from None

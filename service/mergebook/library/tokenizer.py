@@ -197,7 +197,7 @@ class Tokenizer:
             from mergebook.tokenizer.chat.truncation import truncate_chat  # Only a chat needs Jinja.
 
             return truncate_chat(self._core, chat, limits.special, chunks.max_tokens_of(self._core, limits))[0]
-        return as_str(chunks.fitting_end(self._core, one_text(text), limits)[0])
+        return as_str(chunks.truncate(self._core, one_text(text), limits)[0])
 
     @overload
     def chunk(self, text: str, max_tokens: int | None = ..., **options: Unpack[ChunkChoices]) -> list[Chunk]: ...

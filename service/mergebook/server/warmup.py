@@ -11,7 +11,7 @@ from mergebook.api.http.body import SHORT_BYTES
 from mergebook.api.schemas.tokens import CountRequest
 from mergebook.kernels.finish.digits import count_digits
 from mergebook.kernels.layout import MAX_TOKEN_BYTES, MISSING
-from mergebook.tokenizer.chunks import chunk, fitting_end
+from mergebook.tokenizer.chunks import chunk, truncate
 from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.definition import Definition
 from mergebook.tokenizer.models.ranked import merges_from_ranks
@@ -75,7 +75,7 @@ def _encode() -> Definition:
     batch = tokenizer.encode_batch([_WORDS], "parse")
     tokenizer.decode_batch(batch)
     chunk(tokenizer, [_WORDS], Chunking(max_tokens=512))
-    fitting_end(tokenizer, _WORDS, Truncating(max_tokens=512))
+    truncate(tokenizer, _WORDS, Truncating(max_tokens=512))
     return tokenizer.definition
 
 

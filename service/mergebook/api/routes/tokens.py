@@ -175,7 +175,7 @@ def truncate(call: Call, body: schemas.TruncateRequest) -> Truncated | Reply:
         return Truncated(record.model_id, call.tokens, truncated, messages=messages, rendered=rendered)
     if chat or body.text is None:
         raise Invalid("Give either `text` or `messages`.", "missing_field")
-    kept, call.tokens = chunks.fitting_end(tokenizer, body.text, body)
+    kept, call.tokens = chunks.truncate(tokenizer, body.text, body)
     answer = {"model_id": record.model_id, "count": call.tokens, "truncated": len(kept) < len(body.text)}
     return object_reply(answer | {"text": text_to_json(kept)})
 

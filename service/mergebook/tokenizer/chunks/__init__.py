@@ -6,6 +6,6 @@ slice that is returned has been proved.
 
 from mergebook.tokenizer.chunks.budget import max_tokens_of
 from mergebook.tokenizer.chunks.chunking import chunk, chunk_rounds
-from mergebook.tokenizer.chunks.truncation import fitting_end
+from mergebook.tokenizer.chunks.truncation import truncate
 
-__all__ = ["chunk", "chunk_rounds", "fitting_end", "max_tokens_of"]
+__all__ = ["chunk", "chunk_rounds", "max_tokens_of", "truncate"]

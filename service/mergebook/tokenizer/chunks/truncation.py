@@ -13,7 +13,7 @@ _FIRST_BYTES, _BYTES_PER_TOKEN = 1024, 6
 STRIDE_BYTES, STRIDES_PER_WINDOW = 1 << 18, 16
 
 
-def fitting_end(core: TokenizerCore, text: Text, options: Truncating) -> tuple[Text, int]:
+def truncate(core: TokenizerCore, text: Text, options: Truncating) -> tuple[Text, int]:
     """What is kept, as str or bytes like the text, and its count."""
     budget, data = Budget(core, options), one_utf8(text)
     budget.admit(data)
