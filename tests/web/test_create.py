@@ -15,8 +15,8 @@ HOLD_ANSWERS = """
 import os, time
 from mergebook.api.app import App
 answer = App._answer
-def held(self, environ, ticket):
-    reply = answer(self, environ, ticket)
+def held(self, environ, *rest):
+    reply = answer(self, environ, *rest)
     while environ["PATH_INFO"] in ("/train", "/import") and os.path.exists({hold!r}):
         time.sleep(0.02)
     return reply
