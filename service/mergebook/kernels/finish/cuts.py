@@ -21,6 +21,7 @@ _NEWLINE, _RETURN, _SPACE = b"\n\r "
 _LINE_FEEDS = ranges_around([_NEWLINE])
 _STOPS = tuple(b".!?")
 _WIDE_STOPS = tuple(int.from_bytes(stop.encode()) for stop in "。！？।")
+_ENDS_A_STOP = np.isin(np.arange(256), [stop & 0xFF for stop in _STOPS + _WIDE_STOPS])  # By byte.
 
 
 class Outline(NamedTuple):
@@ -82,9 +83,11 @@ def propose(
 @subroutine
 def _shared_from(text: Bytes, outline: Outline, tokens: Tokens, previous_start: int, covered: int, overlap: int) -> int:
     """Where the next chunk starts, if it shares up to `overlap` tokens with the previous one."""
+    if not overlap or previous_start == covered:
+        return covered
     starts = tokens.starts
     first = max(_count_below(starts, covered) - overlap, 0)
-    if not overlap or previous_start == covered or first == len(starts):
+    if first == len(starts):
         return covered
     at = character_end(text, max(signed(starts[first]), previous_start + 1))
     at = cluster_end(text, outline.classes, previous_start, at)
@@ -124,9 +127,12 @@ def _best_place(text: Bytes, starts: Ints, line: int) -> int:
         return blank_line
     best, best_kind = signed(starts[-1]), INSIDE
     for index in range(len(starts) - 1, -1, -1):
-        kind = _kind_of_place(text, starts[index])
+        at = signed(starts[unsigned(index)])
+        if best_kind == WORD and not _follows_stop(text, at):
+            continue
+        kind = _kind_of_place(text, at)
         if kind > best_kind:
-            best, best_kind = signed(starts[index]), kind
+            best, best_kind = at, kind
         if kind == SENTENCE:
             break
     return last_line if last_line and line > best_kind else best
@@ -149,6 +155,15 @@ def _last_lines(text: Bytes, first: int, last: int) -> tuple[int, int]:
 def _ends_blank_line(text: Bytes, at: int) -> bool:
     before = at - 3 if at > 1 and text[at - 2] == _RETURN else at - 2
     return before >= 0 and text[before] == _NEWLINE
+
+
+@inlined
+def _follows_stop(text: Bytes, at: int) -> bool:
+    """A quick test that rules out most places as the end of a sentence."""
+    found = False
+    for back in range(1, 4):
+        found |= _ENDS_A_STOP[text[unsigned(max(at - back, 0))]]
+    return found
 
 
 @inlined
@@ -185,11 +200,10 @@ def _whole_block_around(outline: Outline, tokens: Tokens, at: int) -> tuple[int,
 
 @subroutine
 def _count_below(ordered: Ints, value: int) -> int:
-    low, high = 0, len(ordered)
-    while low < high:
-        middle = (low + high) // 2
-        if ordered[middle] < value:
-            low = middle + 1
-        else:
-            high = middle
-    return low
+    """A binary search without a branch to mispredict."""
+    low, size = 0, len(ordered)
+    while size > 1:
+        half = size >> 1
+        low += half & -int(ordered[unsigned(low + half - 1)] < value)
+        size -= half
+    return low + int(size == 1 and ordered[unsigned(low)] < value)
