@@ -3,6 +3,7 @@
 import math
 import os
 import re
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -40,8 +41,13 @@ def usable_cores() -> int:
 
 def _container_limit(*files: str) -> list[int]:
     """The numbers in files of the control group. Empty if it sets no limit, which it writes as `max` or -1."""
+    return _numbers_in(_CONTROL_GROUP, files)
+
+
+@cache  # Each batch asks for the cores, and reading takes longer than a small batch does.
+def _numbers_in(folder: Path, files: tuple[str, ...]) -> list[int]:
     try:
-        words = [word for file in files for word in (_CONTROL_GROUP / file).read_text().split()]
+        words = [word for file in files for word in (folder / file).read_text().split()]
     except OSError:
         return []
     return list(map(int, words)) if all(map(str.isdigit, words)) else []
