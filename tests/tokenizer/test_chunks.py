@@ -142,7 +142,7 @@ def test_impossible_requests_are_refused(bytewise):
     with pytest.raises(Invalid, match="position 1 alone takes 4 tokens"):
         truncate(bytewise, "a🦊", 3, "end")
     with pytest.raises(TooLarge):
-        chunks.chunk(bytewise, ["a" * 10_000], Chunking(max_tokens=5000, overlap=4999), max_chars=100_000)
+        list(chunks.chunk_rounds(bytewise, ["a" * 10_000], Chunking(max_tokens=5000, overlap=4999), max_chars=100_000))
 
 
 def test_clusters_are_those_of_regex():

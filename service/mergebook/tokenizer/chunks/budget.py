@@ -12,10 +12,10 @@ from mergebook.kernels.finish.edges import AT_WHITESPACE, NO_GAPS, Gaps
 from mergebook.kernels.finish.offsets import make_ascending
 from mergebook.tokenizer.core import TokenizerCore
 from mergebook.tokenizer.options import Slicing
+from mergebook.tokenizer.prepare.preparer import MAX_INPUT_BYTES
 from mergebook.tokenizer.spans import token_starts
 from mergebook.tokenizer.texts import character_end
 
-_MAX_TEXT_BYTES = 1 << 30
 _CONTEXT_TOKENS = 16  # What whole lines may lose when they stand alone.
 _FEW_SLICES = 16  # So many cost less one by one than as a batch.
 
@@ -41,8 +41,8 @@ class Budget:
 
     def admit(self, text: bytes) -> None:
         """What is refused is refused for the whole text, with its true place, wherever the cuts would fall."""
-        if len(text) > _MAX_TEXT_BYTES:
-            raise TooLarge(f"A text to cut has at most {_MAX_TEXT_BYTES} bytes.")
+        if len(text) > MAX_INPUT_BYTES:
+            raise TooLarge(f"A text to cut has at most {MAX_INPUT_BYTES} bytes.")
         if self._special == "reject":
             self._core.preparer.prepare([text], "reject")
 

@@ -19,18 +19,16 @@ _FREE_CHARS, _MAX_GROWTH = 1 << 28, 16
 _LIKELY_CHARS_PER_TOKEN = 4
 
 
-def chunk(
-    core: TokenizerCore, texts: Sequence[Text], options: Chunking, max_chars: int | None = None
-) -> list[list[Chunk]]:
+def chunk(core: TokenizerCore, texts: Sequence[Text], options: Chunking) -> list[list[Chunk]]:
     """The chunks of each text."""
     chunks: list[list[Chunk]] = [[] for _ in range(len(texts))]
-    for number, some in chunk_rounds(core, texts, options, max_chars):
+    for number, some in chunk_rounds(core, texts, options, _FREE_CHARS + _MAX_GROWTH * total_length(texts)):
         chunks[number] += some
     return chunks
 
 
 def chunk_rounds(
-    core: TokenizerCore, texts: Sequence[Text], options: Chunking, max_chars: int | None = None
+    core: TokenizerCore, texts: Sequence[Text], options: Chunking, max_chars: int
 ) -> Iterator[tuple[int, list[Chunk]]]:
     """The chunks in order, some at a time, with their text's number. Each text comes at least once.
 
@@ -39,7 +37,6 @@ def chunk_rounds(
     budget, chars, reserved = Budget(core, options), 0, 0
     if options.overlap >= budget.max_tokens:
         raise Invalid(f"`overlap` is {options.overlap}, but must be below `max_tokens`, which is {budget.max_tokens}.")
-    max_chars = max_chars or _FREE_CHARS + _MAX_GROWTH * total_length(texts)
     for number, chunks in _numbered_rounds(budget, options, texts):
         chars += sum([len(part.text) for part in chunks]) + CHUNK_OVERHEAD * len(chunks)
         if chars > max_chars:
